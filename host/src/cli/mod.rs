@@ -1,16 +1,41 @@
 //! The command line: one module for each command.
 
+mod exit;
+mod manual;
+pub(crate) mod terminal;
+
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
+
+pub(crate) use exit::UsageError;
+
+const EXAMPLES: &str = "\
+Examples:
+  baton render in.wav out.wav -e 'highpass 80; compressor threshold=-24dB ratio=3'
+  baton render takes/ --out-dir mastered -r master.rack --normalize -16LUFS
+  baton effects reverb
+
+`baton COMMAND --help` has more for each command.";
 
 /// Runs audio through racks of effects, live or from files.
 #[derive(Parser)]
-#[command(name = "baton", version)]
-struct Cli {}
+#[command(name = "baton", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    Cli::parse();
-    ExitCode::SUCCESS
+    exit::status(match Cli::parse().command {
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
+    })
 }
