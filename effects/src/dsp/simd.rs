@@ -1,0 +1,112 @@
+//! Chooses, at run time, which instructions the kernels use.
+
+use fearless_simd::Level;
+
+/// A set of vector instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SimdLevel {
+    /// x86-64's baseline.
+    Sse2,
+    /// AVX2 with FMA.
+    Avx2,
+    /// AVX-512, as on Ice Lake, Zen 4 and later.
+    Avx512,
+    /// 64-bit Arm's baseline.
+    Neon,
+    /// Whatever the compiler makes of plain code, on any other CPU.
+    Portable,
+}
+
+impl SimdLevel {
+    /// The levels that this CPU has, best last.
+    pub fn available() -> Vec<Self> {
+        [
+            Self::Portable,
+            Self::Neon,
+            Self::Sse2,
+            Self::Avx2,
+            Self::Avx512,
+        ]
+        .into_iter()
+        .filter(|&level| Kernels::new(level).is_some())
+        .collect()
+    }
+
+    /// The best level that this CPU has.
+    pub fn best() -> Self {
+        Self::available().pop().unwrap_or(Self::Portable)
+    }
+
+    /// Its name, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sse2 => "sse2",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+            Self::Portable => "portable",
+        }
+    }
+}
+
+/// Proof that the CPU has a level. [`vectorised!`] runs code at it.
+#[derive(Clone, Copy)]
+pub(crate) enum Kernels {
+    #[cfg(target_arch = "x86_64")]
+    Sse2(fearless_simd::Sse2),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
+    #[cfg(not(target_arch = "x86_64"))]
+    Native(Level),
+}
+
+impl Kernels {
+    pub(crate) fn new(level: SimdLevel) -> Option<Self> {
+        let detected = Level::new();
+        match level {
+            #[cfg(target_arch = "x86_64")]
+            SimdLevel::Sse2 => detected.as_sse2().map(Self::Sse2),
+            #[cfg(target_arch = "x86_64")]
+            SimdLevel::Avx2 => detected.as_avx2().map(Self::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            SimdLevel::Avx512 => detected.as_avx512().map(Self::Avx512),
+            #[cfg(target_arch = "aarch64")]
+            SimdLevel::Neon => Some(Self::Native(detected)),
+            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+            SimdLevel::Portable => Some(Self::Native(detected)),
+            _ => None,
+        }
+    }
+}
+
+/// Compiles an expression once for each level, and runs the one for `kernels`.
+///
+/// Everything that the expression calls must be `#[inline(always)]`, or it is compiled for the
+/// baseline. Plain loops inside it are vectorised for the level too.
+macro_rules! vectorised {
+    ($kernels:expr, $simd:pat => $work:expr) => {{
+        use $crate::dsp::simd::Kernels;
+        match $kernels {
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Sse2(token @ $simd) => $crate::dsp::simd::outlined(#[inline(always)] || fearless_simd::Simd::vectorize(token, #[inline(always)] || $work)),
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx2(token @ $simd) => fearless_simd::Simd::vectorize(token, #[inline(always)] || $work),
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx512(token @ $simd) => fearless_simd::Simd::vectorize(token, #[inline(always)] || $work),
+            #[cfg(not(target_arch = "x86_64"))]
+            Kernels::Native(level) => fearless_simd::dispatch!(level, $simd => $work),
+        }
+    }};
+}
+
+pub(crate) use vectorised;
+
+/// Keeps the baseline kernel's stack frame out of the caller that the other levels share.
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+pub(crate) fn outlined<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}

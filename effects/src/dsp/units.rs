@@ -1,0 +1,20 @@
+//! Conversions between the units that people use and those that samples do.
+
+#![allow(dead_code)]
+
+/// Decibels in a factor of two.
+pub(crate) const DB_PER_OCTAVE: f64 = 20.0 * std::f64::consts::LOG10_2;
+
+pub(crate) fn db_to_gain(db: f64) -> f64 {
+    (db / DB_PER_OCTAVE).exp2()
+}
+
+/// The share of the distance to its target that a one-pole smoother has left after each frame.
+/// `ms` is the time constant, in which it covers 63% of a step.
+pub(crate) fn pole(ms: f64, rate: f64) -> f64 {
+    if ms > 0.0 {
+        (-1000.0 / (ms * rate)).exp()
+    } else {
+        0.0
+    }
+}

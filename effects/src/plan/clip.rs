@@ -1,0 +1,53 @@
+//! Audio that a rack holds in memory.
+
+use std::fmt;
+
+/// An impulse response or a side-chain key.
+#[derive(Clone, PartialEq)]
+pub struct Clip {
+    rate: u32,
+    channels: Vec<Vec<f32>>,
+}
+
+impl Clip {
+    /// A clip of planar samples. Short channels are padded with silence, and NaN and infinity are
+    /// zeroed.
+    pub fn new(rate: u32, mut channels: Vec<Vec<f32>>) -> Self {
+        let frames = channels.iter().map(Vec::len).max().unwrap_or(0);
+        for channel in &mut channels {
+            channel.resize(frames, 0.0);
+            channel
+                .iter_mut()
+                .filter(|sample| !sample.is_finite())
+                .for_each(|sample| *sample = 0.0);
+        }
+        Self { rate, channels }
+    }
+
+    /// Frames a second.
+    pub fn rate(&self) -> u32 {
+        self.rate
+    }
+
+    /// Each channel's samples.
+    pub fn channels(&self) -> &[Vec<f32>] {
+        &self.channels
+    }
+
+    /// The length of each channel.
+    pub fn frames(&self) -> usize {
+        self.channels.first().map_or(0, Vec::len)
+    }
+}
+
+impl fmt::Debug for Clip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Clip({} channels, {} frames at {} Hz)",
+            self.channels.len(),
+            self.frames(),
+            self.rate
+        )
+    }
+}

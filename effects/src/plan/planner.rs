@@ -1,0 +1,161 @@
+//! Walks a description once, without recursion, and feeds the engine's builder.
+
+use baton_engine::{FixedDelay, Format, Panel, RackBuilder};
+
+use super::setup::Ledger;
+use super::{Description, Options, Problem, Report, Setup, limits};
+use crate::Body;
+use crate::catalog::{Build, Container};
+use crate::dsp::simd::Kernels;
+
+/// A container whose contents are being planned.
+struct Open {
+    index: usize,
+    container: &'static Container,
+    panel: Panel,
+    outer: Format,
+    inner: Format,
+    upstream: usize,
+}
+
+struct Planner<'a> {
+    description: &'a Description,
+    options: &'a Options,
+    kernels: Kernels,
+    ledger: Ledger,
+    open: Vec<Open>,
+}
+
+pub(super) fn plan(
+    description: &Description,
+    builder: &mut RackBuilder,
+    options: &Options,
+) -> Result<Report, Problem> {
+    let count = description.items().len();
+    // A reload holds the old rack and the new, inside a crossfade with a chain for each.
+    let (most_stages, deepest) = if options.live {
+        (3 * limits::STAGES, limits::NESTING + 2)
+    } else {
+        (limits::STAGES, limits::NESTING)
+    };
+    if count > most_stages {
+        return Err(Problem::new(format!(
+            "a rack holds at most {} stages, and this one has {count}",
+            limits::STAGES
+        )));
+    }
+    let kernels = Kernels::new(options.simd)
+        .ok_or_else(|| Problem::new(format!("this CPU does not have {}", options.simd.name())))?;
+    let mut planner = Planner {
+        description,
+        options,
+        kernels,
+        ledger: Ledger::default(),
+        open: Vec::new(),
+    };
+    let mut index = 0;
+    while index < count {
+        index += planner
+            .begin(index, builder)
+            .map_err(|problem| problem.at(index))?;
+        if planner.open.len() > deepest {
+            return Err(
+                Problem::new(format!("containers nest at most {} deep", limits::NESTING))
+                    .at(index - 1),
+            );
+        }
+        while let Some(open) = planner
+            .open
+            .pop_if(|open| description.contents(open.index).end == index)
+        {
+            let container = open.index;
+            planner
+                .end(open, builder)
+                .map_err(|problem| problem.at(container))?;
+        }
+    }
+    Ok(Report {
+        warnings: planner.ledger.warnings,
+        effect_bytes: planner.ledger.effect_bytes,
+    })
+}
+
+impl Planner<'_> {
+    fn setup(&mut self, index: usize, format: Format, upstream: usize) -> Setup<'_> {
+        let item = &self.description.items()[index];
+        Setup {
+            format,
+            kernels: self.kernels,
+            upstream,
+            index,
+            item,
+            options: self.options,
+            ledger: &mut self.ledger,
+        }
+    }
+
+    /// Plans the item at `index`, and says how many items that took in.
+    fn begin(&mut self, index: usize, builder: &mut RackBuilder) -> Result<usize, Problem> {
+        if let Some(open) = self
+            .open
+            .last()
+            .filter(|open| open.container.body == Body::Branches)
+        {
+            builder.branch(open.inner);
+        }
+        let (format, upstream) = (builder.format(), builder.latency());
+        let effect = self.description.items()[index].effect();
+        if effect.body().is_none() && !self.description.contents(index).is_empty() {
+            return Err(Problem::new(format!(
+                "`{}` cannot hold other stages",
+                effect.name
+            )));
+        }
+        let mut setup = self.setup(index, format, upstream);
+        let panel = setup.panel()?;
+        match &effect.build {
+            Build::Stage(build) => {
+                builder.push(build(&mut setup)?.with_panel(panel));
+                self.count_dry_path(index, format, builder.latency() - upstream)?;
+            }
+            Build::Container(container) => {
+                let inner = (container.inner)(&mut setup)?;
+                builder.open();
+                if container.body == Body::Series {
+                    builder.branch(inner);
+                }
+                self.open.push(Open {
+                    index,
+                    container,
+                    panel,
+                    outer: format,
+                    inner,
+                    upstream,
+                });
+                self.ledger.engine_bytes += FixedDelay::bytes(format, 0) as u64;
+            }
+        }
+        Ok(1)
+    }
+
+    fn end(&mut self, open: Open, builder: &mut RackBuilder) -> Result<(), Problem> {
+        let mut setup = self.setup(open.index, open.outer, open.upstream);
+        builder.close(|branches| {
+            (open.container.stage)(&mut setup, branches).map(|stage| stage.with_panel(open.panel))
+        })?;
+        self.count_dry_path(open.index, open.outer, builder.latency() - open.upstream)
+    }
+
+    /// Counts the delay by which the engine keeps a late stage's dry path in step.
+    fn count_dry_path(
+        &mut self,
+        index: usize,
+        format: Format,
+        latency: usize,
+    ) -> Result<(), Problem> {
+        if latency > 0 {
+            self.ledger.engine_bytes += FixedDelay::bytes(format, latency) as u64;
+        }
+        self.setup(index, format, 0).reserve(0)
+    }
+}

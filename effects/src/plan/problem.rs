@@ -1,0 +1,50 @@
+//! Errors and warnings about a description.
+
+use std::fmt;
+
+/// Why a rack cannot be built as described, or a warning that it may not do what was meant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The index of the item at fault, if one is.
+    pub item: Option<usize>,
+    /// The parameter at fault, if one is.
+    pub param: Option<&'static str>,
+    /// The cause and the fix.
+    pub message: String,
+}
+
+impl Problem {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self {
+            item: None,
+            param: None,
+            message: message.into(),
+        }
+    }
+
+    pub(crate) fn with_param(param: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            param: Some(param),
+            ..Self::new(message)
+        }
+    }
+
+    pub(crate) fn at(self, item: usize) -> Self {
+        Self {
+            item: self.item.or(Some(item)),
+            ..self
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(item) = self.item {
+            write!(f, "stage {}: ", item + 1)?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Problem {}

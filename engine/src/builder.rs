@@ -1,0 +1,223 @@
+//! Lays stages out as a rack, at any nesting depth, without recursion.
+
+use crate::node::{Entrance, Node};
+use crate::{Format, Panel, Rack, Stage, Tail};
+
+/// What a container needs to know of one of its branches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Branch {
+    /// The format that leaves it.
+    pub output: Format,
+    /// Its latency, in its own frames.
+    pub latency: usize,
+    /// Its tail, in its own frames.
+    pub tail: Option<Tail>,
+}
+
+/// A chain that is being filled.
+struct Chain {
+    so_far: Branch,
+    /// The latency before its first stage.
+    upstream: usize,
+    last: Option<usize>,
+}
+
+impl Chain {
+    fn new(output: Format, upstream: usize) -> Self {
+        Self {
+            so_far: Branch {
+                output,
+                latency: 0,
+                tail: None,
+            },
+            upstream,
+            last: None,
+        }
+    }
+}
+
+/// A container that has yet to be closed.
+struct Open {
+    node: usize,
+    stage: usize,
+    outer: Chain,
+    entrances: Vec<Entrance>,
+    branches: Vec<Branch>,
+}
+
+/// Collects stages in the order that audio meets them.
+///
+/// A container is written as [`open`](Self::open), then [`branch`](Self::branch) and its stages
+/// for each branch, then [`close`](Self::close).
+pub struct RackBuilder {
+    input: Format,
+    nodes: Vec<Option<Node>>,
+    panels: Vec<Panel>,
+    chain: Chain,
+    open: Vec<Open>,
+    bypass_on_fault: bool,
+    keep_whole: bool,
+}
+
+impl RackBuilder {
+    pub(crate) fn new(input: Format) -> Self {
+        assert_usable(input);
+        let chain = Chain::new(input, 0);
+        Self {
+            input,
+            nodes: Vec::new(),
+            panels: Vec::new(),
+            chain,
+            open: Vec::new(),
+            bypass_on_fault: false,
+            keep_whole: false,
+        }
+    }
+
+    /// The format that the next stage will see.
+    pub fn format(&self) -> Format {
+        self.chain.so_far.output
+    }
+
+    /// The latency before the next stage, in its frames.
+    pub fn latency(&self) -> usize {
+        self.chain.upstream + self.chain.so_far.latency
+    }
+
+    /// Lets a faulted stage pass its input on instead of falling silent. Silence is the default,
+    /// since bypassing a failed crossover or limiter could destroy a loudspeaker.
+    pub fn bypass_on_fault(&mut self, bypass: bool) {
+        self.bypass_on_fault = bypass;
+    }
+
+    /// Declares that one stage listens to another, as a side-chain does, so that
+    /// [`Rack::into_pipeline`] must not part them.
+    pub fn keep_whole(&mut self) {
+        self.keep_whole = true;
+    }
+
+    /// Appends a stage, and gives the index of its first panel.
+    pub fn push(&mut self, stage: Stage) -> usize {
+        let index = self.panels.len();
+        self.nodes.push(None);
+        self.panels.extend_from_slice(&stage.panels);
+        self.place(self.nodes.len() - 1, index, stage, Vec::new());
+        index
+    }
+
+    /// Begins a container, and gives the index of its panel.
+    pub fn open(&mut self) -> usize {
+        let (node, stage) = (self.nodes.len(), self.panels.len());
+        self.nodes.push(None);
+        self.panels.push(Panel::new(""));
+        let inner = Chain::new(self.format(), self.latency());
+        let outer = std::mem::replace(&mut self.chain, inner);
+        self.open.push(Open {
+            node,
+            stage,
+            outer,
+            entrances: Vec::new(),
+            branches: Vec::new(),
+        });
+        stage
+    }
+
+    /// Begins the open container's next branch, which takes blocks of this format.
+    ///
+    /// Panics if no container is open, or if the rate is not a multiple of the container's.
+    pub fn branch(&mut self, format: Format) {
+        assert_usable(format);
+        self.end_branch();
+        let open = self.open.last_mut().expect("no container is open");
+        let outer = &open.outer.so_far;
+        assert!(
+            format.rate.is_multiple_of(outer.output.rate),
+            "a branch runs at a multiple of its container's rate"
+        );
+        let factor = (format.rate / outer.output.rate) as usize;
+        self.chain = Chain::new(format, (open.outer.upstream + outer.latency) * factor);
+        open.entrances.push(Entrance {
+            offset: self.nodes.len() - open.node,
+            format,
+        });
+    }
+
+    /// Ends the open container. `make` gives its stage, now that the branches are known.
+    ///
+    /// Panics if no container is open. After an error the builder is of no further use.
+    pub fn close<E>(&mut self, make: impl FnOnce(&[Branch]) -> Result<Stage, E>) -> Result<(), E> {
+        self.end_branch();
+        let open = self.open.pop().expect("no container is open");
+        let stage = make(&open.branches)?;
+        assert!(!stage.fused, "a fused stage cannot have branches");
+        self.chain = open.outer;
+        self.panels[open.stage] = stage.panels[0].clone();
+        self.place(open.node, open.stage, stage, open.entrances);
+        Ok(())
+    }
+
+    /// The rack, ready to run. Panics if a container is still open.
+    pub fn build(self) -> Rack {
+        assert!(self.open.is_empty(), "a container is still open");
+        let nodes = self
+            .nodes
+            .into_iter()
+            .map(|node| node.expect("a container failed to close"));
+        let mut rack = Rack::assemble(
+            self.input,
+            nodes.collect(),
+            self.panels.into(),
+            self.bypass_on_fault,
+        );
+        rack.keep_whole = self.keep_whole;
+        rack
+    }
+
+    fn place(&mut self, at: usize, index: usize, stage: Stage, entrances: Vec<Entrance>) {
+        let mut node = Node::new(
+            stage,
+            self.format(),
+            self.latency(),
+            index,
+            entrances.into(),
+        );
+        node.descendants = self.nodes.len() - at - 1;
+        node.next = node.descendants as isize + 1;
+        let so_far = &mut self.chain.so_far;
+        so_far.output.channels = node.output_channels;
+        assert_usable(so_far.output);
+        so_far.latency += node.latency;
+        so_far.tail = Tail::in_series(so_far.tail, node.tail);
+        self.chain.last = Some(at);
+        self.nodes[at] = Some(node);
+    }
+
+    /// Points the last stage of the current branch back at its container.
+    fn end_branch(&mut self) {
+        let open = self.open.last_mut().expect("no container is open");
+        let Some(entrance) = open.entrances.last_mut() else {
+            assert!(
+                self.chain.last.is_none(),
+                "a container's stages belong in a branch"
+            );
+            return;
+        };
+        match self
+            .chain
+            .last
+            .and_then(|last| Some((last, self.nodes[last].as_mut()?)))
+        {
+            Some((last, node)) => node.next = open.node as isize - last as isize,
+            None => entrance.offset = 0,
+        }
+        open.branches.push(self.chain.so_far);
+    }
+}
+
+fn assert_usable(format: Format) {
+    assert!(
+        format.rate > 0 && format.channels > 0 && format.block > 0,
+        "a format has no field that is 0"
+    );
+}

@@ -1,0 +1,58 @@
+//! What a stage's author implements.
+
+use std::any::Any;
+
+use crate::{Block, Error, Tail};
+
+/// Something that processes audio in place.
+///
+/// Build it, with all its memory, for the [`Format`](crate::Format) that
+/// [`RackBuilder::format`](crate::RackBuilder::format) reports. The engine takes care of bypass,
+/// dry/wet mix, parameter smoothing and denormals.
+pub trait Effect: Any + Send {
+    /// Processes a block. The output must not depend on how the stream is cut into blocks.
+    /// *Audio thread.*
+    fn process(&mut self, block: &mut Block) -> Result<(), Error>;
+
+    /// Takes a new value for the parameter at this index of the stage's [`Panel`](crate::Panel).
+    ///
+    /// Every parameter is set before the first block. While one glides or follows automation it is
+    /// set for each frame, and blocks are one frame long. *Audio thread.*
+    fn set(&mut self, _param: usize, _value: f64) {}
+
+    /// Forgets all past audio. It is also called once when the rack is built. *Audio thread.*
+    fn reset(&mut self) {}
+
+    /// By how many frames the output lags the input. Asked once, when the stage is made.
+    fn latency(&self) -> usize {
+        0
+    }
+
+    /// What rings on after the input ends. Asked once, when the stage is made.
+    fn tail(&self) -> Option<Tail> {
+        None
+    }
+
+    /// How many channels [`process`](Self::process) leaves in the block, if it changes the count.
+    /// Asked once, when the stage is made.
+    fn output_channels(&self) -> Option<usize> {
+        None
+    }
+
+    /// Takes over the running state of `old`, for [`Rack::adopt`](crate::Rack::adopt). The indices
+    /// are 0 except in [fused](crate::Stage::fused) stages.
+    ///
+    /// Returning `false`, as the default does, lets the engine swap the two effects whole.
+    /// *Audio thread.*
+    fn adopt(&mut self, _member: usize, _old: &mut dyn Effect, _old_member: usize) -> bool {
+        false
+    }
+}
+
+/// The memory of a [coroutine stage](crate::Stage::coroutine), which the rack owns and lends to it.
+pub trait State: Any + Send {
+    /// Forgets all past audio, before the coroutine starts or starts again. *Audio thread.*
+    fn reset(&mut self) {}
+}
+
+impl State for () {}

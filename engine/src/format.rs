@@ -1,0 +1,92 @@
+//! The shape of a stream, and of what rings on after it.
+
+/// The shape of the audio at one point of a rack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Format {
+    /// Frames a second.
+    pub rate: u32,
+    /// Samples in a frame.
+    pub channels: usize,
+    /// The most frames that a block holds. Longer buffers are cut into blocks.
+    pub block: usize,
+}
+
+impl Format {
+    /// A format with blocks of up to 1,024 frames.
+    pub const fn new(rate: u32, channels: usize) -> Self {
+        Self {
+            rate,
+            channels,
+            block: 1024,
+        }
+    }
+
+    /// The same format with another block size.
+    #[must_use]
+    pub const fn with_block(self, block: usize) -> Self {
+        Self { block, ..self }
+    }
+
+    /// The same format with another channel count.
+    #[must_use]
+    pub const fn with_channels(self, channels: usize) -> Self {
+        Self { channels, ..self }
+    }
+
+    /// The same audio at `factor` times the rate.
+    #[must_use]
+    pub const fn oversampled(self, factor: u32) -> Self {
+        Self {
+            rate: self.rate * factor,
+            block: self.block * factor as usize,
+            ..self
+        }
+    }
+}
+
+/// What a stage still emits once its input falls silent, latency aside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tail {
+    /// The longest silence, in frames, after which sound may still emerge.
+    pub gap: u64,
+    /// About how many frames full scale takes to fall under −96 dBFS; `None` if it never does.
+    pub length: Option<u64>,
+}
+
+impl Tail {
+    /// A tail that dies away in about `length` frames.
+    pub const fn finite(gap: u64, length: u64) -> Self {
+        Self {
+            gap,
+            length: Some(length),
+        }
+    }
+
+    /// A tail that may never die away.
+    pub const fn endless(gap: u64) -> Self {
+        Self { gap, length: None }
+    }
+
+    /// The tail of two stages in series.
+    pub fn in_series(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        Self::join(first, second, u64::saturating_add)
+    }
+
+    /// The tail of two branches that are summed.
+    pub fn in_parallel(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        Self::join(first, second, u64::max)
+    }
+
+    fn join(first: Option<Self>, second: Option<Self>, with: fn(u64, u64) -> u64) -> Option<Self> {
+        let (Some(a), Some(b)) = (first, second) else {
+            return first.or(second);
+        };
+        let length = a.length.zip(b.length).map(|(a, b)| with(a, b));
+        Some(Self {
+            gap: with(a.gap, b.gap),
+            length,
+        })
+    }
+}

@@ -1,0 +1,250 @@
+//! A stage in its place in a rack.
+
+use std::mem::swap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fearless_simd::Level;
+
+use crate::blend::{Blend, copy_dry};
+use crate::coroutine::Coroutine;
+use crate::transfer::{Belongings, Work};
+use crate::{Block, Cause, Controls, FixedDelay, Format, Param, Stage, Tail};
+
+/// Nodes lie in one array, each container before its branches, and name each other by offset.
+#[repr(C)] // What each hop reads comes first, to share cache lines.
+pub(crate) struct Node {
+    pub(crate) coroutine: Coroutine,
+    /// The offset of the successor. A negative one returns to the container.
+    pub(crate) next: isize,
+    /// The position and length of the block that last came in.
+    pub(crate) span: (u64, usize),
+    pub(crate) output_channels: usize,
+    /// Set while the node has nothing to do but run its coroutine.
+    pub(crate) plain: bool,
+    /// Set while a dry copy of the block waits to be mixed.
+    pub(crate) holds_dry: bool,
+    pub(crate) belongings: Belongings,
+    pub(crate) status: Status,
+    blend: Blend,
+    /// Only a node with latency or branches needs its own; the others share the rack's.
+    dry: Option<Box<FixedDelay>>,
+    pub(crate) branches: Box<[Entrance]>,
+    pub(crate) descendants: usize,
+    pub(crate) input: Format,
+    pub(crate) latency: usize,
+    pub(crate) tail: Option<Tail>,
+    pub(crate) fused: bool,
+    /// The index of its first panel, and how many it has.
+    pub(crate) stage: usize,
+    pub(crate) members: usize,
+}
+
+/// Where a branch starts, as an offset from its container, and what it takes. Empty, it starts at 0.
+pub(crate) struct Entrance {
+    pub(crate) offset: usize,
+    pub(crate) format: Format,
+}
+
+pub(crate) enum Status {
+    Running,
+    Finished,
+    Faulted { cause: Cause, reported: bool },
+}
+
+/// What all of a rack's nodes use in turn.
+pub(crate) struct Shared {
+    pub(crate) level: Level,
+    pub(crate) dry: FixedDelay,
+    pub(crate) bypass_on_fault: bool,
+}
+
+impl Node {
+    /// `upstream` is the latency before the node.
+    pub(crate) fn new(
+        stage: Stage,
+        input: Format,
+        upstream: usize,
+        index: usize,
+        branches: Box<[Entrance]>,
+    ) -> Self {
+        let switches = [1.0, 0.0].map(|engaged| Param::new("engaged", engaged, 0.0, 1.0));
+        let params = stage.panels.iter().flat_map(|panel| {
+            panel.params.iter().chain(
+                stage
+                    .fused
+                    .then_some(&switches[usize::from(panel.bypassed)]),
+            )
+        });
+        let controls = Controls::new(params, input.rate, upstream as u64);
+        let blend = match &stage.panels[0] {
+            _ if stage.fused => Blend::new(None, false),
+            panel => Blend::new(
+                panel.params.iter().position(|param| param.is_mix),
+                panel.bypassed,
+            ),
+        };
+        let own_dry = stage.latency > 0 || !branches.is_empty();
+        Self {
+            coroutine: stage.coroutine,
+            next: 1,
+            span: (0, 0),
+            output_channels: stage.output_channels.unwrap_or(input.channels),
+            plain: false,
+            holds_dry: false,
+            belongings: Belongings {
+                work: stage.work,
+                controls,
+            },
+            status: Status::Running,
+            blend,
+            dry: own_dry.then(|| Box::new(FixedDelay::new(input, stage.latency))),
+            branches,
+            descendants: 0,
+            input,
+            latency: stage.latency,
+            tail: stage.tail,
+            fused: stage.fused,
+            stage: index,
+            members: stage.panels.len(),
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        let work = match &self.belongings.work {
+            Work::Effect(effect) => size_of_val(&**effect),
+            Work::State(state) => size_of_val(&**state),
+        };
+        let dry = self
+            .dry
+            .as_ref()
+            .map_or(0, |_| FixedDelay::bytes(self.input, self.latency));
+        size_of::<Self>() + self.coroutine.bytes() + self.belongings.controls.bytes() + work + dry
+    }
+
+    /// Readies a node that is not `plain` for a block, and says whether its coroutine should run.
+    /// If not, the block already holds the node's output.
+    #[inline(never)]
+    pub(crate) fn admit(&mut self, block: &mut Block, shared: &mut Shared) -> bool {
+        let now = block.position();
+        let running = matches!(self.status, Status::Running) && !self.blend.is_bypassed(now);
+        let always_dry = self.latency > 0 || shared.bypass_on_fault;
+        self.plain = running && !always_dry && self.blend.is_idle(now);
+        self.holds_dry = if running {
+            always_dry || self.blend.steady_wet(&self.belongings.controls, block) != Some(1.0)
+        } else {
+            self.latency > 0 || self.output_channels != block.channel_count()
+        };
+        if self.holds_dry {
+            self.dry
+                .as_deref_mut()
+                .unwrap_or(&mut shared.dry)
+                .push(block);
+        }
+        if running {
+            self.blend.fade_input(block);
+        } else {
+            self.stand_in(block, shared, true);
+        }
+        running
+    }
+
+    /// Writes what the node emits without its coroutine: the dry signal, or silence after a fault.
+    /// `intact` says that the block still holds the input.
+    pub(crate) fn stand_in(&mut self, block: &mut Block, shared: &Shared, intact: bool) {
+        block.set_span(self.span.0, self.span.1);
+        block.set_channel_count(self.output_channels);
+        let faulted = matches!(self.status, Status::Faulted { .. });
+        let muted = faulted && !shared.bypass_on_fault && !self.blend.is_bypassed(self.span.0);
+        if muted || !(intact || self.holds_dry) {
+            block.silence();
+        } else if self.holds_dry {
+            copy_dry(self.dry.as_deref().unwrap_or(&shared.dry), block);
+        }
+        self.holds_dry = false;
+    }
+
+    #[inline(never)]
+    pub(crate) fn mix_dry(&mut self, block: &mut Block, shared: &Shared) {
+        let dry = self.dry.as_deref().unwrap_or(&shared.dry);
+        self.blend
+            .mix(shared.level, &self.belongings.controls, dry, block);
+        self.holds_dry = false;
+    }
+
+    pub(crate) fn stop(&mut self, status: Status) {
+        (self.status, self.plain) = (status, false);
+    }
+
+    /// Forgets past audio and faults, and starts the coroutine again at frame `now`.
+    pub(crate) fn restart(&mut self, now: u64) {
+        let started = catch_unwind(AssertUnwindSafe(|| {
+            match &mut self.belongings.work {
+                Work::Effect(effect) => {
+                    self.belongings.controls.apply(&mut **effect, now);
+                    effect.reset();
+                }
+                Work::State(state) => state.reset(),
+            }
+            self.coroutine.start();
+        }));
+        self.stop(match started {
+            Ok(()) => Status::Running,
+            Err(payload) => Status::Faulted {
+                cause: Cause::panic(payload),
+                reported: false,
+            },
+        });
+    }
+
+    pub(crate) fn clear_dry(&mut self) {
+        self.dry.iter_mut().for_each(|dry| dry.reset());
+    }
+
+    /// Readies the node for a stream that starts at frame 0.
+    pub(crate) fn reset(&mut self) {
+        self.belongings.controls.settle();
+        self.blend.settle();
+        self.clear_dry();
+        self.restart(0);
+    }
+
+    /// Switches the bypass, and says whether the node wakes from a full bypass with stale state.
+    pub(crate) fn switch(&mut self, bypassed: bool, now: u64) -> bool {
+        let wakes = !bypassed && self.blend.is_bypassed(now);
+        self.blend
+            .switch(bypassed, now, self.input.rate, self.latency);
+        self.plain = false;
+        wakes
+    }
+
+    /// Whether `old`'s running state would be at home in this node.
+    pub(crate) fn resembles(&self, old: &Self) -> bool {
+        matches!(old.status, Status::Running)
+            && (self.input, self.output_channels, self.latency, self.fused)
+                == (old.input, old.output_channels, old.latency, old.fused)
+            && self
+                .branches
+                .iter()
+                .map(|branch| branch.format)
+                .eq(old.branches.iter().map(|branch| branch.format))
+    }
+
+    /// Takes over the running state of one of `old`'s members, but not its controls.
+    pub(crate) fn adopt(&mut self, member: usize, old: &mut Self, old_member: usize) -> bool {
+        let adopted = match (&mut self.belongings.work, &mut old.belongings.work) {
+            (Work::Effect(new), Work::Effect(old)) => new.adopt(member, &mut **old, old_member),
+            _ => false,
+        };
+        if self.fused {
+            return adopted;
+        }
+        if !adopted {
+            swap(&mut self.coroutine, &mut old.coroutine);
+            swap(&mut self.belongings.work, &mut old.belongings.work);
+        }
+        swap(&mut self.blend, &mut old.blend);
+        swap(&mut self.dry, &mut old.dry);
+        self.plain = false;
+        true
+    }
+}

@@ -1,0 +1,393 @@
+//! A running chain of stages.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+
+use crate::block::Home;
+use crate::finite::{is_finite, zero_non_finite};
+use crate::float_mode::FlushDenormals;
+use crate::handle::Inbox;
+use crate::node::{Node, Shared, Status};
+use crate::trampoline::Trampoline;
+use crate::{Block, Fault, FixedDelay, Format, Panel, RackBuilder, Tail};
+
+/// A chain of stages, ready to run. Build and drop it off the audio thread.
+///
+/// A stage is addressed by its index in [`panels`](Self::panels).
+pub struct Rack {
+    pub(crate) trampoline: Trampoline,
+    pub(crate) panels: Arc<[Panel]>,
+    pub(crate) inbox: Option<Inbox>,
+    pub(crate) keep_whole: bool,
+    /// For each panel, its node and the index of its first control there.
+    places: Box<[Option<(usize, usize)>]>,
+    block: Option<Block>,
+    input: Format,
+    output: Format,
+    latency: usize,
+    tail: Option<Tail>,
+    block_bytes: usize,
+    position: u64,
+    non_finite_inputs: u64,
+}
+
+impl Rack {
+    /// Starts an empty rack for input of this format. Panics if any of its fields is 0.
+    pub fn builder(input: Format) -> RackBuilder {
+        RackBuilder::new(input)
+    }
+
+    pub(crate) fn assemble(
+        input: Format,
+        nodes: Vec<Node>,
+        panels: Arc<[Panel]>,
+        bypass_on_fault: bool,
+    ) -> Self {
+        let mut largest = input;
+        let mut places = vec![None; panels.len()];
+        for (index, node) in nodes.iter().enumerate() {
+            let formats = node.branches.iter().map(|branch| branch.format);
+            for format in formats.chain([node.input.with_channels(node.output_channels)]) {
+                largest.channels = largest.channels.max(format.channels);
+                largest.block = largest.block.max(format.block);
+            }
+            let mut control = 0;
+            for stage in node.stage..node.stage + node.members {
+                places[stage] = Some((index, control));
+                control += panels[stage].params.len() + 1;
+            }
+        }
+        let (mut output, mut latency, mut tail) = (input, 0, None);
+        for node in top_level(&nodes).map(|at| &nodes[at]) {
+            output.channels = node.output_channels;
+            latency += node.latency;
+            tail = Tail::in_series(tail, node.tail);
+        }
+        let home = Home::new(largest.channels, largest.block);
+        let shared = Shared {
+            level: Level::new(),
+            dry: FixedDelay::new(largest, 0),
+            bypass_on_fault,
+        };
+        let mut rack = Self {
+            block: home.take(),
+            trampoline: Trampoline {
+                nodes,
+                shared,
+                home,
+                first_unreported: 0,
+                times: None,
+            },
+            panels,
+            inbox: None,
+            keep_whole: false,
+            places: places.into(),
+            input,
+            output,
+            latency,
+            tail,
+            block_bytes: FixedDelay::bytes(largest.with_channels(2 * largest.channels + 4), 0),
+            position: 0,
+            non_finite_inputs: 0,
+        };
+        rack.reset();
+        rack
+    }
+
+    /// Processes planar audio of any length. *Audio thread.*
+    ///
+    /// Panics unless both sides have the rack's channel counts and every channel has one length.
+    pub fn process(&mut self, input: &[impl AsRef<[f32]>], output: &mut [impl AsMut<[f32]>]) {
+        assert_eq!(
+            (input.len(), output.len()),
+            (self.input.channels, self.output.channels),
+            "wrong channel counts"
+        );
+        let frames = input[0].as_ref().len();
+        let even = input.iter().all(|channel| channel.as_ref().len() == frames)
+            && output
+                .iter_mut()
+                .all(|channel| channel.as_mut().len() == frames);
+        assert!(even, "the channels differ in length");
+        let mut delivered = 0;
+        self.process_with(
+            frames,
+            |offset, block| {
+                for (to, from) in block.channels_mut().zip(input) {
+                    to.copy_from_slice(&from.as_ref()[offset..][..to.len()]);
+                }
+            },
+            |offset, block| {
+                for (from, to) in block.channels().zip(output.iter_mut()) {
+                    to.as_mut()[offset..][..from.len()].copy_from_slice(from);
+                }
+                delivered = offset + block.frames();
+            },
+        );
+        output
+            .iter_mut()
+            .for_each(|channel| channel.as_mut()[delivered..].fill(0.0));
+    }
+
+    /// Processes interleaved audio of any length. *Audio thread.*
+    ///
+    /// Panics unless both sides hold the same whole number of frames.
+    pub fn process_interleaved(&mut self, input: &[f32], output: &mut [f32]) {
+        let (inputs, outputs) = (self.input.channels, self.output.channels);
+        let frames = input.len() / inputs;
+        assert_eq!(
+            (input.len(), output.len()),
+            (frames * inputs, frames * outputs),
+            "wrong buffer lengths"
+        );
+        let mut delivered = 0;
+        self.process_with(
+            frames,
+            |offset, block| {
+                for (index, channel) in block.channels_mut().enumerate() {
+                    let frames = input[offset * inputs..].chunks_exact(inputs);
+                    channel
+                        .iter_mut()
+                        .zip(frames)
+                        .for_each(|(sample, frame)| *sample = frame[index]);
+                }
+            },
+            |offset, block| {
+                for (index, channel) in block.channels().enumerate() {
+                    let frames = output[offset * outputs..].chunks_exact_mut(outputs);
+                    channel
+                        .iter()
+                        .zip(frames)
+                        .for_each(|(sample, frame)| frame[index] = *sample);
+                }
+                delivered = offset + block.frames();
+            },
+        );
+        output[delivered * outputs..].fill(0.0);
+    }
+
+    /// Processes `frames` frames with no copy of its own. *Audio thread.*
+    ///
+    /// For each block, `fill` writes the input and `drain` reads the output. Both get the block's
+    /// offset in frames. If a stage leaks the block, which is a fault, they are not called again.
+    pub fn process_with(
+        &mut self,
+        frames: usize,
+        mut fill: impl FnMut(usize, &mut Block),
+        mut drain: impl FnMut(usize, &Block),
+    ) {
+        self.read_inbox();
+        let mut offset = 0;
+        while offset < frames {
+            let Some(mut block) = self.block.take().or_else(|| self.trampoline.home.take()) else {
+                return;
+            };
+            let length = self.input.block.min(frames - offset);
+            block.set_span(self.position, length);
+            block.set_channel_count(self.input.channels);
+            fill(offset, &mut block);
+            self.block = self.run(block);
+            let Some(block) = &self.block else { return };
+            drain(offset, block);
+            self.position += length as u64;
+            offset += length;
+        }
+    }
+
+    /// The one entrance to the stages.
+    fn run(&mut self, mut block: Block) -> Option<Block> {
+        if !is_finite(self.trampoline.shared.level, &block) {
+            self.non_finite_inputs += zero_non_finite(&mut block);
+        }
+        let _mode = FlushDenormals::new();
+        self.trampoline.run(block)
+    }
+
+    /// Glides a parameter to `value`, within its range, and ends its automation. It does nothing if
+    /// there is no such parameter or the value is NaN. *Audio thread.*
+    pub fn set(&mut self, stage: usize, param: usize, value: f64) {
+        if let Some((node, control, now)) = self.locate(stage)
+            && param < self.panels[stage].params.len()
+            && !value.is_nan()
+        {
+            self.trampoline.nodes[node]
+                .belongings
+                .controls
+                .aim(control + param, value, now);
+        }
+    }
+
+    /// Fades a stage into or out of bypass. A bypassed stage keeps its latency and forgets its
+    /// audio. It does nothing if there is no such stage. *Audio thread.*
+    pub fn bypass(&mut self, stage: usize, bypassed: bool) {
+        let Some((at, control, now)) = self.locate(stage) else {
+            return;
+        };
+        let nodes = &mut self.trampoline.nodes;
+        if nodes[at].fused {
+            let engaged = control + self.panels[stage].params.len();
+            nodes[at]
+                .belongings
+                .controls
+                .aim(engaged, if bypassed { 0.0 } else { 1.0 }, now);
+        } else if nodes[at].switch(bypassed, now) {
+            nodes[at].restart(now);
+            for inner in at + 1..=at + nodes[at].descendants {
+                let node = &mut nodes[inner];
+                node.clear_dry();
+                node.restart(self.position * u64::from(node.input.rate / self.input.rate));
+            }
+            self.trampoline.first_unreported = self.trampoline.first_unreported.min(at);
+        }
+    }
+
+    /// A stage's node, its first control and the present frame at its rate.
+    fn locate(&self, stage: usize) -> Option<(usize, usize, u64)> {
+        let (node, control) = (*self.places.get(stage)?)?;
+        let factor = self.trampoline.nodes[node].input.rate / self.input.rate;
+        Some((node, control, self.position * u64::from(factor)))
+    }
+
+    /// Takes over from a rack that has been running: its clock, and for each `(stage, old stage)`
+    /// the audio, parameters and bypass. `old` is then fit only to be dropped. *Audio thread.*
+    ///
+    /// Pair only stages that were made alike. A pair that differs in name, format, latency or
+    /// branches is left out, as is an old stage that has stopped. Returns how many were taken.
+    pub fn adopt(&mut self, old: &mut Self, pairs: &[(usize, usize)]) -> usize {
+        self.position = old.position;
+        self.non_finite_inputs = old.non_finite_inputs;
+        pairs
+            .iter()
+            .filter(|&&(stage, old_stage)| self.adopt_stage(stage, old, old_stage).is_some())
+            .count()
+    }
+
+    fn adopt_stage(&mut self, stage: usize, old: &mut Self, old_stage: usize) -> Option<()> {
+        let ((at, control, _), (old_at, old_control, _)) =
+            (self.locate(stage)?, old.locate(old_stage)?);
+        let (panel, old_panel) = (&self.panels[stage], &old.panels[old_stage]);
+        let (node, old_node) = (
+            &mut self.trampoline.nodes[at],
+            &mut old.trampoline.nodes[old_at],
+        );
+        let alike = panel.name == old_panel.name
+            && panel.params.len() == old_panel.params.len()
+            && node.resembles(old_node);
+        (alike && node.adopt(stage - node.stage, old_node, old_stage - old_node.stage)).then(|| {
+            let count = panel.params.len() + usize::from(node.fused);
+            node.belongings.controls.swap(
+                control,
+                &mut old_node.belongings.controls,
+                old_control,
+                count,
+            );
+        })
+    }
+
+    /// Forgets all past audio and every fault, and winds the clock back to 0. Parameters and
+    /// bypasses keep their values. *Audio thread.*
+    pub fn reset(&mut self) {
+        (
+            self.position,
+            self.non_finite_inputs,
+            self.trampoline.first_unreported,
+        ) = (0, 0, 0);
+        self.trampoline.shared.dry.reset();
+        self.trampoline.nodes.iter_mut().for_each(Node::reset);
+    }
+
+    /// The next fault that has not been reported. *Audio thread.*
+    pub fn take_fault(&mut self) -> Option<Fault> {
+        let Trampoline {
+            nodes,
+            first_unreported,
+            ..
+        } = &mut self.trampoline;
+        while let Some(node) = nodes.get_mut(*first_unreported) {
+            *first_unreported += 1;
+            if let Status::Faulted {
+                cause,
+                reported: reported @ false,
+            } = &mut node.status
+            {
+                *reported = true;
+                let panel = &self.panels[node.stage];
+                let name = panel.label.as_ref().unwrap_or(&panel.name).clone();
+                return Some(Fault {
+                    stage: node.stage,
+                    name,
+                    cause: cause.clone(),
+                });
+            }
+        }
+        None
+    }
+
+    /// How many input samples were NaN or infinite, and so were zeroed.
+    pub fn non_finite_inputs(&self) -> u64 {
+        self.non_finite_inputs
+    }
+
+    /// Each stage's panel as it was built, in order, with a container before its contents.
+    pub fn panels(&self) -> &[Panel] {
+        &self.panels
+    }
+
+    /// Whether it has no stages, and so passes audio through unchanged.
+    pub fn is_empty(&self) -> bool {
+        self.trampoline.nodes.is_empty()
+    }
+
+    /// The format that it takes.
+    pub fn input_format(&self) -> Format {
+        self.input
+    }
+
+    /// The format that it gives. Only the channel count can differ from the input's.
+    pub fn output_format(&self) -> Format {
+        self.output
+    }
+
+    /// By how many frames the output lags the input.
+    pub fn latency(&self) -> usize {
+        self.latency
+    }
+
+    /// What rings on after the input ends.
+    pub fn tail(&self) -> Option<Tail> {
+        self.tail
+    }
+
+    /// How many frames it has processed.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// How many coroutines it runs: fewer than it has panels, if stages are fused.
+    pub fn coroutines(&self) -> usize {
+        self.trampoline.nodes.len()
+    }
+
+    /// The size of all the coroutines' state machines.
+    pub fn coroutine_bytes(&self) -> usize {
+        self.trampoline
+            .nodes
+            .iter()
+            .map(|node| node.coroutine.bytes())
+            .sum()
+    }
+
+    /// The memory that it runs in, apart from what the stages themselves keep on the heap.
+    pub fn engine_bytes(&self) -> usize {
+        self.block_bytes + self.trampoline.nodes.iter().map(Node::bytes).sum::<usize>()
+    }
+}
+
+/// The indices of the nodes that are in no container.
+pub(crate) fn top_level(nodes: &[Node]) -> impl Iterator<Item = usize> {
+    let first = (!nodes.is_empty()).then_some(0);
+    std::iter::successors(first, |&at| {
+        Some(at + nodes[at].descendants + 1).filter(|&next| next < nodes.len())
+    })
+}
