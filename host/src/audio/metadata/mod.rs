@@ -1,0 +1,162 @@
+//! What a file carries besides its samples.
+//!
+//! WAV chunks are kept byte for byte and edited only where a render makes them untrue. Tags from
+//! every format meet under their Vorbis comment names.
+
+mod tags;
+mod timeline;
+
+pub(super) use tags::decode_text;
+pub(crate) use timeline::Timeline;
+
+/// The most metadata that is held for one file.
+pub(super) const MAX_METADATA_BYTES: usize = 64 << 20;
+
+/// A RIFF chunk.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Chunk {
+    pub(crate) id: [u8; 4],
+    pub(crate) data: Vec<u8>,
+}
+
+impl Chunk {
+    pub(super) fn new(id: &[u8; 4], data: Vec<u8>) -> Self {
+        Self { id: *id, data }
+    }
+
+    /// With its header and padding.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let size = (self.data.len() as u32).to_le_bytes();
+        [&self.id[..], &size, &self.data, &[0][..self.data.len() % 2]].concat()
+    }
+
+    /// Padding, and editors' caches of the waveform, which they rebuild.
+    pub(super) fn is_filler(id: &[u8; 4]) -> bool {
+        const FILLERS: [&[u8; 4]; 13] = [
+            b"JUNK", b"junk", b"FLLR", b"PAD ", b"Fake", b"elm1", b"elmo", b"minf", b"PEAK",
+            b"levl", b"ovwf", b"LGWV", b"DGDA",
+        ];
+        FILLERS.contains(&id)
+    }
+
+    /// Whether it says something that a writer does not work out for itself.
+    fn is_metadata(&self) -> bool {
+        const STRUCTURE: [&[u8; 4]; 8] = [
+            b"RIFF", b"RF64", b"BW64", b"ds64", b"fmt ", b"fact", b"data", b"MD5 ",
+        ];
+        !STRUCTURE.contains(&&self.id) && !Self::is_filler(&self.id)
+    }
+
+    fn is_id3(&self) -> bool {
+        self.id.eq_ignore_ascii_case(b"id3 ")
+    }
+
+    fn is_list_of(&self, kind: &[u8; 4]) -> bool {
+        &self.id == b"LIST" && self.data.starts_with(kind)
+    }
+
+    /// Whether [`Metadata::tags`] has what it says.
+    pub(super) fn holds_tags(&self) -> bool {
+        self.is_id3() || self.is_list_of(b"INFO")
+    }
+
+    /// The name and the place in `data` of each entry of a `LIST`.
+    fn entries(&self) -> Vec<([u8; 4], std::ops::Range<usize>)> {
+        let mut at = 4;
+        let next = || {
+            let (&id, rest) = self.data.get(at..)?.split_first_chunk()?;
+            let (&size, rest) = rest.split_first_chunk()?;
+            let body = at + 8..at + 8 + rest.len().min(u32::from_le_bytes(size) as usize);
+            let padded = body.len() % 2 == 1 && self.data.get(body.end) == Some(&0);
+            at = body.end + usize::from(padded);
+            Some((id, body))
+        };
+        std::iter::from_fn(next).take(1 << 18).collect()
+    }
+}
+
+/// Which loudspeaker each channel is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Speakers {
+    #[default]
+    Unknown,
+    /// A WAV channel mask.
+    Mask(u32),
+    /// Ambisonic B-format.
+    BFormat,
+}
+
+impl Speakers {
+    /// The last twelve bytes of the WAV subformat that marks B-format.
+    pub(super) const B_FORMAT_GUID: &[u8] = b"\x21\x07\xd3\x11\x86\x44\xc8\xc1\xca\x00\x00\x00";
+
+    /// The mask that is assumed where none is given, as FLAC defines it.
+    pub(crate) fn usual_mask(channels: usize) -> u32 {
+        let masks = [0, 0x4, 0x3, 0x7, 0x33, 0x37, 0x3f, 0x70f, 0x63f];
+        masks.get(channels).copied().unwrap_or(0)
+    }
+}
+
+/// Cover art.
+#[derive(Clone, Debug)]
+pub(super) struct Picture {
+    /// ID3's and FLAC's code for what it shows.
+    pub(super) kind: u8,
+    pub(super) media_type: String,
+    pub(super) data: Vec<u8>,
+}
+
+/// Everything that travels from input to output beside the audio.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Metadata {
+    pub(crate) speakers: Speakers,
+    pub(crate) chunks: Vec<Chunk>,
+    /// Names in upper case, and values. Includes the tags that `chunks` hold.
+    pub(crate) tags: Vec<(String, String)>,
+    pub(super) pictures: Vec<Picture>,
+}
+
+impl Metadata {
+    /// Takes in a WAV file's chunks, leaving out those that are not metadata.
+    pub(crate) fn adopt_chunks(&mut self, mut chunks: Vec<Chunk>) {
+        chunks.retain(Chunk::is_metadata);
+        if !self.tags.is_empty() {
+            // A FLAC file's own tags are the ones that its owner has edited.
+            chunks.retain(|chunk| !chunk.holds_tags());
+        }
+        if let Some(id3) = chunks.iter().find(|chunk| chunk.is_id3()) {
+            self.add_id3(&id3.data);
+        }
+        for info in chunks.iter().filter(|chunk| chunk.is_list_of(b"INFO")) {
+            self.add_info(info);
+        }
+        self.chunks.append(&mut chunks);
+        if self.time_reference().is_some() {
+            self.take_tag(tags::TIME_REFERENCE);
+        }
+    }
+
+    /// Drops what describes the channels, for when their number changes.
+    pub(crate) fn forget_channels(&mut self) {
+        self.speakers = Speakers::Unknown;
+        self.chunks.retain(|chunk| &chunk.id != b"chna");
+    }
+
+    /// Drops measurements of level, which processing makes untrue and players act on.
+    pub(crate) fn forget_loudness(&mut self) {
+        let before = self.tags.len();
+        self.tags.retain(|(name, _)| {
+            !name.starts_with("REPLAYGAIN_") && !name.starts_with("R128_") && name != "ITUNNORM"
+        });
+        if self.tags.len() < before {
+            // The writer makes them anew from the tags that remain.
+            self.chunks.retain(|chunk| !chunk.holds_tags());
+        }
+        for bext in self.chunks.iter_mut().filter(|chunk| &chunk.id == b"bext") {
+            if bext.data.len() >= 422 && bext.data[346] >= 2 {
+                // EBU Tech 3285 has 0x7fff for a value that was not measured.
+                bext.data[412..422].as_chunks_mut().0.fill([0xff, 0x7f]);
+            }
+        }
+    }
+}

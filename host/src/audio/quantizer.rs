@@ -1,0 +1,131 @@
+//! Floats to stored samples: dither, rounding and saturation.
+
+use super::SampleFormat;
+use super::samples::Float;
+
+/// Converts one stream. The dither depends only on a sample's position, so a render repeats bit
+/// for bit however it is cut into blocks.
+pub(super) struct Quantizer {
+    format: SampleFormat,
+    dither: bool,
+    position: u64,
+    clipped: u64,
+}
+
+impl Quantizer {
+    /// `dither` has no effect above 24 bits.
+    pub(super) fn new(format: SampleFormat, dither: bool) -> Self {
+        Self {
+            format,
+            dither: dither && format.bits() <= 24,
+            position: 0,
+            clipped: 0,
+        }
+    }
+
+    /// How many samples lay beyond full scale and were saturated.
+    pub(super) fn clipped(&self) -> u64 {
+        self.clipped
+    }
+
+    /// Replaces the contents of `out` with `samples` as bytes.
+    pub(super) fn convert<T: Float>(&mut self, samples: &[T], out: &mut Vec<u8>) {
+        out.resize(samples.len() * self.format.bytes(), 0);
+        match self.format {
+            SampleFormat::U8 => self.round(samples, out, |n| [n as u8 ^ 0x80]),
+            SampleFormat::S16 => self.round(samples, out, |n| (n as i16).to_le_bytes()),
+            SampleFormat::S24 => self.round(samples, out, |n| {
+                let [a, b, c, _] = n.to_le_bytes();
+                [a, b, c]
+            }),
+            SampleFormat::S32 => self.round(samples, out, i32::to_le_bytes),
+            SampleFormat::F32 => store(samples, out, |x| f32::from_f64(x.into()).to_le_bytes()),
+            SampleFormat::F64 => store(samples, out, |x| x.into().to_le_bytes()),
+        }
+    }
+
+    fn round<const N: usize, T: Float>(
+        &mut self,
+        samples: &[T],
+        out: &mut [u8],
+        bytes: impl Fn(i32) -> [u8; N],
+    ) {
+        /// Adding this leaves the nearest integer in the low bits of an `f64`.
+        const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+        const BATCH: usize = 256;
+        let scale = (1u64 << (8 * N - 1)) as f64;
+        let depth = if self.dither { 1.0 / 65536.0 } else { 0.0 };
+        let mut rounded = [0; BATCH];
+        // Rounding apart from packing lets the first loop vectorise for three-byte samples too.
+        for (samples, out) in samples.chunks(BATCH).zip(out.chunks_mut(BATCH * N)) {
+            let start = self.position as u32;
+            let mut clipped = 0u32;
+            for (index, (&sample, rounded)) in samples.iter().zip(&mut rounded).enumerate() {
+                let sample: f64 = sample.into();
+                clipped += u32::from(sample.abs() > 1.0);
+                let noise = f64::from(triangular(start.wrapping_add(index as u32)));
+                let level = (sample * scale + noise * depth).clamp(-scale, scale - 1.0);
+                *rounded = (level + ROUNDER).to_bits() as i32;
+            }
+            store(&rounded, out, &bytes);
+            self.position += samples.len() as u64;
+            self.clipped += u64::from(clipped);
+        }
+    }
+}
+
+#[inline]
+fn store<const N: usize, T: Copy>(samples: &[T], out: &mut [u8], bytes: impl Fn(T) -> [u8; N]) {
+    for (out, &sample) in out.as_chunks_mut::<N>().0.iter_mut().zip(samples) {
+        *out = bytes(sample);
+    }
+}
+
+/// The difference of two uniform 16-bit numbers: the halves of MurmurHash3's finaliser.
+#[inline]
+fn triangular(position: u32) -> i32 {
+    let mut x = position.wrapping_mul(0x9e37_79b9);
+    x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);
+    x = (x ^ (x >> 13)).wrapping_mul(0xc2b2_ae35);
+    x ^= x >> 16;
+    (x >> 16) as i32 - (x & 0xffff) as i32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn to_s16(quantizer: &mut Quantizer, samples: &[f64]) -> Vec<i16> {
+        let mut bytes = Vec::new();
+        quantizer.convert(samples, &mut bytes);
+        let samples = bytes.as_chunks().0.iter();
+        samples.map(|&s| i16::from_le_bytes(s)).collect()
+    }
+
+    #[test]
+    fn rounds_to_nearest_and_saturates() {
+        let mut quantizer = Quantizer::new(SampleFormat::S16, false);
+        let step = 1.0 / 32768.0;
+        let input = [0.6 * step, -0.6 * step, 0.4 * step, 1.0, -1.0, 1.5, -1e30];
+        let want = [1, -1, 0, 32767, -32768, 32767, -32768];
+        assert_eq!(to_s16(&mut quantizer, &input), want);
+        assert_eq!(quantizer.clipped(), 2);
+    }
+
+    /// The mark of TPDF dither: the error's mean and power do not depend on the signal.
+    #[test]
+    fn dithered_error_is_white_with_a_quarter_step_of_power_at_any_level() {
+        for level in [0.0, 0.25, 0.5, 100.9] {
+            let mut quantizer = Quantizer::new(SampleFormat::S16, true);
+            let output = to_s16(&mut quantizer, &vec![level / 32768.0; 200_000]);
+            let error: Vec<f64> = output.iter().map(|&n| f64::from(n) - level).collect();
+            let correlation = |lag: usize| {
+                let products = error.iter().zip(&error[lag..]).map(|(a, b)| a * b);
+                products.sum::<f64>() / error.len() as f64
+            };
+            assert!((error.iter().sum::<f64>() / 200_000.0).abs() < 0.005);
+            assert!((correlation(0) - 0.25).abs() < 0.005);
+            assert!((1..=8).all(|lag| correlation(lag).abs() < 0.003));
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! A stream's rate and channel count, and their limits.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+
+/// The shape of a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Spec {
+    pub(crate) rate: u32,
+    pub(crate) channels: usize,
+}
+
+impl Spec {
+    pub(crate) const RATES: RangeInclusive<u32> = 8_000..=768_000;
+    pub(crate) const CHANNELS: RangeInclusive<usize> = 1..=64;
+
+    /// Refuses a shape outside baton's limits.
+    pub(crate) fn new(rate: u32, channels: usize) -> Result<Self> {
+        ensure!(
+            Self::CHANNELS.contains(&channels),
+            "{channels} channels: baton takes 1 to 64"
+        );
+        ensure!(
+            Self::RATES.contains(&rate),
+            "a rate of {rate} Hz: baton takes 8 to 768 kHz"
+        );
+        Ok(Self { rate, channels })
+    }
+}
+
+/// A frame count at the rate `from`, as the nearest count at the rate `to`.
+pub(crate) fn rescale(frames: u64, from: u32, to: u32) -> u64 {
+    let scaled = (u128::from(frames) * u128::from(to) + u128::from(from / 2)) / u128::from(from);
+    scaled.try_into().unwrap_or(u64::MAX)
+}
