@@ -42,8 +42,10 @@
 mod catalog;
 mod containers;
 mod dsp;
+mod dynamics;
 mod gain;
 mod plan;
+mod time;
 
 pub use catalog::{
     Body, Category, EffectSpec, Kind, Number, ParamSpec, Unit, catalog, find_effect,

@@ -12,7 +12,9 @@ static CATALOG: &[&EffectSpec] = &[
     &crate::gain::GAIN,
     // Filters
     // Dynamics
+    &crate::dynamics::limiter::LIMITER,
     // Time and modulation
+    &crate::time::delay::DELAY,
     // Colour
     // Space
     // Containers

@@ -75,6 +75,13 @@ impl<'a> Setup<'a> {
         self.bounds(param, value).map(|(_, most)| most)
     }
 
+    /// A number in its unit. Of an automated one, the least value.
+    pub(crate) fn least(&self, name: &str) -> f64 {
+        let (param, value) = self.entry(name);
+        let bounds = self.bounds(param, value);
+        bounds.expect("the number is required or has a default").0
+    }
+
     /// The greatest value that a live number can take while the stage runs.
     pub(crate) fn most(&self, name: &str) -> f64 {
         let ((param, _), value) = (self.entry(name), self.number(name));

@@ -1,0 +1,19 @@
+//! Delays and modulation.
+
+pub(crate) mod delay;
+
+use baton_engine::Tail;
+
+/// The loudest that a feedback path gets, so that a loop at full gain stays finite.
+const LOOP_LIMIT: f32 = 1e6;
+
+/// The tail of a loop `frames` long that keeps `feedback` of its signal on each pass.
+fn echo_tail(frames: f64, feedback: f64) -> Tail {
+    let gap = frames.ceil() as u64;
+    if feedback >= 1.0 {
+        return Tail::endless(gap);
+    }
+    // A steady input builds up to 1 / (1 - feedback) before it starts to fall.
+    let repeats = (-96.0 / 20.0 + (1.0 - feedback).log10()) / feedback.log10();
+    Tail::finite(gap, (frames * (1.0 + repeats.floor())).ceil() as u64)
+}
