@@ -4,3 +4,5 @@
 mod audio;
 #[doc(hidden)]
 pub mod cli;
+#[allow(dead_code)]
+pub mod language;

@@ -2,6 +2,8 @@
 
 mod exit;
 mod manual;
+#[allow(dead_code)]
+mod rack_args;
 pub(crate) mod terminal;
 
 use std::process::ExitCode;
@@ -9,6 +11,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 pub(crate) use exit::UsageError;
+#[allow(unused_imports)]
+pub(crate) use rack_args::RackArgs;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,0 +1,102 @@
+//! The flags by which every command is given a rack.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use baton_effects::{Options, SimdLevel};
+use baton_engine::Format;
+use clap::Args;
+
+use super::{UsageError, terminal};
+use crate::language::{Built, RackFile};
+
+/// The environment variable that overrides the choice of vector instructions.
+const SIMD_VARIABLE: &str = "BATON_SIMD";
+
+#[derive(Args, Clone, Debug, Default)]
+pub(crate) struct RackArgs {
+    /// The rack file
+    #[arg(
+        short = 'r',
+        long = "rack",
+        value_name = "FILE",
+        conflicts_with = "text"
+    )]
+    file: Option<PathBuf>,
+
+    /// The rack as text, such as 'highpass 80; gain -3dB'. Several run in series
+    #[arg(short = 'e', long = "effects", value_name = "TEXT")]
+    text: Vec<String>,
+
+    /// Run each filter as a stage of its own: the same sound, but slower
+    #[arg(long)]
+    no_fuse: bool,
+}
+
+impl RackArgs {
+    /// Whether the command line has a rack at all.
+    pub(crate) fn is_given(&self) -> bool {
+        self.file.is_some() || !self.text.is_empty()
+    }
+
+    /// The rack file, if the rack is in one.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// Reads the rack. Without one, it is empty.
+    pub(crate) fn load(&self) -> Result<RackFile> {
+        let loaded = match self.path() {
+            Some(path) => RackFile::open(path),
+            None => RackFile::parse(&self.text.join("\n")),
+        };
+        loaded.map_err(|diagnostic| {
+            let mistaken = match (self.path(), self.text.as_slice()) {
+                (Some(path), _) if !path.exists() && path.to_str().is_some_and(is_rack) => {
+                    "\n = help: `-r` takes a file; give a rack's text with `-e`"
+                }
+                (None, [text]) if Path::new(text).is_file() => {
+                    "\n  = help: `-e` takes a rack's text; give a file with `-r`"
+                }
+                _ => "",
+            };
+            UsageError::new(format_args!("{diagnostic}{mistaken}")).into()
+        })
+    }
+
+    /// How to build it.
+    pub(crate) fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.fuse = !self.no_fuse;
+        if let Some(name) = std::env::var_os(SIMD_VARIABLE).filter(|name| !name.is_empty()) {
+            options.simd = simd_level(&name.to_string_lossy())?;
+        }
+        Ok(options)
+    }
+
+    /// Builds a rack that [`load`](Self::load) gave, and prints its warnings.
+    pub(crate) fn build(&self, file: &RackFile, format: Format) -> Result<Built> {
+        let built = file.build(format, &self.options()?);
+        let built = built.map_err(UsageError::new)?;
+        built.warnings.iter().for_each(terminal::warning);
+        Ok(built)
+    }
+}
+
+/// Whether a text starts as a rack does.
+fn is_rack(text: &str) -> bool {
+    let first = text.split([' ', ';']).next();
+    first.and_then(crate::language::signature::find).is_some()
+}
+
+fn simd_level(name: &str) -> Result<SimdLevel, UsageError> {
+    let available = SimdLevel::available();
+    let named = |level: &SimdLevel| level.name().eq_ignore_ascii_case(name);
+    available.iter().copied().find(named).ok_or_else(|| {
+        let names: Vec<_> = available.iter().map(|level| level.name()).collect();
+        UsageError::new(format_args!(
+            "{SIMD_VARIABLE} is `{name}`, but this CPU has only: {}",
+            names.join(", ")
+        ))
+    })
+}

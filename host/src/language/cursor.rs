@@ -1,0 +1,199 @@
+//! Reads words, quotes and punctuation from a text.
+
+use super::diagnostic::{Flaw, quoted};
+use super::source::Span;
+
+/// A position in a source. To look ahead, copy it.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a> {
+    text: &'a str,
+    source: usize,
+    pub(super) offset: usize,
+}
+
+/// Whether a character is white space within a line. A byte order mark is, since joining two
+/// files leaves one in the middle.
+pub(super) fn is_blank(c: char) -> bool {
+    (c.is_whitespace() && c != '\n') || matches!(c, '\u{feff}' | '\u{200b}')
+}
+
+/// Whether a character ends a stage's parameters.
+fn ends_stage(c: char) -> bool {
+    matches!(c, '\n' | ';' | '#' | '{' | '}')
+}
+
+/// The marks that may close a quotation that opens with `c`.
+fn closing_quotes(c: char) -> Option<&'static [char]> {
+    match c {
+        '"' => Some(&['"']),
+        '\'' => Some(&['\'']),
+        '“' | '”' | '„' => Some(&['”', '“', '"']),
+        '‘' | '’' | '‚' => Some(&['’', '‘']),
+        '«' | '»' => Some(&['»', '«']),
+        _ => None,
+    }
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(text: &'a str, source: usize, offset: usize) -> Self {
+        Self {
+            text,
+            source,
+            offset,
+        }
+    }
+
+    pub(super) fn rest(&self) -> &'a str {
+        &self.text[self.offset..]
+    }
+
+    pub(super) fn peek(&self) -> Option<char> {
+        self.rest().chars().next()
+    }
+
+    /// The span from `start` to here.
+    pub(super) fn since(&self, start: usize) -> Span {
+        Span {
+            source: self.source,
+            start,
+            end: self.offset,
+        }
+    }
+
+    pub(super) fn text(&self, span: Span) -> &'a str {
+        &self.text[span.start..span.end]
+    }
+
+    pub(super) fn eat(&mut self, expected: char) -> bool {
+        self.eat_if(|c| c == expected)
+    }
+
+    pub(super) fn eat_if(&mut self, wanted: impl Fn(char) -> bool) -> bool {
+        let next = self.peek().filter(|&c| wanted(c));
+        self.offset += next.map_or(0, char::len_utf8);
+        next.is_some()
+    }
+
+    /// Takes `expected` and the blanks around it, or else nothing.
+    pub(super) fn eat_spaced(&mut self, expected: &str) -> bool {
+        let mut ahead = *self;
+        ahead.skip_blanks();
+        let found = ahead.rest().starts_with(expected);
+        if found {
+            self.offset = ahead.offset + expected.len();
+            self.skip_blanks();
+        }
+        found
+    }
+
+    pub(super) fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
+        let rest = self.rest();
+        let taken = &rest[..rest.find(|c| !wanted(c)).unwrap_or(rest.len())];
+        self.offset += taken.len();
+        taken
+    }
+
+    /// Takes the text up to `end` and steps over that, giving a cursor that sees no further.
+    pub(super) fn split_off(&mut self, end: char) -> Self {
+        let start = self.offset;
+        self.take_while(|c| c != end);
+        let part = Self::new(&self.text[..self.offset], self.source, start);
+        self.eat(end);
+        part
+    }
+
+    pub(super) fn skip_blanks(&mut self) {
+        self.take_while(is_blank);
+    }
+
+    /// Passes over blanks, comments and the ends of lines.
+    pub(super) fn skip_lines(&mut self) {
+        loop {
+            self.take_while(|c| c == '\n' || is_blank(c));
+            if !self.eat('#') {
+                return;
+            }
+            self.split_off('\n');
+        }
+    }
+
+    pub(super) fn at_stage_end(&self) -> bool {
+        self.peek().is_none_or(ends_stage)
+    }
+
+    pub(super) fn at_value_end(&self) -> bool {
+        self.peek().is_none_or(|c| ends_stage(c) || is_blank(c))
+    }
+
+    /// A label, an effect's name or a key.
+    pub(super) fn name(&mut self) -> Option<(&'a str, Span)> {
+        let start = self.offset;
+        self.peek().filter(|&c| c.is_alphanumeric() || c == '_')?;
+        let name = self.take_while(|c| c.is_alphanumeric() || c == '_' || c == '-');
+        Some((name, self.since(start)))
+    }
+
+    /// Takes a name and the `mark` that follows it, or else nothing.
+    pub(super) fn name_before(&mut self, mark: &str) -> Option<(&'a str, Span)> {
+        let mut ahead = *self;
+        let name = ahead.name().filter(|_| ahead.eat_spaced(mark))?;
+        *self = ahead;
+        Some(name)
+    }
+
+    /// Takes `name(`, or else nothing.
+    pub(super) fn eat_call(&mut self, name: &str) -> bool {
+        let mut ahead = *self;
+        let found = ahead.name_before("(");
+        let found = found.is_some_and(|(written, _)| written.eq_ignore_ascii_case(name));
+        if found {
+            *self = ahead;
+        }
+        found
+    }
+
+    /// If a quotation starts here, takes it and gives a cursor over what it holds.
+    pub(super) fn quotation(&mut self) -> Result<Option<Self>, Flaw> {
+        let start = self.offset;
+        let Some(closers) = self.peek().and_then(closing_quotes) else {
+            return Ok(None);
+        };
+        self.eat_if(|_| true);
+        let inside = self.offset;
+        self.take_while(|c| c != '\n' && !closers.contains(&c));
+        let contents = Self::new(&self.text[..self.offset], self.source, inside);
+        if self.eat_if(|c| c != '\n') {
+            Ok(Some(contents))
+        } else {
+            Err(
+                Flaw::new(self.since(start), "this quotation is never closed")
+                    .help(format!("end it with {} on the same line", closers[0])),
+            )
+        }
+    }
+
+    /// A quotation's contents, or everything up to a blank or the end of the stage.
+    pub(super) fn word(&mut self) -> Result<&'a str, Flaw> {
+        Ok(match self.quotation()? {
+            Some(contents) => contents.rest(),
+            None => self.take_while(|c| !ends_stage(c) && !is_blank(c)),
+        })
+    }
+
+    /// Says that `what` should have come here.
+    pub(super) fn expected(&self, what: &str) -> Flaw {
+        let mut ahead = *self;
+        if ahead
+            .take_while(|c| !ends_stage(c) && !is_blank(c))
+            .is_empty()
+        {
+            ahead.eat_if(|c| c != '\n');
+        }
+        let span = ahead.since(self.offset);
+        let found = match self.text(span) {
+            "" => "the end of the line".into(),
+            text => quoted(text),
+        };
+        Flaw::new(span, format!("expected {what}, found {found}"))
+    }
+}

@@ -1,0 +1,220 @@
+//! Finds and reads the files that a rack names, each once.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use baton_effects::{Clip, limits};
+
+use super::diagnostic::{Flaw, nearest};
+use super::encoding;
+use super::source::{Source, Span};
+use crate::audio::Reader;
+
+/// The most bytes in a rack file or an EQ file.
+pub(super) const FILE_BYTES: usize = 16 << 20;
+/// The most bytes of text that one rack reads in all.
+const TOTAL_BYTES: usize = 2 * FILE_BYTES;
+/// What a file counts for beyond its length, so that empty ones cannot go on for ever.
+const FILE_OVERHEAD: usize = 256;
+
+/// Everything that a rack has read.
+#[derive(Default)]
+pub(super) struct Files {
+    pub(super) sources: Vec<Source>,
+    /// Every path that was read or looked for.
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) warnings: Vec<Flaw>,
+    listed: HashSet<PathBuf>,
+    /// What each name in each source turned out to mean.
+    found: HashMap<(usize, String), Found>,
+    texts: HashMap<PathBuf, usize>,
+    clips: HashMap<PathBuf, Arc<Clip>>,
+    text_bytes: usize,
+    clip_bytes: u64,
+}
+
+#[derive(Clone)]
+struct Found {
+    /// The path as it is shown.
+    path: PathBuf,
+    /// The same for every way of spelling the path.
+    identity: PathBuf,
+}
+
+impl Files {
+    /// Adds a rack that was given as text.
+    pub(super) fn add_text(&mut self, text: &str) -> Result<usize, Flaw> {
+        if text.len() > FILE_BYTES {
+            return Err(Flaw::new(None, "a rack's text is at most 16 MiB"));
+        }
+        self.add(Source::new(None, encoding::normalise(text), None))
+    }
+
+    /// Adds the rack file that everything else is named from. It may be a pipe.
+    pub(super) fn add_root(&mut self, path: &Path) -> Result<usize, Flaw> {
+        self.list(path);
+        let identity = identity(path).unwrap_or_else(|_| path.into());
+        let path = path.into();
+        self.read_text(Found { path, identity }, None)
+    }
+
+    /// The index among the sources of the text file that is named at `span`.
+    pub(super) fn text(&mut self, name: &str, span: Span) -> Result<usize, Flaw> {
+        let found = self.find(name, span)?;
+        match self.texts.get(&found.identity) {
+            Some(&source) => Ok(source),
+            None => self.read_text(found, Some(span)),
+        }
+    }
+
+    /// The audio file that is named at `span`.
+    pub(super) fn clip(&mut self, name: &str, span: Span) -> Result<Arc<Clip>, Flaw> {
+        let Found { path, identity } = self.find(name, span)?;
+        if let Some(clip) = self.clips.get(&identity) {
+            return Ok(clip.clone());
+        }
+        let refuse = |error: anyhow::Error| Flaw::new(span, format!("{error:#}"));
+        // The reader takes a lone `-` for stdin.
+        let path = if path == Path::new("-") {
+            &identity
+        } else {
+            &path
+        };
+        let mut reader = Reader::open(path).map_err(refuse)?;
+        let frame_bytes = (reader.spec().channels * size_of::<f32>()) as u64;
+        let room = (limits::MEMORY - self.clip_bytes) / frame_bytes;
+        let declared = reader.description();
+        if declared.bounded && declared.frames.is_some_and(|frames| frames > room) {
+            let why = "it would take the rack past 4 GiB of memory";
+            return Err(unreadable(path, Some(span), why));
+        }
+        let channels = reader.read_to_end(room as usize).map_err(refuse)?;
+        let clip = Arc::new(Clip::new(reader.spec().rate, channels));
+        self.clip_bytes += clip.frames() as u64 * frame_bytes;
+        let warnings = reader.ending().warnings.into_iter();
+        self.warnings
+            .extend(warnings.map(|warning| Flaw::new(span, warning)));
+        self.clips.insert(identity, clip.clone());
+        Ok(clip)
+    }
+
+    /// Counts one reading of a source against the limit on text.
+    pub(super) fn charge(&mut self, source: usize, span: Option<Span>) -> Result<(), Flaw> {
+        self.text_bytes += self.sources[source].text.len() + FILE_OVERHEAD;
+        if self.text_bytes > TOTAL_BYTES {
+            let message = "a rack and the files that it includes are at most 32 MiB of text";
+            return Err(Flaw::new(span, message));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, source: Source) -> Result<usize, Flaw> {
+        let (index, named_at) = (self.sources.len(), source.named_at);
+        self.sources.push(source);
+        self.charge(index, named_at).map(|()| index)
+    }
+
+    fn read_text(&mut self, found: Found, span: Option<Span>) -> Result<usize, Flaw> {
+        let Found { path, identity } = found;
+        let mut bytes = Vec::new();
+        File::open(&path)
+            .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| missing(&path, span, &error))?;
+        if bytes.len() > FILE_BYTES {
+            return Err(unreadable(&path, span, "it is over the limit of 16 MiB"));
+        }
+        let text = encoding::decode(&bytes)
+            .ok_or_else(|| unreadable(&path, span, "it is not a text file"))?;
+        if text.starts_with("{\\rtf") {
+            let flaw = unreadable(&path, span, "it is rich text");
+            return Err(flaw.help("save it as plain text"));
+        }
+        self.texts.insert(identity, self.sources.len());
+        self.add(Source::new(Some(path), text, span))
+    }
+
+    fn find(&mut self, name: &str, span: Span) -> Result<Found, Flaw> {
+        let key = (span.source, name.to_owned());
+        if let Some(found) = self.found.get(&key) {
+            return Ok(found.clone());
+        }
+        if name.is_empty() || name.len() > 4096 {
+            return Err(Flaw::new(span, "expected the path of a file"));
+        }
+        let naming_file = self.sources[span.source].path.as_deref();
+        let folder = naming_file.and_then(Path::parent).unwrap_or(Path::new(""));
+        let path = locate(folder, name);
+        self.list(&path);
+        let metadata = fs::metadata(&path).map_err(|error| missing(&path, Some(span), &error))?;
+        if metadata.is_dir() {
+            return Err(unreadable(&path, Some(span), "it is a folder"));
+        }
+        let identity = identity(&path).unwrap_or_else(|_| path.clone());
+        let found = Found { path, identity };
+        self.found.insert(key, found.clone());
+        Ok(found)
+    }
+
+    fn list(&mut self, path: &Path) {
+        if self.listed.insert(path.into()) {
+            self.paths.push(path.into());
+        }
+    }
+}
+
+/// Resolves links in the folder only: a link to a rack file has its own folder to name files from.
+fn identity(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => Ok(folder.canonicalize()?.join(name)),
+        _ => Ok(path),
+    }
+}
+
+/// The path that `name` means in `folder`. Where nothing has that very name, `~/` is the home
+/// folder and a backslash separates folders, as in a file from Windows.
+fn locate(folder: &Path, name: &str) -> PathBuf {
+    let literal = folder.join(name);
+    if !name.contains(['~', '\\']) || literal.exists() {
+        return literal;
+    }
+    let name = name.replace('\\', "/");
+    match (name.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => Some(folder.join(name))
+            .filter(|path| path.exists())
+            .unwrap_or(literal),
+    }
+}
+
+fn unreadable(path: &Path, span: Option<Span>, why: impl Display) -> Flaw {
+    Flaw::new(span, format!("cannot read {}: {why}", path.display()))
+}
+
+/// Explains a failure to open a file, with the nearest name in its folder.
+fn missing(path: &Path, span: Option<Span>, error: &io::Error) -> Flaw {
+    if error.kind() != io::ErrorKind::NotFound {
+        return unreadable(path, span, error);
+    }
+    let flaw = unreadable(path, span, "there is no such file");
+    let folder = Path::new(".").join(path.parent().unwrap_or(path));
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let names: Vec<String> = entries
+        .take(2000)
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
+    let wanted = path.file_name().unwrap_or_default().to_string_lossy();
+    let alike = |name: &&str| strsim::jaro(&name.to_lowercase(), &wanted.to_lowercase()) > 0.85;
+    let others = names
+        .iter()
+        .map(String::as_str)
+        .filter(|name| *name != wanted);
+    match nearest(&wanted, others.filter(alike)) {
+        Some(name) => flaw.help(format!("did you mean `{name}`?")),
+        None => flaw,
+    }
+}

@@ -1,0 +1,313 @@
+//! Reads a rack in one pass, with a stack of open bodies and files in place of recursion.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use baton_effects::{Body, Item, Value, limits};
+
+use super::cursor::Cursor;
+use super::diagnostic::{Flaw, nearest, quoted};
+use super::expansion::{Expansion, Origin};
+use super::files::Files;
+use super::signature::{Action, Shape};
+use super::source::Span;
+use super::statement::{Argument, Given, Statement};
+
+/// A body or an included file that is being read.
+struct Frame {
+    /// The name of the stage that opened it.
+    span: Span,
+    /// The item that holds its stages, unless they are inlined.
+    container: Option<usize>,
+    /// The index of its first stage.
+    start: usize,
+    body: Body,
+    /// The most frames that have been open at once since it was.
+    deepest: usize,
+    role: Role,
+}
+
+enum Role {
+    /// Between braces, to run this many times.
+    Braces { count: usize },
+    /// An included file, and the offset at which the including one goes on.
+    File { resume: usize },
+}
+
+/// What has become of a rack file.
+#[derive(Clone)]
+enum Inclusion {
+    Open,
+    /// It need only be copied to be included again.
+    Read {
+        stages: Range<usize>,
+        depth: usize,
+    },
+}
+
+/// A source, and an offset in it.
+type Position = (usize, usize);
+
+#[derive(Default)]
+pub(super) struct Parser {
+    pub(super) files: Files,
+    pub(super) expansion: Expansion,
+    frames: Vec<Frame>,
+    inclusions: HashMap<usize, Inclusion>,
+    /// Each label so far by its lower case, with its first spelling and its latest place.
+    labels: HashMap<String, (Arc<str>, Span)>,
+}
+
+impl Parser {
+    /// Reads a source and all that it includes.
+    pub(super) fn run(&mut self, root: usize) -> Result<(), Flaw> {
+        self.inclusions.insert(root, Inclusion::Open);
+        let mut next = Some((root, 0));
+        while let Some((source, offset)) = next {
+            let text = self.files.sources[source].text.clone();
+            next = self.read(source, Cursor::new(&text, source, offset))?;
+        }
+        Ok(())
+    }
+
+    /// Reads until it is another source's turn.
+    fn read(&mut self, source: usize, mut cursor: Cursor<'_>) -> Result<Option<Position>, Flaw> {
+        loop {
+            cursor.skip_lines();
+            let start = cursor.offset;
+            if cursor.peek().is_none() {
+                return self.end_file(source);
+            } else if cursor.eat('}') {
+                self.end_body(cursor.since(start))?;
+            } else if !cursor.eat(';')
+                && let Some(included) = self.stage(&mut cursor)?
+            {
+                return Ok(Some((included, 0)));
+            }
+        }
+    }
+
+    /// Reads one stage. If that includes a file for the first time, gives its source.
+    fn stage(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<usize>, Flaw> {
+        let statement = Statement::parse(cursor)?;
+        open_brace(cursor, &statement)?;
+        match statement.signature.action {
+            Action::Effect(effect) => {
+                let index = self.push(Item::new(effect), &statement, &statement.arguments)?;
+                if effect.body().is_some() {
+                    self.open(&statement, Some(index), Role::Braces { count: 1 })?;
+                }
+            }
+            Action::Repeat => {
+                let count = statement.number("count").unwrap_or(1.0) as usize;
+                let container = self.wrap(&statement)?;
+                self.open(&statement, container, Role::Braces { count })?;
+            }
+            Action::Include => return self.include(&statement, cursor.offset),
+        }
+        Ok(None)
+    }
+
+    fn include(&mut self, statement: &Statement<'_>, resume: usize) -> Result<Option<usize>, Flaw> {
+        let (source, span) = self.named_source(statement)?;
+        let container = self.wrap(statement)?;
+        self.open(statement, container, Role::File { resume })?;
+        match self.inclusions.get(&source).cloned() {
+            None => {
+                self.inclusions.insert(source, Inclusion::Open);
+                Ok(Some(source))
+            }
+            Some(Inclusion::Open) => Err(Flaw::new(span, "this rack includes itself")
+                .help("move the stages that the files share to a file of their own")),
+            Some(Inclusion::Read { stages, depth }) => {
+                self.reach(depth, span)?;
+                self.expansion.copy(stages, 1, span)?;
+                self.close();
+                Ok(None)
+            }
+        }
+    }
+
+    /// The text file that a directive names, and where it does so.
+    fn named_source(&mut self, statement: &Statement<'_>) -> Result<(usize, Span), Flaw> {
+        let Some(&Argument {
+            given: Given::Name(name),
+            span,
+            ..
+        }) = statement.find("file")
+        else {
+            unreachable!("the directive requires a path")
+        };
+        Ok((self.files.text(name, span)?, span))
+    }
+
+    /// Adds a `chain` to hold a directive's stages, where they cannot simply stand in its place.
+    fn wrap(&mut self, statement: &Statement<'_>) -> Result<Option<usize>, Flaw> {
+        let in_series = self
+            .frames
+            .last()
+            .is_none_or(|frame| frame.body == Body::Series);
+        if in_series && !statement.is_addressed() {
+            return Ok(None);
+        }
+        let chain = Item::named("chain").expect("the catalog has `chain`");
+        self.push(chain, statement, &[]).map(Some)
+    }
+
+    fn push(
+        &mut self,
+        mut item: Item,
+        statement: &Statement<'_>,
+        arguments: &[Argument<'_>],
+    ) -> Result<usize, Flaw> {
+        let mut origin = Origin::at(statement.span);
+        origin.midi.clone_from(&statement.midi);
+        for &Argument {
+            key,
+            ref given,
+            span,
+        } in arguments
+        {
+            let value = match (given, key.shape) {
+                (Given::Value(value), _) => value.clone(),
+                (Given::Name(name), Shape::Label) => Value::Label(self.find_label(name, span)?),
+                (Given::Name(name), _) => Value::Audio(self.files.clip(name, span)?),
+            };
+            item.set(key.name, value)
+                .map_err(|problem| Flaw::new(span, problem.message))?;
+            origin.params.push((key.name, span));
+        }
+        item.bypassed = statement.bypassed;
+        if let Some((label, span)) = statement.label {
+            item.label = Some(self.define_label(label, span)?);
+        }
+        self.expansion.push(item, origin)
+    }
+
+    fn define_label(&mut self, label: &str, span: Span) -> Result<Arc<str>, Flaw> {
+        let entry = self.labels.entry(label.to_lowercase());
+        let (spelling, latest) = entry.or_insert_with(|| (label.into(), span));
+        if *latest != span && latest.source == span.source {
+            let line = self.files.sources[span.source].place(latest.start).line;
+            let message = format!("the label {} is already used on line {line}", quoted(label));
+            return Err(Flaw::new(span, message).help("give each stage a label of its own"));
+        }
+        *latest = span;
+        Ok(spelling.clone())
+    }
+
+    fn find_label(&self, name: &str, span: Span) -> Result<Arc<str>, Flaw> {
+        if let Some((spelling, _)) = self.labels.get(&name.to_lowercase()) {
+            return Ok(spelling.clone());
+        }
+        let mut labels: Vec<&str> = self.labels.values().map(|(label, _)| &**label).collect();
+        labels.sort_unstable();
+        let short = labels
+            .into_iter()
+            .filter(|label| label.len() < 64)
+            .take(2000);
+        let flaw = Flaw::new(
+            span,
+            format!("no earlier stage is labelled {}", quoted(name)),
+        );
+        Err(flaw.help(match nearest(name, short) {
+            Some(label) => format!("did you mean `{label}`?"),
+            None => "mark the point to listen to with `NAME: tap`".into(),
+        }))
+    }
+
+    fn open(
+        &mut self,
+        statement: &Statement<'_>,
+        container: Option<usize>,
+        role: Role,
+    ) -> Result<(), Flaw> {
+        self.frames.push(Frame {
+            span: statement.span,
+            container,
+            start: self.expansion.len(),
+            body: statement.signature.body.unwrap_or(Body::Series),
+            deepest: 0,
+            role,
+        });
+        self.reach(0, statement.span)
+    }
+
+    /// Notes that nesting goes `below` levels further than the open frames.
+    fn reach(&mut self, below: usize, span: Span) -> Result<(), Flaw> {
+        let (depth, most) = (self.frames.len() + below, limits::NESTING);
+        if let Some(frame) = self.frames.last_mut() {
+            frame.deepest = frame.deepest.max(depth);
+        }
+        if depth > most {
+            let message = format!("containers and includes nest at most {most} deep");
+            return Err(Flaw::new(span, message));
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) {
+        let Some(frame) = self.frames.pop() else {
+            return;
+        };
+        if let Some(container) = frame.container {
+            self.expansion.close(container);
+        }
+        if let Some(outer) = self.frames.last_mut() {
+            outer.deepest = outer.deepest.max(frame.deepest);
+        }
+    }
+
+    fn end_body(&mut self, brace: Span) -> Result<(), Flaw> {
+        let Some(&Frame {
+            role: Role::Braces { count },
+            start,
+            span,
+            ..
+        }) = self.frames.last()
+        else {
+            return Err(Flaw::new(brace, "this `}` has no `{`"));
+        };
+        let stages = start..self.expansion.len();
+        self.expansion.copy(stages, count - 1, span)?;
+        self.close();
+        Ok(())
+    }
+
+    fn end_file(&mut self, source: usize) -> Result<Option<Position>, Flaw> {
+        let Some(frame) = self.frames.last() else {
+            return Ok(None);
+        };
+        let Role::File { resume } = frame.role else {
+            let flaw = Flaw::new(frame.span, "this stage's `{` is never closed");
+            return Err(flaw.help("end its body with `}`"));
+        };
+        let position = (frame.span.source, resume);
+        let inclusion = Inclusion::Read {
+            stages: frame.start..self.expansion.len(),
+            depth: frame.deepest - self.frames.len(),
+        };
+        self.inclusions.insert(source, inclusion);
+        self.close();
+        Ok(Some(position))
+    }
+}
+
+/// Takes a container's `{`, which may be on a later line. Any other stage must not have one.
+fn open_brace(cursor: &mut Cursor<'_>, statement: &Statement<'_>) -> Result<(), Flaw> {
+    let (name, example) = (statement.signature.name, statement.signature.example);
+    cursor.skip_lines();
+    let start = cursor.offset;
+    match (statement.signature.body.is_some(), cursor.eat('{')) {
+        (true, false) => {
+            let message = format!("`{name}` needs a body between `{{` and `}}`");
+            Err(Flaw::new(statement.span, message).help(format!("as in `{example}`")))
+        }
+        (false, true) => {
+            let message = format!("`{name}` cannot hold other stages");
+            Err(Flaw::new(cursor.since(start), message).help("`chain { }` groups stages"))
+        }
+        _ => Ok(()),
+    }
+}

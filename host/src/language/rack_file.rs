@@ -1,0 +1,139 @@
+//! A rack that has been read, and can be built for any format.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use baton_effects::{Description, Options, Problem};
+use baton_engine::{Format, Rack};
+
+use super::diagnostic::{Diagnostic, Flaw};
+use super::expansion::Origin;
+use super::files::Files;
+use super::midi::MidiMapping;
+use super::parser::Parser;
+use super::source::{Place, Source};
+
+/// The most warnings that are spelled out.
+const WARNINGS: usize = 20;
+
+/// A rack's description, and where each stage of it is written. The default is an empty rack.
+#[derive(Clone, Debug, Default)]
+pub struct RackFile {
+    description: Description,
+    origins: Vec<Arc<Origin>>,
+    sources: Vec<Source>,
+    files: Vec<PathBuf>,
+    midi: Vec<MidiMapping>,
+    warnings: Vec<Flaw>,
+}
+
+/// A rack that is ready to run.
+#[non_exhaustive]
+pub struct Built {
+    /// The rack.
+    pub rack: Rack,
+    /// What may not do as was meant, from both reading and building.
+    pub warnings: Vec<Diagnostic>,
+    /// The bytes that the rack holds on the heap.
+    pub memory: u64,
+}
+
+impl RackFile {
+    /// Reads a rack from text, and the files that it names from the working directory.
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
+        Self::read(|files| files.add_text(text))
+    }
+
+    /// Reads a rack file, and the files that it names.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
+        Self::read(|files| files.add_root(path.as_ref()))
+    }
+
+    fn read(root: impl FnOnce(&mut Files) -> Result<usize, Flaw>) -> Result<Self, Diagnostic> {
+        let mut parser = Parser::default();
+        let outcome = root(&mut parser.files).and_then(|root| parser.run(root));
+        let files = parser.files;
+        if let Err(flaw) = outcome {
+            return Err(flaw.explain(&files.sources).with_files(files.paths));
+        }
+        let (description, origins) = parser.expansion.finish();
+        let mut midi = Vec::new();
+        for (item, origin) in origins.iter().enumerate() {
+            let written = origin.midi.iter().cloned();
+            midi.extend(written.map(|mapping| MidiMapping { item, ..mapping }));
+        }
+        Ok(Self {
+            description,
+            origins,
+            sources: files.sources,
+            files: files.paths,
+            midi,
+            warnings: files.warnings,
+        })
+    }
+
+    /// Its stages, with every `repeat`, `include` and `eq` expanded.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+
+    /// Where an item of the description is written.
+    pub fn place(&self, item: usize) -> Option<Place> {
+        let span = self.origins.get(item)?.span;
+        Some(self.sources[span.source].place(span.start))
+    }
+
+    /// Every file that it was read from, the rack file first.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The controllers that it listens to, in the order of its items.
+    pub fn midi(&self) -> &[MidiMapping] {
+        &self.midi
+    }
+
+    /// Builds a rack for input of this format.
+    pub fn build(&self, format: Format, options: &Options) -> Result<Built, Diagnostic> {
+        let built = self.description.build(format, options);
+        let (rack, report) = built.map_err(|problem| self.explain(&problem))?;
+        Ok(Built {
+            memory: report.effect_bytes + rack.engine_bytes() as u64,
+            warnings: self.warnings(&report.warnings),
+            rack,
+        })
+    }
+
+    /// Points a problem with [`description`](Self::description) at the text that caused it.
+    pub fn explain(&self, problem: &Problem) -> Diagnostic {
+        self.locate(problem).explain(&self.sources)
+    }
+
+    /// The warnings from reading, and then those from building, once for each place.
+    pub(crate) fn warnings(&self, from_building: &[Problem]) -> Vec<Diagnostic> {
+        let located = from_building.iter().map(|problem| self.locate(problem));
+        let mut seen = HashSet::new();
+        let all = self.warnings.iter().cloned().chain(located);
+        let mut distinct = all.filter(|flaw| seen.insert(flaw.clone()));
+        let mut shown: Vec<Flaw> = distinct.by_ref().take(WARNINGS).collect();
+        if let more @ 1.. = distinct.count() {
+            shown.push(Flaw::new(
+                None,
+                format!("{more} more warnings are not shown"),
+            ));
+        }
+        let explain = |flaw: &Flaw| flaw.explain(&self.sources);
+        shown.iter().map(explain).collect()
+    }
+
+    fn locate(&self, problem: &Problem) -> Flaw {
+        let origin = problem.item.and_then(|item| self.origins.get(item));
+        let span = origin.map(|origin| {
+            let mut params = origin.params.iter();
+            let param = params.find(|(name, _)| Some(*name) == problem.param);
+            param.map_or(origin.span, |&(_, span)| span)
+        });
+        Flaw::new(span, &problem.message)
+    }
+}

@@ -1,0 +1,152 @@
+//! Everything that a stage can name: the catalog's effects, and the directives that the parser
+//! expands into them.
+
+use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Value, catalog, limits};
+
+use super::diagnostic::nearest;
+pub(crate) use super::quantity::Scale;
+
+/// The kinds of value that can be written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Shape {
+    Number(Scale),
+    List(Scale),
+    Choice(&'static [&'static str]),
+    Audio,
+    Label,
+    /// The path of a rack or an EQ file.
+    Path,
+}
+
+/// A parameter of an effect or a directive.
+#[derive(Clone, Debug)]
+pub(crate) struct Key {
+    pub(crate) name: &'static str,
+    pub(crate) summary: &'static str,
+    pub(crate) shape: Shape,
+    pub(crate) required: bool,
+    pub(crate) live: bool,
+    pub(crate) default: Value,
+}
+
+impl Key {
+    const fn required(name: &'static str, summary: &'static str, shape: Shape) -> Self {
+        Self {
+            name,
+            summary,
+            shape,
+            required: true,
+            live: false,
+            default: Value::Absent,
+        }
+    }
+}
+
+impl From<&ParamSpec> for Key {
+    fn from(param: &ParamSpec) -> Self {
+        let shape = match param.kind {
+            Kind::Number(number) => Shape::Number(number.into()),
+            Kind::List(number) => Shape::List(number.into()),
+            Kind::Choice(words) => Shape::Choice(words),
+            Kind::Audio => Shape::Audio,
+            Kind::Label => Shape::Label,
+            kind => unreachable!("the rack language has no syntax for {kind:?}"),
+        };
+        Self {
+            name: param.name,
+            summary: param.summary,
+            shape,
+            required: param.required,
+            live: param.live,
+            default: param.default_value(),
+        }
+    }
+}
+
+/// What the parser does with a stage.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Action {
+    Effect(&'static EffectSpec),
+    Repeat,
+    Include,
+}
+
+/// The name, documentation and parameters of an effect or a directive.
+#[derive(Debug)]
+pub(crate) struct Signature {
+    pub(crate) name: &'static str,
+    pub(crate) category: Category,
+    pub(crate) summary: &'static str,
+    pub(crate) details: &'static str,
+    pub(crate) example: &'static str,
+    pub(crate) keys: Vec<Key>,
+    pub(crate) body: Option<Body>,
+    pub(super) action: Action,
+}
+
+impl Signature {
+    fn of(effect: &'static EffectSpec) -> Self {
+        Self {
+            name: effect.name,
+            category: effect.category,
+            summary: effect.summary,
+            details: effect.details,
+            example: effect.example,
+            keys: effect.params.iter().map(Key::from).collect(),
+            body: effect.body(),
+            action: Action::Effect(effect),
+        }
+    }
+}
+
+fn directives() -> Vec<Signature> {
+    vec![
+        Signature {
+            name: "repeat",
+            category: Category::Container,
+            summary: "Runs its stages several times in series",
+            details: "A label or a MIDI mapping inside it addresses every copy.",
+            example: "repeat count=4 { allpass 300Hz }",
+            keys: vec![Key::required(
+                "count",
+                "how many times",
+                Shape::Number(Scale::count(1, limits::STAGES)),
+            )],
+            body: Some(Body::Series),
+            action: Action::Repeat,
+        },
+        Signature {
+            name: "include",
+            category: Category::Container,
+            summary: "Runs the stages of another rack file",
+            details: "Paths in that file are relative to it. Its labels are the rack's own.",
+            example: "include voice.rack",
+            keys: vec![Key::required("file", "the rack file", Shape::Path)],
+            body: None,
+            action: Action::Include,
+        },
+    ]
+}
+
+/// Every effect, and then every directive.
+pub(crate) fn signatures() -> &'static [Signature] {
+    static ALL: std::sync::LazyLock<Vec<Signature>> = std::sync::LazyLock::new(|| {
+        let effects = catalog().iter().copied().map(Signature::of);
+        effects.chain(directives()).collect()
+    });
+    &ALL
+}
+
+/// The effect or directive with this name, in any letter case.
+pub(crate) fn find(name: &str) -> Option<&'static Signature> {
+    let named = |signature: &&Signature| signature.name.eq_ignore_ascii_case(name);
+    signatures().iter().find(named)
+}
+
+/// What to tell someone who wrote a name that [`find`] does not know.
+pub(crate) fn advice(name: &str) -> String {
+    match nearest(name, signatures().iter().map(|signature| signature.name)) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => "`baton effects` lists them all".into(),
+    }
+}
