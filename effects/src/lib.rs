@@ -43,6 +43,7 @@ mod catalog;
 mod containers;
 mod dsp;
 mod dynamics;
+mod filters;
 mod gain;
 mod plan;
 mod time;

@@ -5,6 +5,7 @@ use std::fmt;
 use baton_engine::{Branch, Format, Stage};
 
 use super::ParamSpec;
+use crate::filters::bank::Filter;
 use crate::plan::{Problem, Setup};
 
 /// An effect's name, documentation and parameters.
@@ -59,6 +60,8 @@ pub enum Body {
 /// numbers the live parameters in the order that they are declared.
 pub(crate) enum Build {
     Stage(fn(&mut Setup<'_>) -> Result<Stage, Problem>),
+    /// Biquads, which can be fused with their neighbours.
+    Filter(fn(&mut Setup<'_>) -> Result<Filter, Problem>),
     Container(Container),
 }
 

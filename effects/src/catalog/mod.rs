@@ -11,6 +11,24 @@ static CATALOG: &[&EffectSpec] = &[
     // Level and routing
     &crate::gain::GAIN,
     // Filters
+    &crate::filters::cookbook::PEAK,
+    &crate::filters::cookbook::LOWSHELF,
+    &crate::filters::cookbook::HIGHSHELF,
+    &crate::filters::cookbook::LOWPASS,
+    &crate::filters::cookbook::HIGHPASS,
+    &crate::filters::cookbook::BANDPASS,
+    &crate::filters::cookbook::NOTCH,
+    &crate::filters::cookbook::ALLPASS,
+    &crate::filters::first_order::LOWSHELF1,
+    &crate::filters::first_order::HIGHSHELF1,
+    &crate::filters::first_order::TILT,
+    &crate::filters::first_order::DCBLOCK,
+    &crate::filters::crossover::BUTTERWORTH,
+    &crate::filters::crossover::LINKWITZRILEY,
+    &crate::filters::crossover::LINKWITZ,
+    &crate::filters::graphic::GRAPHIC,
+    &crate::filters::raw::BIQUAD,
+    &crate::filters::raw::IIR,
     // Dynamics
     &crate::dynamics::limiter::LIMITER,
     // Time and modulation

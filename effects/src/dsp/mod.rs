@@ -1,5 +1,6 @@
 //! The shared parts that effects are built from.
 
+pub(crate) mod aligned;
 pub(crate) mod delay_line;
 pub(crate) mod fir;
 pub(crate) mod simd;

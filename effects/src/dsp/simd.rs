@@ -64,6 +64,13 @@ pub(crate) enum Kernels {
 }
 
 impl Kernels {
+    pub(crate) fn f64_lanes(self) -> usize {
+        fn lanes<S: fearless_simd::Simd>(_: S) -> usize {
+            <S::f64s as fearless_simd::SimdBase<S>>::LEN
+        }
+        self::vectorised!(self, simd => lanes(simd))
+    }
+
     pub(crate) fn new(level: SimdLevel) -> Option<Self> {
         let detected = Level::new();
         match level {

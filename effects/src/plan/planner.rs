@@ -3,10 +3,12 @@
 use baton_engine::{FixedDelay, Format, Panel, RackBuilder};
 
 use super::setup::Ledger;
-use super::{Description, Options, Problem, Report, Setup, limits};
+use super::{Description, Options, Problem, Report, Setup, Value, limits};
 use crate::Body;
 use crate::catalog::{Build, Container};
 use crate::dsp::simd::Kernels;
+use crate::filters::bank::{Bank, Filter};
+use crate::filters::cascade::MOST_SECTIONS;
 
 /// A container whose contents are being planned.
 struct Open {
@@ -118,6 +120,16 @@ impl Planner<'_> {
                 builder.push(build(&mut setup)?.with_panel(panel));
                 self.count_dry_path(index, format, builder.latency() - upstream)?;
             }
+            Build::Filter(build) => {
+                let mut filters = vec![(build(&mut setup)?, panel)];
+                self.gather_filters(index, format, &mut filters)?;
+                let count = filters.len();
+                builder.push(Bank::stage(
+                    &mut self.setup(index, format, upstream),
+                    filters,
+                )?);
+                return Ok(count);
+            }
             Build::Container(container) => {
                 let inner = (container.inner)(&mut setup)?;
                 builder.open();
@@ -136,6 +148,48 @@ impl Planner<'_> {
             }
         }
         Ok(1)
+    }
+
+    /// Adds the filters that follow the one at `first` and can share its stage.
+    fn gather_filters(
+        &mut self,
+        first: usize,
+        format: Format,
+        filters: &mut Vec<(Filter, Panel)>,
+    ) -> Result<(), Problem> {
+        let description = self.description;
+        let end = match self.open.last() {
+            Some(open) if open.container.body == Body::Branches => return Ok(()),
+            Some(open) => description.contents(open.index).end,
+            None => description.items().len(),
+        };
+        // An automated filter runs frame by frame, and would hold its neighbours to that pace.
+        let fusable = |index: usize| {
+            let mut values = description.items()[index].values().iter();
+            description.contents(index).is_empty()
+                && !values.any(|value| matches!(value, Value::Automated(_)))
+        };
+        if !self.options.fuse || !fusable(first) {
+            return Ok(());
+        }
+        let mut sections = filters[0].0.sections;
+        for index in (first + 1..end).take_while(|&index| fusable(index)) {
+            let Build::Filter(build) = description.items()[index].effect().build else {
+                break;
+            };
+            let warnings = self.ledger.warnings.len();
+            let mut setup = self.setup(index, format, 0);
+            let panel = setup.panel().map_err(|problem| problem.at(index))?;
+            let filter = build(&mut setup).map_err(|problem| problem.at(index))?;
+            sections += filter.sections;
+            if sections > MOST_SECTIONS {
+                // It starts the next stage, and warns then.
+                self.ledger.warnings.truncate(warnings);
+                break;
+            }
+            filters.push((filter, panel));
+        }
+        Ok(())
     }
 
     fn end(&mut self, open: Open, builder: &mut RackBuilder) -> Result<(), Problem> {

@@ -1,0 +1,148 @@
+//! Adjacent filters, fused into one stage. A lone filter is a bank of one.
+
+use std::any::Any;
+
+use baton_engine::{Block, Effect, Error, Panel, Stage};
+
+use super::cascade::Cascade;
+use super::design::Biquad;
+use crate::plan::{Problem, Setup};
+
+/// A filter's live parameters, in the order that they are declared.
+pub(crate) type Values = [f64; 4];
+
+/// A filter, as a recipe for its sections.
+pub(crate) struct Filter {
+    pub(crate) sections: usize,
+    design: Box<dyn Fn(Values, usize) -> Biquad + Send>,
+}
+
+impl Filter {
+    /// `design` gives the section at an index. It runs on the audio thread.
+    pub(crate) fn new(
+        sections: usize,
+        design: impl Fn(Values, usize) -> Biquad + Send + 'static,
+    ) -> Self {
+        Self {
+            sections,
+            design: Box::new(design),
+        }
+    }
+
+    pub(crate) fn single(design: impl Fn(Values) -> Biquad + Send + 'static) -> Self {
+        Self::new(1, move |values, _| design(values))
+    }
+}
+
+struct Member {
+    filter: Filter,
+    first_section: usize,
+    values: Values,
+    engaged: f64,
+}
+
+pub(crate) struct Bank {
+    cascade: Cascade,
+    /// One bit for each member whose values have changed since it was designed.
+    changed: u32,
+    members: Box<[Member]>,
+    /// For each parameter of the stage, its member and its index there; `None` is the bypass.
+    controls: Box<[(u8, Option<u8>)]>,
+}
+
+impl Bank {
+    pub(crate) fn stage(
+        setup: &mut Setup<'_>,
+        filters: Vec<(Filter, Panel)>,
+    ) -> Result<Stage, Problem> {
+        let (mut members, mut panels, mut controls, mut sections) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
+        for (index, (filter, panel)) in (0..).zip(filters) {
+            controls.extend(
+                (0..panel.params.len() as u8)
+                    .map(Some)
+                    .chain([None])
+                    .map(|param| (index, param)),
+            );
+            let first_section = sections;
+            sections += filter.sections;
+            members.push(Member {
+                filter,
+                first_section,
+                values: Values::default(),
+                engaged: 1.0,
+            });
+            panels.push(panel);
+        }
+        setup.reserve(size_of_val(&*members) + size_of_val(&*controls))?;
+        let changed = u32::MAX >> (32 - members.len());
+        let bank = Self {
+            cascade: Cascade::new(setup, sections)?,
+            changed,
+            members: members.into(),
+            controls: controls.into(),
+        };
+        Ok(Stage::fused(bank, panels))
+    }
+
+    #[inline(never)]
+    fn redesign(&mut self) {
+        while self.changed != 0 {
+            let Member {
+                filter,
+                first_section,
+                values,
+                engaged,
+            } = &self.members[self.changed.trailing_zeros() as usize];
+            for section in 0..filter.sections {
+                self.cascade.set(
+                    first_section + section,
+                    (filter.design)(*values, section).mixed(*engaged),
+                );
+            }
+            self.changed &= self.changed - 1;
+        }
+    }
+}
+
+impl Effect for Bank {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        if self.changed != 0 {
+            self.redesign();
+        }
+        self.cascade.process(block);
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        let (index, param) = self.controls[param];
+        let member = &mut self.members[usize::from(index)];
+        let slot = param.map_or(&mut member.engaged, |param| {
+            &mut member.values[usize::from(param)]
+        });
+        self.changed |= u32::from(*slot != value) << index;
+        *slot = value;
+    }
+
+    fn reset(&mut self) {
+        self.redesign();
+        self.cascade.reset();
+    }
+
+    fn adopt(&mut self, member: usize, old: &mut dyn Effect, old_member: usize) -> bool {
+        let Some(old) = (old as &mut dyn Any).downcast_mut::<Self>() else {
+            return false;
+        };
+        let (new, was) = (&self.members[member], &old.members[old_member]);
+        let alike = new.filter.sections == was.filter.sections;
+        if alike {
+            self.cascade.adopt(
+                new.first_section,
+                &old.cascade,
+                was.first_section,
+                new.filter.sections,
+            );
+        }
+        alike
+    }
+}

@@ -1,0 +1,210 @@
+//! Runs biquads in series, in f64, by whichever kernel suits the run and the block.
+//!
+//! Each kernel computes the same recurrence on the same state, so they can take turns freely.
+
+mod state_space;
+mod wavefront;
+
+use baton_engine::Block;
+use fearless_simd::prelude::*;
+
+use super::design::Biquad;
+use crate::dsp::aligned::Aligned;
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::plan::{Problem, Setup};
+
+/// The most sections in a cascade: one wavefront at the widest level.
+pub(crate) const MOST_SECTIONS: usize = 32;
+
+/// A section's two delays.
+type Memory = [f64; 2];
+
+pub(crate) struct Cascade {
+    kernels: Kernels,
+    /// How many f64 values a vector holds.
+    lanes: usize,
+    sections: Box<[Biquad]>,
+    /// For each channel, a row of memories, padded to whole vectors.
+    memories: Aligned<f64>,
+    row: usize,
+    /// The state-space matrices of each group of sections, then the coefficients of each wavefront.
+    tables: Aligned<f64>,
+    wavefronts_start: usize,
+    /// How many sections, from the first, wavefronts can take on.
+    in_wavefronts: usize,
+    /// One bit for each section that has changed since the tables were made.
+    stale: u32,
+}
+
+impl Cascade {
+    /// A cascade of `count` sections that change nothing.
+    pub(crate) fn new(setup: &mut Setup<'_>, count: usize) -> Result<Self, Problem> {
+        assert!((1..=MOST_SECTIONS).contains(&count));
+        let lanes = setup.kernels.f64_lanes();
+        let row = (2 * count).next_multiple_of(lanes);
+        let wavefronts_start = state_space::table_length(lanes, count);
+        setup.reserve(count * size_of::<Biquad>())?;
+        Ok(Self {
+            kernels: setup.kernels,
+            lanes,
+            sections: vec![Biquad::flat(1.0); count].into(),
+            memories: Aligned::new(setup, row * setup.format.channels)?,
+            row,
+            tables: Aligned::new(
+                setup,
+                wavefronts_start + wavefront::table_length(lanes, count),
+            )?,
+            wavefronts_start,
+            in_wavefronts: 0,
+            stale: u32::MAX,
+        })
+    }
+
+    pub(crate) fn set(&mut self, index: usize, section: Biquad) {
+        if self.sections[index] != section {
+            self.sections[index] = section;
+            self.stale |= 1 << index;
+        }
+    }
+
+    pub(crate) fn reset(&mut self) {
+        self.memories.fill(0.0);
+        self.tabulate();
+    }
+
+    /// Copies the memories of `count` sections from another cascade with as many channels.
+    pub(crate) fn adopt(&mut self, first: usize, old: &Self, old_first: usize, count: usize) {
+        for (row, old_row) in self
+            .memories
+            .chunks_exact_mut(self.row)
+            .zip(old.memories.chunks_exact(old.row))
+        {
+            row[2 * first..][..2 * count].copy_from_slice(&old_row[2 * old_first..][..2 * count]);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn process(&mut self, block: &mut Block) {
+        // While a parameter glides, blocks are one frame long, so the tables wait for it to rest.
+        if block.frames() < self.lanes {
+            return self.process_few(block);
+        }
+        if self.stale != 0 {
+            self.tabulate();
+        }
+        vectorised!(self.kernels, simd => self.process_many(simd, block));
+    }
+
+    #[inline(never)]
+    fn tabulate(&mut self) {
+        let (matrices, wavefronts) = self.tables.split_at_mut(self.wavefronts_start);
+        state_space::tabulate(self.lanes, &self.sections, self.stale, matrices);
+        self.in_wavefronts = wavefront::tabulate(self.lanes, &self.sections, wavefronts);
+        self.stale = 0;
+    }
+
+    #[inline(never)]
+    fn process_few(&mut self, block: &mut Block) {
+        for (channel, row) in block
+            .channels_mut()
+            .zip(self.memories.chunks_exact_mut(self.row))
+        {
+            for sample in channel {
+                *sample = tick(&self.sections, row, f64::from(*sample)) as f32;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn process_many<S: Simd>(&mut self, simd: S, block: &mut Block) {
+        let frames = block.frames();
+        let first = if wavefront::pays_off(S::f64s::LEN, frames) {
+            self.in_wavefronts
+        } else {
+            0
+        };
+        let (matrices, wavefronts) = self.tables.split_at(self.wavefronts_start);
+        let (early, late) = self.sections.split_at(first);
+        let matrices = &matrices[state_space::table_length(S::f64s::LEN, first)..];
+        let (mut channels, scratch) = block.with_scratch();
+        let (left, right) = scratch.split_at_mut(frames.next_multiple_of(16) + 16);
+        let (left, right) = (&mut left[..frames], &mut right[..frames]);
+        let mut rows = &mut *self.memories;
+        while let Some(channel) = channels.next() {
+            let row = rows
+                .split_off_mut(..self.row)
+                .expect("a row for each channel");
+            widen(simd, channel, left);
+            if first > 0 {
+                wavefront::run(simd, wavefronts, early.len(), row, left);
+            }
+            // Two channels hide each other's latency, and share the loads of the matrices.
+            if let Some(second) = channels.next() {
+                let second_row = rows
+                    .split_off_mut(..self.row)
+                    .expect("a row for each channel");
+                widen(simd, second, right);
+                if first > 0 {
+                    wavefront::run(simd, wavefronts, early.len(), second_row, right);
+                }
+                state_space::run(
+                    simd,
+                    late,
+                    matrices,
+                    [&mut row[2 * first..], &mut second_row[2 * first..]],
+                    [left, right],
+                );
+                narrow(simd, right, second);
+            } else {
+                state_space::run(simd, late, matrices, [&mut row[2 * first..]], [left]);
+            }
+            narrow(simd, left, channel);
+        }
+    }
+}
+
+/// One sample through every section.
+#[inline(always)]
+fn tick(sections: &[Biquad], row: &mut [f64], input: f64) -> f64 {
+    let memories: &mut [Memory] = row.as_chunks_mut().0;
+    sections
+        .iter()
+        .zip(memories)
+        .fold(input, |sample, (section, memory)| {
+            section.tick(memory, sample)
+        })
+}
+
+#[inline(always)]
+fn widen<S: Simd>(simd: S, from: &[f32], to: &mut [f64]) {
+    let whole = from.len() / S::f32s::LEN * S::f32s::LEN;
+    for (from, to) in from
+        .chunks_exact(S::f32s::LEN)
+        .zip(to.chunks_exact_mut(S::f32s::LEN))
+    {
+        let (low, high) = S::f32s::from_slice(simd, from).widen();
+        let to = to.split_at_mut(S::f64s::LEN);
+        low.store_slice(to.0);
+        high.store_slice(to.1);
+    }
+    for (from, to) in from[whole..].iter().zip(&mut to[whole..]) {
+        *to = f64::from(*from);
+    }
+}
+
+#[inline(always)]
+fn narrow<S: Simd>(simd: S, from: &[f64], to: &mut [f32]) {
+    let whole = to.len() / S::f32s::LEN * S::f32s::LEN;
+    for (from, to) in from
+        .chunks_exact(S::f32s::LEN)
+        .zip(to.chunks_exact_mut(S::f32s::LEN))
+    {
+        let (low, high) = from.split_at(S::f64s::LEN);
+        S::f64s::from_slice(simd, low)
+            .narrow(S::f64s::from_slice(simd, high))
+            .store_slice(to);
+    }
+    for (from, to) in from[whole..].iter().zip(&mut to[whole..]) {
+        *to = *from as f32;
+    }
+}

@@ -1,0 +1,225 @@
+//! The wavefront kernel, for long runs over long blocks.
+//!
+//! Section k works on sample n − k, so every lane has independent work. The skew is filled and
+//! drained within the block, and adds no latency. Each section is scaled to make its b0 one, which
+//! leaves four multiplications a sample; the product of the b0s is applied afterwards.
+//!
+//! Section k lives in vector k mod 4, so a sample changes lanes only after every fourth section.
+//! Lanes count down, which leaves the finished sample in lane 0.
+
+use fearless_simd::prelude::*;
+
+use crate::filters::design::Biquad;
+
+/// Four vectors keep two FMA units busy through one section's latency, and fit the registers.
+const VECTORS: usize = 4;
+
+/// The rows of a wavefront's table, each with a value for every section.
+const B1: usize = 0;
+const B2: usize = 1;
+const MINUS_A1: usize = 2;
+const MINUS_A2: usize = 3;
+/// The product of the b0s up to and including the section.
+const SCALE: usize = 4;
+const ROWS: usize = 5;
+
+/// How many wavefronts a run fills. One that is half empty is no faster than the other kernel.
+fn count(lanes: usize, sections: usize) -> usize {
+    let width = VECTORS * lanes;
+    (sections + width / 2 - 1) / width
+}
+
+pub(super) fn table_length(lanes: usize, sections: usize) -> usize {
+    count(lanes, sections) * ROWS * VECTORS * lanes
+}
+
+/// Whether a block is long enough to repay filling and draining.
+#[inline(always)]
+pub(super) fn pays_off(lanes: usize, frames: usize) -> bool {
+    frames >= 2 * VECTORS * lanes
+}
+
+#[inline(always)]
+fn section_at(lanes: usize, vector: usize, lane: usize) -> usize {
+    (lanes - 1 - lane) * VECTORS + vector
+}
+
+/// Fills the table, and says how many sections it covers. It stops where the scaling would fail.
+pub(super) fn tabulate(lanes: usize, sections: &[Biquad], table: &mut [f64]) -> usize {
+    let width = VECTORS * lanes;
+    let mut covered = 0;
+    for (run, table) in sections
+        .chunks(width)
+        .zip(table.chunks_exact_mut(ROWS * width))
+    {
+        let mut scale = 1.0;
+        for index in 0..width {
+            let Biquad { b0, b1, b2, a1, a2 } =
+                run.get(index).copied().unwrap_or(Biquad::flat(1.0));
+            scale *= b0;
+            if !(1e-100..1e100).contains(&scale.abs()) {
+                return covered;
+            }
+            let place = index % VECTORS * lanes + lanes - 1 - index / VECTORS;
+            for (row, value) in [
+                (B1, b1 / b0),
+                (B2, b2 / b0),
+                (MINUS_A1, -a1),
+                (MINUS_A2, -a2),
+                (SCALE, scale),
+            ] {
+                table[row * width + place] = value;
+            }
+        }
+        covered += run.len();
+    }
+    covered
+}
+
+/// Filters one channel in place through the first `sections` sections.
+#[inline(always)]
+pub(super) fn run<S: Simd>(
+    simd: S,
+    table: &[f64],
+    sections: usize,
+    row: &mut [f64],
+    samples: &mut [f64],
+) {
+    let width = VECTORS * S::f64s::LEN;
+    // A frame of its own keeps this kernel's registers and stack apart from the other's.
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for (table, memories) in table
+                .chunks_exact(ROWS * width)
+                .zip(row[..2 * sections].chunks_mut(2 * width))
+            {
+                run_one(simd, table, memories, samples);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn run_one<S: Simd>(simd: S, table: &[f64], memories: &mut [f64], samples: &mut [f64]) {
+    let (lanes, frames) = (S::f64s::LEN, samples.len());
+    let skew = VECTORS * lanes - 1;
+    let mut front = Front::load(simd, table, memories);
+    for (step, &input) in samples[..skew].iter().enumerate() {
+        front.step(input, Edge::Filling(step));
+    }
+    for step in skew..frames {
+        samples[step - skew] = front.step(samples[step], Edge::None);
+    }
+    for (step, output) in samples[frames - skew..].iter_mut().enumerate() {
+        *output = front.step(0.0, Edge::Draining(step));
+    }
+    front.store(memories);
+    let gain = front.row(SCALE, VECTORS - 1).as_slice()[0];
+    for sample in samples {
+        *sample *= gain;
+    }
+}
+
+/// Which sections have no sample at this step, and so must keep their memories.
+#[derive(Clone, Copy)]
+enum Edge {
+    None,
+    /// Those after this one.
+    Filling(usize),
+    /// Those up to and including this one.
+    Draining(usize),
+}
+
+struct Front<'a, S: Simd> {
+    simd: S,
+    table: &'a [f64],
+    outputs: [S::f64s; VECTORS],
+    first: [S::f64s; VECTORS],
+    second: [S::f64s; VECTORS],
+}
+
+impl<'a, S: Simd> Front<'a, S> {
+    #[inline(always)]
+    fn load(simd: S, table: &'a [f64], memories: &[f64]) -> Self {
+        let zeros = [S::f64s::splat(simd, 0.0); VECTORS];
+        let table = &table[..ROWS * VECTORS * S::f64s::LEN];
+        let mut front = Self {
+            simd,
+            table,
+            outputs: zeros,
+            first: zeros,
+            second: zeros,
+        };
+        for vector in 0..VECTORS {
+            let gather = |delay: usize, lane| {
+                memories
+                    .get(2 * section_at(S::f64s::LEN, vector, lane) + delay)
+                    .copied()
+                    .unwrap_or(0.0)
+            };
+            let scale = front.row(SCALE, vector);
+            front.first[vector] = S::f64s::from_fn(simd, |lane| gather(0, lane)) / scale;
+            front.second[vector] = S::f64s::from_fn(simd, |lane| gather(1, lane)) / scale;
+        }
+        front
+    }
+
+    #[inline(always)]
+    fn store(&self, memories: &mut [f64]) {
+        let memories = memories.as_chunks_mut::<2>().0;
+        for vector in 0..VECTORS {
+            let scale = self.row(SCALE, vector);
+            let (first, second) = (self.first[vector] * scale, self.second[vector] * scale);
+            for lane in 0..S::f64s::LEN {
+                if let Some(memory) = memories.get_mut(section_at(S::f64s::LEN, vector, lane)) {
+                    *memory = [first.as_slice()[lane], second.as_slice()[lane]];
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn row(&self, row: usize, vector: usize) -> S::f64s {
+        S::f64s::from_slice(
+            self.simd,
+            &self.table[(row * VECTORS + vector) * S::f64s::LEN..][..S::f64s::LEN],
+        )
+    }
+
+    /// Feeds the first section, and gives the last one's output.
+    #[inline(always)]
+    fn step(&mut self, input: f64, edge: Edge) -> f64 {
+        let simd = self.simd;
+        let entering = self.outputs[VECTORS - 1].slide::<1>(S::f64s::splat(simd, input));
+        for vector in (0..VECTORS).rev() {
+            let x = if vector == 0 {
+                entering
+            } else {
+                self.outputs[vector - 1]
+            };
+            let y = x + self.first[vector];
+            let first = self
+                .row(MINUS_A1, vector)
+                .mul_add(y, self.row(B1, vector).mul_add(x, self.second[vector]));
+            let second = self
+                .row(MINUS_A2, vector)
+                .mul_add(y, self.row(B2, vector) * x);
+            let sections = S::i64s::from_fn(simd, |lane| section_at(S::f64s::LEN, 0, lane) as i64);
+            let idle = match edge {
+                Edge::None => None,
+                Edge::Filling(step) => Some(sections.simd_gt(step as i64 - vector as i64)),
+                Edge::Draining(step) => Some(sections.simd_le(step as i64 - vector as i64)),
+            };
+            self.outputs[vector] = y;
+            (self.first[vector], self.second[vector]) = match idle {
+                Some(idle) => (
+                    idle.select(self.first[vector], first),
+                    idle.select(self.second[vector], second),
+                ),
+                None => (first, second),
+            };
+        }
+        self.outputs[VECTORS - 1].as_slice()[0]
+    }
+}
