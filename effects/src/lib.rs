@@ -46,6 +46,7 @@ mod dynamics;
 mod filters;
 mod gain;
 mod plan;
+mod space;
 mod time;
 
 pub use catalog::{

@@ -29,14 +29,23 @@ static CATALOG: &[&EffectSpec] = &[
     &crate::filters::graphic::GRAPHIC,
     &crate::filters::raw::BIQUAD,
     &crate::filters::raw::IIR,
+    &crate::filters::curve::CURVE,
     // Dynamics
+    &crate::dynamics::compressor::COMPRESSOR,
     &crate::dynamics::limiter::LIMITER,
     // Time and modulation
     &crate::time::delay::DELAY,
     // Colour
     // Space
+    &crate::space::reverb::REVERB,
+    &crate::space::convolve::CONVOLVE,
     // Containers
     &crate::containers::chain::CHAIN,
+    &crate::containers::parallel::PARALLEL,
+    &crate::containers::multiband::MULTIBAND,
+    &crate::containers::midside::MIDSIDE,
+    &crate::containers::channels::CHANNELS,
+    &crate::containers::feedback::FEEDBACK,
 ];
 
 /// Every built-in effect, grouped by [`Category`].

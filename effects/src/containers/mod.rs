@@ -1,7 +1,13 @@
 //! Stages that transfer into other stages and are transferred back to.
 
 pub(crate) mod chain;
+pub(crate) mod channels;
 pub(crate) mod crossfade;
+mod fan;
+pub(crate) mod feedback;
+pub(crate) mod midside;
+pub(crate) mod multiband;
+pub(crate) mod parallel;
 
 use baton_engine::{Branch, Format, Stage};
 

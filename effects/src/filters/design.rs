@@ -4,7 +4,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use realfft::num_complex::Complex64;
+use num_complex::Complex64;
 
 use crate::dsp::units::db_to_gain;
 

@@ -4,6 +4,7 @@ pub(crate) mod bank;
 pub(crate) mod cascade;
 pub(crate) mod cookbook;
 pub(crate) mod crossover;
+pub(crate) mod curve;
 pub(crate) mod design;
 pub(crate) mod first_order;
 pub(crate) mod graphic;

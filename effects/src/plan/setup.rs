@@ -130,19 +130,21 @@ impl<'a> Setup<'a> {
             .push(Problem::with_param(param, message).at(self.index));
     }
 
-    /// Counts memory against the rack's limit, before it is taken.
-    pub(crate) fn reserve(&mut self, bytes: usize) -> Result<(), Problem> {
-        self.ledger.effect_bytes = self.ledger.effect_bytes.saturating_add(bytes as u64);
-        if self
-            .ledger
-            .effect_bytes
-            .saturating_add(self.ledger.engine_bytes)
-            > limits::MEMORY
-        {
+    /// Refuses work whose result would take the rack past its memory limit.
+    pub(crate) fn check_room(&self, bytes: usize) -> Result<(), Problem> {
+        let taken = self.ledger.effect_bytes + self.ledger.engine_bytes;
+        if taken.saturating_add(bytes as u64) > limits::MEMORY {
             return Err(Problem::new(
                 "the rack needs more than 4 GiB of memory; use fewer stages, shorter delays or a smaller block",
             ));
         }
+        Ok(())
+    }
+
+    /// Counts memory against the rack's limit, before it is taken.
+    pub(crate) fn reserve(&mut self, bytes: usize) -> Result<(), Problem> {
+        self.check_room(bytes)?;
+        self.ledger.effect_bytes += bytes as u64;
         Ok(())
     }
 

@@ -1,0 +1,54 @@
+//! Logarithms and exponentials for a whole vector, by minimax polynomials.
+
+use fearless_simd::prelude::*;
+
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(simd: S, x: S::f32s, coefficients: [f32; N]) -> S::f32s {
+    let mut sum = S::f32s::splat(simd, coefficients[N - 1]);
+    for &coefficient in coefficients[..N - 1].iter().rev() {
+        sum = sum.mul_add(x, coefficient);
+    }
+    sum
+}
+
+/// The base-2 logarithm of values that are not negative, within 1e-6. Zero gives −127.
+#[inline(always)]
+pub(crate) fn log2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    // Splitting at √½ centres the mantissa on 1, where the polynomial is exact.
+    let bits = x.to_bits().cast_signed();
+    let exponent = (bits - std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let offset = S::f32s::from_bits((bits - (exponent << 23)).cast_unsigned()) - 1.0;
+    let slope = [
+        1.442_699_7,
+        -0.721_375_9,
+        0.480_465,
+        -0.358_961_6,
+        0.297_263_1,
+        -0.272_700_2,
+        0.170_635_6,
+    ];
+    polynomial(simd, offset, slope).mul_add(offset, S::f32s::float_from(exponent))
+}
+
+/// 2 to the power `x`, within 3 parts in 1e7, and exactly 1 at 0. `x` is held to ±126.
+#[inline(always)]
+pub(crate) fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    // Adding this rounds to a whole number, and leaves that number in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let x = x.max(-126.0).min(126.0);
+    let rounded = x + ROUNDER;
+    #[expect(
+        clippy::approx_constant,
+        reason = "the fit's slope is near ln 2, not at it"
+    )]
+    let series = [
+        1.0,
+        0.693_147,
+        0.240_222_42,
+        0.055_507_34,
+        0.009_671_518,
+        0.001_326_474_2,
+    ];
+    let power = polynomial(simd, x - (rounded - ROUNDER), series);
+    S::f32s::from_bits(power.to_bits() + (rounded.to_bits() << 23))
+}

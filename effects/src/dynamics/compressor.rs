@@ -1,0 +1,210 @@
+//! A feed-forward compressor that works in the log domain.
+
+use baton_engine::{Block, Effect, Error, Stage};
+use fearless_simd::prelude::*;
+
+use super::ballistics::Ballistics;
+use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::dsp::fast_math::{exp2, log2};
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::units::{DB_PER_OCTAVE, pole};
+
+pub(crate) static COMPRESSOR: EffectSpec = EffectSpec {
+    name: "compressor",
+    category: Category::Dynamics,
+    summary: "Turns down whatever is above a threshold",
+    details: "Feed-forward, with one gain for all channels, computed every sample. The gain reduction is smoothed \
+              in dB by a smooth decoupled peak detector. `attack` and `release` are time constants, in which it \
+              covers 63% of a step; a release also passes through the attack's smoothing.",
+    example: "compressor threshold=-24dB ratio=3 attack=10ms release=120ms knee=6dB",
+    params: &[
+        ParamSpec::number(
+            "threshold",
+            "the level above which it acts",
+            Unit::Decibels,
+            -120.0,
+            24.0,
+        )
+        .or(-18.0),
+        ParamSpec::number("ratio", "dB in for each dB out", Unit::Plain, 1.0, 1000.0)
+            .or(4.0)
+            .logarithmic(),
+        ParamSpec::number(
+            "attack",
+            "how fast it turns down",
+            Unit::Milliseconds,
+            0.0,
+            2000.0,
+        )
+        .or(10.0),
+        ParamSpec::number(
+            "release",
+            "how fast it recovers",
+            Unit::Milliseconds,
+            0.0,
+            10_000.0,
+        )
+        .or(100.0),
+        ParamSpec::number(
+            "knee",
+            "the width of the bend at the threshold",
+            Unit::Decibels,
+            0.0,
+            48.0,
+        )
+        .or(0.0),
+        ParamSpec::number("makeup", "the gain afterwards", Unit::Decibels, -48.0, 48.0).or(0.0),
+    ],
+    build: Build::Stage(|setup| {
+        let (kernels, rate) = (setup.kernels, setup.rate());
+        Ok(Stage::effect(Compressor {
+            kernels,
+            rate,
+            curve: Curve::default(),
+            ballistics: Ballistics::default(),
+        }))
+    }),
+};
+
+struct Compressor {
+    kernels: Kernels,
+    rate: f64,
+    curve: Curve,
+    ballistics: Ballistics,
+}
+
+/// The static curve. Levels are in octaves, that is, log2 of the amplitude.
+#[derive(Clone, Copy, Default)]
+struct Curve {
+    threshold: f32,
+    slope: f32,
+    knee: f32,
+    /// The parabola's factor within the knee.
+    bend: f32,
+    makeup: f32,
+}
+
+impl Curve {
+    #[inline(always)]
+    fn reduction<S: Simd>(&self, simd: S, amplitude: S::f32s) -> S::f32s {
+        let into_knee = (log2(simd, amplitude) - (self.threshold - 0.5 * self.knee)).max(0.0);
+        let within = into_knee.min(self.knee);
+        (within * self.bend).mul_add(within, into_knee - within) * self.slope
+    }
+
+    #[inline(always)]
+    fn gain<S: Simd>(&self, simd: S, reduction: S::f32s) -> S::f32s {
+        exp2(simd, S::f32s::splat(simd, self.makeup) - reduction)
+    }
+}
+
+impl Compressor {
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
+        let frames = block.frames();
+        {
+            let (channels, scratch) = block.with_scratch();
+            let levels =
+                &mut bytemuck::cast_slice_mut(scratch)[..frames.next_multiple_of(S::f32s::LEN)];
+            for (index, channel) in channels.enumerate() {
+                keep_peaks(simd, channel, levels, index == 0);
+            }
+            self.levels_to_gains(simd, levels, frames);
+        }
+        let (channels, gains) = block.with_scratch();
+        for channel in channels {
+            apply(simd, bytemuck::cast_slice(gains), channel);
+        }
+    }
+
+    /// Turns amplitudes into gains, in place. `levels` is padded to whole vectors.
+    #[inline(always)]
+    fn levels_to_gains<S: Simd>(&mut self, simd: S, levels: &mut [f32], frames: usize) {
+        let (curve, lanes) = (self.curve, S::f32s::LEN);
+        // Three short loops overlap their iterations better than one long one.
+        for vector in levels.chunks_exact_mut(lanes) {
+            curve
+                .reduction(simd, S::f32s::from_slice(simd, vector))
+                .store_slice(vector);
+        }
+        let mut vectors = levels[..frames].chunks_exact_mut(lanes);
+        let mut running = self.ballistics.begin(simd);
+        for vector in &mut vectors {
+            self.ballistics
+                .step(simd, S::f32s::from_slice(simd, vector), &mut running)
+                .store_slice(vector);
+        }
+        self.ballistics.end(running);
+        for reduction in vectors.into_remainder() {
+            *reduction = self.ballistics.tick(*reduction);
+        }
+        for vector in levels.chunks_exact_mut(lanes) {
+            curve
+                .gain(simd, S::f32s::from_slice(simd, vector))
+                .store_slice(vector);
+        }
+    }
+}
+
+/// Raises each peak to the channel's amplitude, or for the `first` channel sets it.
+#[inline(always)]
+fn keep_peaks<S: Simd>(simd: S, channel: &[f32], peaks: &mut [f32], first: bool) {
+    let whole = channel.len() / S::f32s::LEN * S::f32s::LEN;
+    for (samples, peaks) in channel
+        .chunks_exact(S::f32s::LEN)
+        .zip(peaks.chunks_exact_mut(S::f32s::LEN))
+    {
+        let amplitude = S::f32s::from_slice(simd, samples).abs();
+        if first {
+            amplitude
+        } else {
+            amplitude.max(S::f32s::from_slice(simd, peaks))
+        }
+        .store_slice(peaks);
+    }
+    for (sample, peak) in channel[whole..].iter().zip(&mut peaks[whole..]) {
+        *peak = if first {
+            sample.abs()
+        } else {
+            sample.abs().max(*peak)
+        };
+    }
+}
+
+#[inline(always)]
+fn apply<S: Simd>(simd: S, gains: &[f32], channel: &mut [f32]) {
+    let whole = channel.len() / S::f32s::LEN * S::f32s::LEN;
+    for (samples, gains) in channel
+        .chunks_exact_mut(S::f32s::LEN)
+        .zip(gains.chunks_exact(S::f32s::LEN))
+    {
+        (S::f32s::from_slice(simd, samples) * S::f32s::from_slice(simd, gains))
+            .store_slice(samples);
+    }
+    for (sample, gain) in channel[whole..].iter_mut().zip(&gains[whole..]) {
+        *sample *= gain;
+    }
+}
+
+impl Effect for Compressor {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        vectorised!(self.kernels, simd => self.run(simd, block));
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        let octaves = (value / DB_PER_OCTAVE) as f32;
+        match param {
+            0 => self.curve.threshold = octaves,
+            1 => self.curve.slope = (1.0 - value.recip()) as f32,
+            2 => self.ballistics.set_attack(pole(value, self.rate)),
+            3 => self.ballistics.set_release(pole(value, self.rate)),
+            4 => (self.curve.knee, self.curve.bend) = (octaves, 0.5 / octaves.max(1e-9)),
+            _ => self.curve.makeup = octaves,
+        }
+    }
+
+    fn reset(&mut self) {
+        self.ballistics.reset();
+    }
+}

@@ -1,0 +1,5 @@
+//! Reverberation.
+
+pub(crate) mod convolve;
+pub(crate) mod convolver;
+pub(crate) mod reverb;
