@@ -71,6 +71,10 @@ impl Destination {
         format!("cannot write {}", self.name)
     }
 
+    pub(super) fn is_staged(&self) -> bool {
+        self.staged.is_some()
+    }
+
     pub(super) fn can_rewrite(&self) -> bool {
         self.start.is_some()
     }

@@ -1,5 +1,7 @@
 //! Reads any supported audio as a stream.
 
+use std::fs::File;
+use std::io::Seek;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -74,6 +76,16 @@ impl Reader {
         Self::open_with(path, |input| Ok(decode::open_raw(input, format, spec)))
     }
 
+    /// Reads all of a temporary file of interleaved `f32`.
+    pub(crate) fn from_spool(spool: &File, spec: Spec) -> Result<Self> {
+        let mut file = spool.try_clone()?;
+        file.rewind()?;
+        let length = file.metadata()?.len();
+        let (description, decoder) =
+            decode::open_raw(Input::new(file, Some(length)), SampleFormat::F32, spec);
+        Ok(Self::new("a temporary file".into(), description, decoder))
+    }
+
     fn open_with(path: &Path, open: impl FnOnce(Input) -> Result<decode::Opened>) -> Result<Self> {
         let name = match path.to_str() {
             Some("-") => "stdin".into(),
@@ -115,8 +127,9 @@ impl Reader {
         let skipped = self.decoder.skip(start);
         let mut skipped = skipped.with_context(|| format!("cannot read {}", self.name))?;
         self.allowance = start - skipped;
-        while let count @ 1.. = self.read_pcm(4096)?.len() {
-            skipped += (count / self.frame_bytes()) as u64;
+        let mut discarded = Vec::new();
+        while let frames @ 1.. = self.read_pcm(4096, &mut discarded)? {
+            skipped += frames as u64;
         }
         self.non_finite = 0;
         self.allowance = length.unwrap_or(u64::MAX);
@@ -143,16 +156,12 @@ impl Reader {
         Ok(Self::new(name, description, decoder))
     }
 
-    fn frame_bytes(&self) -> usize {
-        self.description.format.bytes() * self.spec().channels
-    }
-
-    /// The next `frames` frames as stored, fewer only at the end.
-    pub(crate) fn read_pcm(&mut self, frames: usize) -> Result<&[u8]> {
-        let frame_bytes = self.frame_bytes();
-        let frames = self.allowance.min(frames as u64) as usize;
-        self.pcm.resize(frames * frame_bytes, 0);
-        let count = self.decoder.read(&mut self.pcm).map_err(|error| {
+    /// Replaces the contents of `pcm` with the next `frames` frames as stored, and returns how
+    /// many there were: fewer only at the end.
+    pub(crate) fn read_pcm(&mut self, frames: usize, pcm: &mut Vec<u8>) -> Result<usize> {
+        let frame_bytes = self.description.format.bytes() * self.spec().channels;
+        pcm.resize(self.allowance.min(frames as u64) as usize * frame_bytes, 0);
+        let count = self.decoder.read(pcm).map_err(|error| {
             let context = format!("cannot read {}", self.name);
             // A resampler's source has said so already.
             if error.to_string() == context {
@@ -161,20 +170,21 @@ impl Reader {
                 error.context(context)
             }
         })?;
-        self.allowance -= (count / frame_bytes) as u64;
-        let pcm = &mut self.pcm[..count];
+        pcm.truncate(count);
         self.non_finite += samples::zero_non_finite(pcm, self.description.format);
-        Ok(pcm)
+        self.allowance -= (count / frame_bytes) as u64;
+        Ok(count / frame_bytes)
     }
 
     /// Fills one plane for each channel, all of one length, and returns the frames read: fewer
     /// only at the end.
     pub(crate) fn read<T: Float>(&mut self, planes: &mut [impl AsMut<[T]>]) -> Result<usize> {
         assert_eq!(planes.len(), self.spec().channels);
-        let (format, frame_bytes) = (self.description.format, self.frame_bytes());
-        let pcm = self.read_pcm(planes[0].as_mut().len())?;
-        samples::decode(pcm, format, planes);
-        Ok(pcm.len() / frame_bytes)
+        let mut pcm = std::mem::take(&mut self.pcm);
+        let frames = self.read_pcm(planes[0].as_mut().len(), &mut pcm)?;
+        samples::decode(&pcm, self.description.format, planes);
+        self.pcm = pcm;
+        Ok(frames)
     }
 
     /// The rest of the stream, one vector for each channel. More than `limit` frames is an error.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::destination::Destination;
 use super::encode::{Encoder, Flac, Raw, Wav};
@@ -36,6 +36,16 @@ impl Container {
                 path.display().to_string().replace('\'', r"'\''")
             ),
         })
+    }
+
+    /// Fails if it cannot hold `format`.
+    pub(crate) fn check(self, format: SampleFormat) -> Result<()> {
+        let fits = self != Self::Flac || format.bits() <= 24;
+        ensure!(
+            fits,
+            "FLAC cannot hold {format}: use --format s24, or write WAV"
+        );
+        Ok(())
     }
 
     pub(crate) fn extension(self) -> &'static str {
@@ -89,9 +99,12 @@ impl Writer {
         settings: WriterSettings,
         metadata: &Metadata,
     ) -> Result<Self> {
-        if settings.container == Container::Flac {
-            Flac::check(&settings)?;
-        }
+        settings.container.check(settings.format)?;
+        let channels = settings.spec.channels;
+        ensure!(
+            settings.container != Container::Flac || channels <= 8,
+            "FLAC holds up to 8 channels, not {channels}: write WAV"
+        );
         let mut destination = Destination::create(path, settings.replace)?;
         let out = &mut destination;
         let encoder: Result<Box<dyn Encoder>> = match settings.container {
@@ -113,6 +126,11 @@ impl Writer {
         })
     }
 
+    /// Whether the output is a file, rather than a pipe or a device.
+    pub(crate) fn is_file(&self) -> bool {
+        self.destination.is_staged()
+    }
+
     /// Writes one plane for each channel, all of one length.
     pub(crate) fn write(&mut self, planes: &[impl AsRef<[f32]>]) -> Result<()> {
         assert_eq!(planes.len(), self.settings.spec.channels);
@@ -129,6 +147,7 @@ impl Writer {
     }
 
     /// Writes whole interleaved frames.
+    #[allow(dead_code)]
     pub(crate) fn write_interleaved(&mut self, samples: &[f32]) -> Result<()> {
         self.quantizer.convert(samples, &mut self.pcm);
         self.encode(None)

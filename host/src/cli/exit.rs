@@ -37,7 +37,7 @@ pub(super) fn status(result: anyhow::Result<()>) -> ExitCode {
     }
 }
 
-fn is_usage(error: &anyhow::Error) -> bool {
+pub(super) fn is_usage(error: &anyhow::Error) -> bool {
     error.is::<UsageError>() || error.chain().any(|cause| cause.is::<UsageError>())
 }
 

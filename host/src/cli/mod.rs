@@ -1,10 +1,14 @@
 //! The command line: one module for each command.
 
 mod exit;
+mod info;
 mod manual;
+mod progress;
 #[allow(dead_code)]
 mod rack_args;
+mod render;
 pub(crate) mod terminal;
+mod values;
 
 use std::process::ExitCode;
 
@@ -32,6 +36,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Render(render::Render),
+    Info(info::Info),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -39,6 +45,8 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     exit::status(match Cli::parse().command {
+        Command::Render(command) => command.run(),
+        Command::Info(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
     })

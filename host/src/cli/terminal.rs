@@ -33,7 +33,6 @@ pub(crate) fn note(message: impl Display) {
 }
 
 /// Writes `warning: …` to stderr.
-#[allow(dead_code)]
 pub(crate) fn warning(message: impl Display) {
     note(format_args!("warning: {message}"));
 }

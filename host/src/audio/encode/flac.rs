@@ -40,20 +40,6 @@ pub(in crate::audio) struct Flac {
 }
 
 impl Flac {
-    /// Whether FLAC can hold such a stream.
-    pub(in crate::audio) fn check(settings: &WriterSettings) -> Result<()> {
-        let (format, channels) = (settings.format, settings.spec.channels);
-        ensure!(
-            format.bits() <= 24,
-            "FLAC cannot hold {format}: use --format s24, or write WAV"
-        );
-        ensure!(
-            channels <= 8,
-            "FLAC holds up to 8 channels, not {channels}: write WAV"
-        );
-        Ok(())
-    }
-
     pub(in crate::audio) fn start(
         settings: &WriterSettings,
         metadata: &Metadata,

@@ -1,0 +1,260 @@
+//! `baton info`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueHint};
+use serde_json::json;
+
+use super::progress::Bar;
+use super::{UsageError, terminal, values};
+use crate::audio::destination::{self, Destination};
+use crate::audio::metadata::Speakers;
+use crate::audio::{Description, Reader, SampleFormat, Spec};
+use crate::render::meter::{Levels, Meter};
+use crate::render::spectrogram::Spectrogram;
+use crate::render::{Progress, refuse_overwriting_input};
+
+/// Measures audio files: format, peak, true peak and loudness.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  baton info take.wav
+  baton info --json album/*.flac
+  baton info take.wav --spectrogram take.png")]
+pub(super) struct Info {
+    /// The files; `-` is stdin.
+    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    files: Vec<PathBuf>,
+    /// Print one line of JSON for each file.
+    #[arg(long)]
+    json: bool,
+    /// Draw the file's spectrogram.
+    #[arg(long, value_name = "OUT.png", value_hint = ValueHint::FilePath)]
+    spectrogram: Option<PathBuf>,
+    /// Replace an existing picture.
+    #[arg(long, requires = "spectrogram")]
+    force: bool,
+    /// Read headerless little-endian PCM, such as s16,48000,2.
+    #[arg(long, value_name = "FORMAT,RATE,CHANNELS", value_parser = values::raw)]
+    raw: Option<(SampleFormat, Spec)>,
+}
+
+struct Facts {
+    name: String,
+    description: Description,
+    frames: u64,
+    levels: Levels,
+    warnings: Vec<String>,
+}
+
+impl Info {
+    pub(super) fn run(self) -> Result<()> {
+        destination::clean_up_on_interrupt();
+        if let Some(picture) = &self.spectrogram {
+            let is_png = picture
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
+            ensure!(
+                is_png,
+                UsageError::new("a spectrogram is a PNG: end its name in .png")
+            );
+            ensure!(
+                self.files.len() == 1,
+                UsageError::new("--spectrogram takes one input")
+            );
+        }
+        let mut failed = 0;
+        for (index, file) in self.files.iter().enumerate() {
+            match self.measure(file) {
+                Ok(facts) => {
+                    let gap = if index > 0 { "\n" } else { "" };
+                    terminal::print(if self.json {
+                        facts.json()
+                    } else {
+                        gap.to_owned() + &facts.text()
+                    })?;
+                    for warning in &facts.warnings {
+                        terminal::warning(format_args!("{}: {warning}", facts.name));
+                    }
+                }
+                Err(error) if self.files.len() == 1 => return Err(error),
+                Err(error) => {
+                    terminal::error(format_args!("{error:#}"));
+                    failed += 1;
+                }
+            }
+        }
+        ensure!(
+            failed == 0,
+            "{failed} of {} files could not be read",
+            self.files.len()
+        );
+        Ok(())
+    }
+
+    fn measure(&self, file: &Path) -> Result<Facts> {
+        let mut reader = match self.raw {
+            Some((format, spec)) => Reader::open_raw(file, format, spec)?,
+            None => Reader::open(file)?,
+        };
+        let mut description = reader.description().clone();
+        let mut meter = Meter::new(description.spec, description.metadata.speakers, true)?;
+        let mut picture = None;
+        if let Some(path) = &self.spectrogram {
+            refuse_overwriting_input(file, path)?;
+            let spectrogram = Spectrogram::new(description.spec, description.frames);
+            picture = Some((spectrogram, Destination::create(path, self.force)?));
+        }
+        let bar = Bar::new(false);
+        bar.show(Progress::Pass {
+            name: "measuring",
+            frames: description.frames,
+        });
+        let mut buffer = vec![vec![0f32; 4096]; description.spec.channels];
+        let mut frames = 0;
+        while let count @ 1.. = reader.read(&mut buffer)? {
+            let planes: Vec<_> = buffer.iter().map(|plane| &plane[..count]).collect();
+            meter.add(&planes)?;
+            if let Some((spectrogram, _)) = &mut picture {
+                spectrogram.add(&planes)?;
+            }
+            frames += count as u64;
+            bar.show(Progress::Frames(count as u64));
+        }
+        if let Some((spectrogram, mut out)) = picture {
+            out.write(&spectrogram.into_png()?)
+                .with_context(|| out.failure())?;
+            out.commit()?;
+        }
+        let ending = reader.ending();
+        description.metadata.adopt_chunks(ending.late_chunks);
+        Ok(Facts {
+            name: reader.name().into(),
+            description,
+            frames,
+            levels: meter.levels()?,
+            warnings: ending.warnings,
+        })
+    }
+}
+
+impl Facts {
+    fn sample_format(&self) -> Option<String> {
+        (!self.description.lossy).then(|| self.description.format.to_string())
+    }
+
+    fn channel_mask(&self) -> Option<u32> {
+        match self.description.metadata.speakers {
+            Speakers::Mask(mask @ 1..) => Some(mask),
+            _ => None,
+        }
+    }
+
+    fn chunks(&self) -> Vec<String> {
+        let chunks = self.description.metadata.chunks.iter();
+        chunks
+            .map(|chunk| chunk.id.trim_ascii().escape_ascii().to_string())
+            .collect()
+    }
+
+    fn json(&self) -> String {
+        let Description {
+            spec,
+            container,
+            codec,
+            metadata,
+            ..
+        } = &self.description;
+        let mut tags = serde_json::Map::new();
+        for (name, value) in &metadata.tags {
+            let earlier = tags.get(name).and_then(|earlier| earlier.as_str());
+            let joined = earlier.map_or(value.clone(), |earlier| format!("{earlier}; {value}"));
+            tags.insert(name.clone(), joined.into());
+        }
+        // −∞ becomes null.
+        let rounded = |level: f64| (level * 1000.0).round() / 1000.0;
+        let object = json!({
+            "file": self.name,
+            "container": container,
+            "codec": codec,
+            "format": self.sample_format(),
+            "rate": spec.rate,
+            "channels": spec.channels,
+            "channel_mask": self.channel_mask(),
+            "frames": self.frames,
+            "seconds": self.frames as f64 / f64::from(spec.rate),
+            "peak_dbfs": rounded(self.levels.peak_db),
+            "true_peak_dbtp": rounded(self.levels.true_peak_db),
+            "loudness_lufs": rounded(self.levels.loudness_lufs),
+            "loudness_range_lu": rounded(self.levels.range_lu),
+            "time_reference": metadata.time_reference(),
+            "chunks": self.chunks(),
+            "tags": tags,
+            "warnings": self.warnings,
+        });
+        format!("{object}\n")
+    }
+
+    fn text(&self) -> String {
+        let Description {
+            spec,
+            container,
+            codec,
+            metadata,
+            ..
+        } = &self.description;
+        let mut format = vec![container.to_string(), codec.to_string()];
+        format.dedup();
+        format.extend(self.sample_format());
+        let mask = self.channel_mask().map(|mask| format!(" (mask {mask:#x})"));
+        let levels = self.levels;
+        let mut rows = vec![
+            ("file", self.name.clone()),
+            ("format", format.join(", ")),
+            ("rate", format!("{} Hz", spec.rate)),
+            (
+                "channels",
+                format!("{}{}", spec.channels, mask.unwrap_or_default()),
+            ),
+            (
+                "length",
+                format!(
+                    "{} ({} frames)",
+                    values::clock(self.frames, spec.rate),
+                    self.frames
+                ),
+            ),
+            ("peak", format!("{:.2} dBFS", levels.peak_db)),
+            ("true peak", format!("{:.2} dBTP", levels.true_peak_db)),
+            (
+                "loudness",
+                format!(
+                    "{:.1} LUFS, range {:.1} LU",
+                    levels.loudness_lufs, levels.range_lu
+                ),
+            ),
+        ];
+        rows.extend(
+            metadata
+                .time_reference()
+                .map(|frames| ("starts at", values::clock(frames, spec.rate))),
+        );
+        if !metadata.chunks.is_empty() {
+            rows.push(("chunks", self.chunks().join(", ")));
+        }
+        rows.extend(
+            metadata
+                .tags
+                .iter()
+                .map(|(name, value)| ("tag", format!("{name}={value}"))),
+        );
+        let line = |(label, value): &(&str, String)| {
+            format!(
+                "{label:<10} {}\n",
+                terminal::printable(value).replace('\n', "\\n")
+            )
+        };
+        rows.iter().map(line).collect()
+    }
+}

@@ -1,0 +1,54 @@
+//! A progress bar on stderr, drawn only if that is a terminal.
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::render::Progress;
+
+/// It clears itself when dropped.
+pub(super) struct Bar(ProgressBar);
+
+impl Bar {
+    pub(super) fn new(quiet: bool) -> Self {
+        let bar = if quiet {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::no_length()
+        };
+        Self(bar.with_finish(ProgressFinish::AndClear))
+    }
+
+    pub(super) fn show(&self, progress: Progress) {
+        match progress {
+            Progress::Pass {
+                name,
+                frames: Some(frames),
+            } => self.begin(name, frames, "{percent:>3}%"),
+            Progress::Pass { name, frames: None } => {
+                self.restyle(name, "{msg} {spinner} {human_pos} frames")
+            }
+            Progress::Frames(frames) => self.0.inc(frames),
+        }
+    }
+
+    pub(super) fn begin_files(&self, count: usize) {
+        self.begin("rendering", count as u64, "{pos}/{len} files");
+    }
+
+    /// Counts a file as done, with the bar out of the way while `print` says so.
+    pub(super) fn file_done(&self, print: impl FnOnce()) {
+        self.0.suspend(print);
+        self.0.inc(1);
+    }
+
+    fn begin(&self, name: &'static str, length: u64, count: &str) {
+        self.0.set_length(length);
+        self.restyle(name, &format!("{{msg}} {{wide_bar}} {count}, {{eta}} left"));
+    }
+
+    fn restyle(&self, name: &'static str, template: &str) {
+        self.0
+            .set_style(ProgressStyle::with_template(template).expect("the template is valid"));
+        self.0.set_message(name);
+        self.0.reset();
+    }
+}

@@ -1,0 +1,85 @@
+//! Parsers for the values of flags.
+
+use clap::ValueEnum;
+
+use crate::audio::{SampleFormat, Spec, parse_hertz};
+use crate::render::Tail;
+
+type Parsed<T> = Result<T, String>;
+
+/// A sample rate: `48000`, `44.1k` or `96kHz`.
+pub(super) fn rate(text: &str) -> Parsed<u32> {
+    parse_hertz(text)
+        .filter(|hertz| (hertz - hertz.round()).abs() < 1e-6)
+        .map(|hertz| hertz.round() as u32)
+        .filter(|rate| Spec::RATES.contains(rate))
+        .ok_or_else(|| "write a rate from 8000 to 768000, such as 48000 or 44.1k".into())
+}
+
+pub(super) fn tail(text: &str) -> Parsed<Tail> {
+    match &*text.to_ascii_lowercase() {
+        "auto" => Ok(Tail::Auto),
+        "none" => Ok(Tail::None),
+        time => time
+            .parse()
+            .map(Tail::Fixed)
+            .map_err(|hint| format!("{hint}; or auto, or none")),
+    }
+}
+
+/// A level of at most 0 dB, bare or with one of `units`.
+fn level(text: &str, units: &[&str], lowest: f64) -> Option<f64> {
+    let text = text.trim().to_ascii_lowercase().replace('−', "-");
+    let number = units
+        .iter()
+        .find_map(|unit| text.strip_suffix(unit))
+        .unwrap_or(&text);
+    let level = number.trim().parse().ok()?;
+    (lowest..=0.0).contains(&level).then_some(level)
+}
+
+pub(super) fn decibels(text: &str) -> Parsed<f64> {
+    level(text, &["db", "dbfs", "dbtp"], -200.0)
+        .ok_or_else(|| "write a level from -200dB to 0dB, such as -1dB".into())
+}
+
+/// What `--normalize` aims at.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Lufs(f64),
+    PeakDb(f64),
+}
+
+pub(super) fn target(text: &str) -> Parsed<Target> {
+    let loudness = level(text, &["lufs", "lkfs"], -60.0).map(Target::Lufs);
+    let peak = level(text, &["db", "dbfs"], -200.0).map(Target::PeakDb);
+    // A bare number would fit both.
+    loudness
+        .xor(peak)
+        .filter(|_| text.ends_with(char::is_alphabetic))
+        .ok_or_else(|| {
+            "write a loudness from -60LUFS to 0LUFS, such as -16LUFS, or a peak, such as -1dB"
+                .into()
+        })
+}
+
+/// The layout of headerless PCM: `s16,48000,2`.
+pub(super) fn raw(text: &str) -> Parsed<(SampleFormat, Spec)> {
+    const HINT: &str = "write FORMAT,RATE,CHANNELS, such as s16,48000,2; the formats are u8, s16, s24, s32, f32 and f64";
+    let [format, hertz, channels] = text.split(',').map(str::trim).collect::<Vec<_>>()[..] else {
+        return Err(HINT.into());
+    };
+    let format = SampleFormat::from_str(format.trim_end_matches("le"), true).map_err(|_| HINT)?;
+    let spec = Spec::new(rate(hertz)?, channels.parse().map_err(|_| HINT)?);
+    Ok((format, spec.map_err(|error| error.to_string())?))
+}
+
+/// `h:mm:ss.mmm`, without the hours if there are none.
+pub(super) fn clock(frames: u64, rate: u32) -> String {
+    let millis = (frames as f64 * 1000.0 / f64::from(rate)).round() as u64;
+    let (minutes, seconds) = (millis / 60_000, (millis % 60_000) as f64 / 1000.0);
+    match minutes / 60 {
+        0 => format!("{minutes}:{seconds:06.3}"),
+        hours => format!("{hours}:{:02}:{seconds:06.3}", minutes % 60),
+    }
+}

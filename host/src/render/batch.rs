@@ -1,0 +1,179 @@
+//! Plans a batch: which files there are, and which output each one gets.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, anyhow};
+
+use crate::audio::Container;
+use crate::audio::destination::FileId;
+
+/// What is taken for audio in a folder. A file that is named outright may be called anything.
+const AUDIO_EXTENSIONS: [&str; 17] = [
+    "wav", "wave", "bwf", "rf64", "w64", "amb", "aif", "aiff", "aifc", "flac", "mp3", "ogg", "oga",
+    "m4a", "m4b", "aac", "opus",
+];
+
+pub(crate) struct Task {
+    pub(crate) input: PathBuf,
+    pub(crate) output: PathBuf,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(crate) tasks: Vec<Task>,
+    /// One error for each input that will not be rendered.
+    pub(crate) refused: Vec<Error>,
+    /// Files in folders that are not named like audio.
+    pub(crate) ignored: usize,
+}
+
+impl Plan {
+    /// Folders are searched to any depth, and their layout is repeated under `out_dir`. With `raw`,
+    /// the files looked for there are headerless ones.
+    pub(crate) fn new(
+        inputs: &[PathBuf],
+        out_dir: &Path,
+        container: Option<Container>,
+        raw: bool,
+    ) -> Self {
+        let mut search = Search {
+            plan: Self::default(),
+            extensions: if raw {
+                &["raw", "pcm"]
+            } else {
+                &AUDIO_EXTENSIONS
+            },
+            container,
+            // An earlier run's output is not input.
+            closed: fs::canonicalize(out_dir).into_iter().collect(),
+        };
+        for input in inputs {
+            if input.is_dir() {
+                search.folder(input, out_dir);
+            } else {
+                search.file(input.clone(), out_dir);
+            }
+        }
+        search.plan.refuse_conflicts();
+        search.plan
+    }
+
+    fn refuse_conflicts(&mut self) {
+        /// Two outputs are one if they have one path, or lead to one file.
+        #[derive(PartialEq, Eq, Hash)]
+        enum Claim {
+            Existing(FileId),
+            New(PathBuf),
+        }
+        let claim = |task: &Task| match FileId::of_output(&task.output) {
+            Some(id) => Claim::Existing(id),
+            None if cfg!(any(windows, target_os = "macos")) => {
+                Claim::New(task.output.to_string_lossy().to_lowercase().into())
+            }
+            None => Claim::New(task.output.clone()),
+        };
+        let mut tasks = std::mem::take(&mut self.tasks);
+        let mut seen = HashSet::new();
+        tasks.retain(|task| {
+            seen.insert((
+                fs::canonicalize(&task.input).unwrap_or(task.input.clone()),
+                task.output.clone(),
+            ))
+        });
+        let inputs: HashSet<_> = tasks
+            .iter()
+            .filter_map(|task| FileId::of_input(&task.input))
+            .collect();
+        let mut claimants: HashMap<Claim, Vec<PathBuf>> = HashMap::new();
+        for task in &tasks {
+            claimants
+                .entry(claim(task))
+                .or_default()
+                .push(task.input.clone());
+        }
+        for task in tasks {
+            let (input, output) = (task.input.display(), task.output.display());
+            let claim = claim(&task);
+            let rival = claimants
+                .get(&claim)
+                .into_iter()
+                .flatten()
+                .find(|other| **other != task.input);
+            if matches!(&claim, Claim::Existing(id) if inputs.contains(id)) {
+                self.refused.push(anyhow!(
+                    "{input}: its output, {output}, is an input: choose another --out-dir"
+                ));
+            } else if let Some(rival) = rival {
+                let rival = rival.display();
+                self.refused.push(anyhow!(
+                    "{input}: {rival} would become {output} too: rename one, or render them apart"
+                ));
+            } else {
+                self.tasks.push(task);
+            }
+        }
+    }
+}
+
+struct Search {
+    plan: Plan,
+    extensions: &'static [&'static str],
+    container: Option<Container>,
+    /// Folders not to enter: the output's, and those that we are in, to which a link may lead back.
+    closed: Vec<PathBuf>,
+}
+
+impl Search {
+    fn file(&mut self, input: PathBuf, out_dir: &Path) {
+        let mut output = out_dir.join(input.file_name().unwrap_or("output".as_ref()));
+        let named = Container::for_path(&output)
+            .ok()
+            .filter(|_| output.extension().is_some());
+        let container = self.container.or(named).unwrap_or(Container::Wav);
+        if named != Some(container) {
+            output.set_extension(container.extension());
+        }
+        self.plan.tasks.push(Task { input, output });
+    }
+
+    fn folder(&mut self, folder: &Path, out_dir: &Path) {
+        let list = || -> Result<_> {
+            let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name()));
+            Ok((
+                fs::canonicalize(folder)?,
+                names.collect::<Result<Vec<_>>>()?,
+            ))
+        };
+        let (real, mut names) =
+            match list().with_context(|| format!("cannot read {}", folder.display())) {
+                Ok(listing) => listing,
+                Err(error) => return self.plan.refused.push(error),
+            };
+        self.closed.push(real);
+        names.sort();
+        // Hidden files include macOS's `._name.wav`, which is not audio.
+        for name in names
+            .iter()
+            .filter(|name| !name.as_encoded_bytes().starts_with(b"."))
+        {
+            let path = folder.join(name);
+            let extension = path.extension().unwrap_or_default();
+            if path.is_dir() {
+                if !fs::canonicalize(&path).is_ok_and(|real| self.closed.contains(&real)) {
+                    self.folder(&path, &out_dir.join(name));
+                }
+            } else if self
+                .extensions
+                .iter()
+                .any(|known| extension.eq_ignore_ascii_case(known))
+            {
+                self.file(path, out_dir);
+            } else {
+                self.plan.ignored += 1;
+            }
+        }
+        self.closed.pop();
+    }
+}

@@ -1,0 +1,219 @@
+//! One render, from an open input to a finished output.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use baton_effects::limits;
+use baton_engine::{Format, Rack};
+
+use super::{Options, Report, normalize, pipeline};
+use crate::audio::destination::{FileId, folder_of};
+use crate::audio::metadata::{Metadata, Timeline};
+use crate::audio::{Container, Description, Reader, SampleFormat, Spec, Writer, WriterSettings};
+
+/// News of a render in progress.
+pub(crate) enum Progress {
+    /// A pass over the audio begins.
+    Pass {
+        name: &'static str,
+        frames: Option<u64>,
+    },
+    /// That many more frames of it are done.
+    Frames(u64),
+}
+
+/// Fails if the two are one file, under whatever names.
+pub(crate) fn refuse_overwriting_input(input: &Path, output: &Path) -> Result<()> {
+    let id = FileId::of_input(input);
+    ensure!(
+        id.is_none() || id != FileId::of_output(output),
+        "{} is the input itself: choose another output",
+        output.display()
+    );
+    Ok(())
+}
+
+/// A render that lacks only its rack.
+pub(crate) struct Job<'a> {
+    reader: Reader,
+    /// The input before any excerpt or change of rate.
+    original: Description,
+    timeline: Timeline,
+    output: &'a Path,
+    container: Container,
+    options: &'a Options,
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(mut reader: Reader, output: &'a Path, options: &'a Options) -> Result<Self> {
+        ensure!(
+            (1..=limits::BLOCK).contains(&options.block),
+            "a block is 1 to {} frames",
+            limits::BLOCK
+        );
+        let container = options
+            .container
+            .map_or_else(|| Container::for_path(output), Ok)?;
+        let original = reader.description().clone();
+        let rate = original.spec.rate;
+        let timeline = Timeline {
+            start: options.start.map_or(0, |time| time.frames(rate)),
+            length: options.duration.map(|time| time.frames(rate)),
+            from_rate: rate,
+            to_rate: options.rate.unwrap_or(rate),
+        };
+        let skipped = reader.excerpt(timeline.start, timeline.length)?;
+        let seconds = |frames| frames as f64 / f64::from(rate);
+        ensure!(
+            skipped == timeline.start,
+            "cannot start at {:.3} s: {} is only {:.3} s long",
+            seconds(timeline.start),
+            reader.name(),
+            seconds(skipped)
+        );
+        Ok(Self {
+            reader: reader.resampled(timeline.to_rate)?,
+            original,
+            timeline,
+            output,
+            container,
+            options,
+        })
+    }
+
+    /// The format to build the rack for.
+    pub(crate) fn format(&self) -> Format {
+        let Spec { rate, channels } = self.reader.spec();
+        Format::new(rate, channels).with_block(self.options.block)
+    }
+
+    pub(crate) fn run(self, rack: Rack, progress: &dyn Fn(Progress)) -> Result<Report> {
+        let (wanted, got) = (self.format(), rack.input_format());
+        ensure!(
+            (wanted.rate, wanted.channels) == (got.rate, got.channels),
+            "the rack was built for another rate or channel count than the input's"
+        );
+        let Options {
+            tail,
+            jobs,
+            normalize,
+            ..
+        } = *self.options;
+        let is_copy = rack.is_empty() && normalize.is_none();
+        let mut warnings = Vec::new();
+        let settings = self.settings(&rack, is_copy, &mut warnings)?;
+        let adapt = |metadata: &mut Metadata| {
+            if !is_copy {
+                metadata.forget_loudness();
+            }
+            if settings.spec.channels != got.channels {
+                metadata.forget_channels();
+            }
+            metadata.retime(&self.timeline)
+        };
+        let mut metadata = self.original.metadata;
+        let mut dropped = adapt(&mut metadata);
+        let mut writer = Writer::create(self.output, settings, &metadata)?;
+
+        let Description { frames, format, .. } = *self.reader.description();
+        progress(Progress::Pass {
+            name: "rendering",
+            frames,
+        });
+        let advance = |frames| progress(Progress::Frames(frames));
+        let mut ending = if is_copy {
+            let write = &mut |pcm: &[u8]| writer.write_pcm(pcm, format);
+            pipeline::copy(self.reader, tail.longest(&rack), jobs, write, &advance)?
+        } else if let Some(target) = normalize {
+            let folder = writer.is_file().then(|| folder_of(self.output));
+            let mut draft = normalize::Draft::new(settings.spec, metadata.speakers, folder)?;
+            let mut ending = pipeline::process(
+                self.reader,
+                rack,
+                tail,
+                jobs,
+                &mut |planes| draft.add(planes),
+                &advance,
+            )?;
+            ending.warnings.extend(draft.deliver(
+                target,
+                jobs,
+                &mut |planes| writer.write(planes),
+                progress,
+            )?);
+            ending
+        } else {
+            pipeline::process(
+                self.reader,
+                rack,
+                tail,
+                jobs,
+                &mut |planes| writer.write(planes),
+                &advance,
+            )?
+        };
+
+        let mut late = Metadata::default();
+        late.adopt_chunks(ending.late_chunks);
+        dropped.extend(adapt(&mut late));
+        let written = writer.finish(late.chunks)?;
+        warnings.append(&mut ending.warnings);
+        if !dropped.is_empty() && settings.container != Container::Raw {
+            warnings.push(format!(
+                "metadata that may hold positions baton cannot move was dropped: {}",
+                dropped.join(", ")
+            ));
+        }
+        if !written.lost_chunks.is_empty() {
+            warnings.push("metadata after the audio came too late for this output: name the input instead of piping it".into());
+        }
+        if written.clipped > 0 {
+            warnings.push(format!(
+                "{} samples clipped: lower the level, add a limiter or use --format f32",
+                written.clipped
+            ));
+        }
+        Ok(Report {
+            frames: written.frames,
+            rate: wanted.rate,
+            clipped: written.clipped,
+            warnings,
+        })
+    }
+
+    fn settings(
+        &self,
+        rack: &Rack,
+        is_copy: bool,
+        warnings: &mut Vec<String>,
+    ) -> Result<WriterSettings> {
+        let stored = self.original.format;
+        let format = match self.options.format {
+            Some(format) => format,
+            None if self.original.lossy => SampleFormat::S24,
+            None if self.container == Container::Flac && stored.bits() > 24 => {
+                warnings.push(format!("FLAC cannot hold {stored}: the output is s24"));
+                SampleFormat::S24
+            }
+            None => stored,
+        };
+        // Resampled audio is `f64` by now, so it counts as reduced.
+        let Description {
+            format: delivered,
+            frames,
+            bounded,
+            ..
+        } = *self.reader.description();
+        let tail = self.options.tail.longest(rack);
+        Ok(WriterSettings {
+            container: self.container,
+            spec: Spec::new(rack.output_format().rate, rack.output_format().channels)?,
+            format,
+            dither: self.options.dither && (!is_copy || format.bits() < delivered.bits()),
+            replace: self.options.replace,
+            max_frames: frames
+                .filter(|_| bounded)
+                .map(|frames| frames.saturating_add(tail)),
+        })
+    }
+}

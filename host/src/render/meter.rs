@@ -1,0 +1,76 @@
+//! Levels of a whole stream: peak, and loudness and true peak after ITU-R BS.1770.
+
+use anyhow::Result;
+use ebur128::{Channel, EbuR128, Mode};
+
+use crate::audio::Spec;
+use crate::audio::metadata::Speakers;
+
+/// Levels in decibels. Silence is −∞, as is the loudness of anything under 0.4 s or −70 LUFS.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Levels {
+    pub(crate) peak_db: f64,
+    /// The sample peak, unless true peak was asked for.
+    pub(crate) true_peak_db: f64,
+    pub(crate) loudness_lufs: f64,
+    pub(crate) range_lu: f64,
+}
+
+pub(crate) struct Meter(EbuR128);
+
+impl Meter {
+    /// True peak costs several times as much as the rest.
+    pub(crate) fn new(spec: Spec, speakers: Speakers, true_peak: bool) -> Result<Self> {
+        let peak = if true_peak {
+            Mode::TRUE_PEAK
+        } else {
+            Mode::SAMPLE_PEAK
+        };
+        let mut meter = EbuR128::new(spec.channels as u32, spec.rate, Mode::I | Mode::LRA | peak)?;
+        meter.set_channel_map(&weights(speakers, spec.channels))?;
+        Ok(Self(meter))
+    }
+
+    pub(crate) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
+        Ok(self.0.add_frames_planar_f32(planes)?)
+    }
+
+    pub(crate) fn levels(&self) -> Result<Levels> {
+        let (mut peak, mut true_peak) = (0f64, 0f64);
+        for channel in 0..self.0.channels() {
+            peak = peak.max(self.0.sample_peak(channel)?);
+            true_peak = true_peak.max(self.0.true_peak(channel).unwrap_or(peak));
+        }
+        Ok(Levels {
+            peak_db: 20.0 * peak.log10(),
+            true_peak_db: 20.0 * true_peak.log10(),
+            loudness_lufs: self.0.loudness_global()?,
+            range_lu: self.0.loudness_range()?,
+        })
+    }
+}
+
+/// The LFE channel does not count, and those behind or beside the listener count 1.5 dB more.
+fn weights(speakers: Speakers, channels: usize) -> Vec<Channel> {
+    const LFE: u32 = 0x8;
+    const SURROUND: u32 = 0x3_8730;
+    let mask = match speakers {
+        Speakers::Mask(mask @ 1..) => mask,
+        // Four unmarked channels are as likely a recorder's tracks as loudspeakers.
+        _ if channels > 4 => Speakers::usual_mask(channels),
+        _ => 0,
+    };
+    let places = (0..32)
+        .map(|bit| 1 << bit)
+        .filter(|place| mask & place != 0);
+    let weight = |place: u32| match place {
+        LFE if channels > 1 => Channel::Unused,
+        _ if place & SURROUND != 0 => Channel::LeftSurround,
+        _ => Channel::Center,
+    };
+    places
+        .chain(std::iter::repeat(0))
+        .take(channels)
+        .map(weight)
+        .collect()
+}

@@ -1,0 +1,242 @@
+//! Brings a finished render to a loudness or a peak level.
+//!
+//! The rack's output goes to a temporary file, so the input is read once and may be a pipe. Trial
+//! passes over that file then find the gain, and a limiter's setting if gain alone would break the
+//! ceiling. What is delivered is the very pass that measured right.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use baton_effects::{Description, Item, Value};
+use baton_engine::{Block, Effect, Format, Rack, Stage};
+
+use super::meter::{Levels, Meter};
+use super::pipeline::{self, Sink};
+use super::{Progress, Tail};
+use crate::audio::metadata::Speakers;
+use crate::audio::{Reader, Spec, samples};
+
+const TOLERANCE_LU: f64 = 0.02;
+/// Room for dither, and for meters that interpolate differently.
+const PEAK_MARGIN_DB: f64 = 0.1;
+const MAX_TRIALS: usize = 16;
+/// A target that needs more limiting than this is a mistake.
+const MAX_LIMITING_DB: f64 = 40.0;
+
+/// A level for the output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Normalize {
+    /// Integrated loudness after ITU-R BS.1770. Peaks are limited if gain alone would take them
+    /// over the ceiling.
+    Loudness {
+        /// The loudness to reach.
+        lufs: f64,
+        /// The ceiling, in dBTP.
+        true_peak_db: f64,
+    },
+    /// The highest sample, in dBFS, reached by gain alone.
+    Peak(f64),
+}
+
+/// What a pass does to the draft.
+#[derive(Clone, Copy)]
+struct Treatment {
+    gain_db: f64,
+    limit_db: Option<f64>,
+}
+
+/// A render before its level is set.
+pub(super) struct Draft {
+    spool: File,
+    spec: Spec,
+    speakers: Speakers,
+    meter: Meter,
+    bytes: Vec<[u8; 4]>,
+}
+
+impl Draft {
+    /// It is kept in `folder`, since the usual place for temporary files may be memory.
+    pub(super) fn new(spec: Spec, speakers: Speakers, folder: Option<&Path>) -> Result<Self> {
+        let spool = folder.map_or_else(tempfile::tempfile, tempfile::tempfile_in);
+        Ok(Self {
+            spool: spool.context("cannot create a temporary file")?,
+            spec,
+            speakers,
+            meter: Meter::new(spec, speakers, true)?,
+            bytes: Vec::new(),
+        })
+    }
+
+    pub(super) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
+        self.bytes.resize(planes.len() * planes[0].len(), [0; 4]);
+        samples::interleave(planes, &mut self.bytes, f32::to_le_bytes);
+        self.spool
+            .write_all(self.bytes.as_flattened())
+            .context("cannot write a temporary file")?;
+        self.meter.add(planes)
+    }
+
+    /// Sends the audio to `sink` at the target level, or returns a warning that says why not.
+    pub(super) fn deliver(
+        self,
+        target: Normalize,
+        jobs: usize,
+        sink: Sink,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Option<String>> {
+        let original = self.meter.levels()?;
+        let plain = |gain_db| Treatment {
+            gain_db,
+            limit_db: None,
+        };
+        let measure = |treatment: Treatment| {
+            let mut meter = Meter::new(self.spec, self.speakers, treatment.limit_db.is_some())?;
+            self.pass(
+                "measuring",
+                treatment,
+                jobs,
+                &mut |planes| meter.add(planes),
+                progress,
+            )?;
+            meter.levels()
+        };
+        let (treatment, warning) = match target {
+            _ if original.peak_db == f64::NEG_INFINITY => {
+                (plain(0.0), Some("it is silent, so it was not normalised"))
+            }
+            Normalize::Peak(peak_db) => (plain(peak_db - original.peak_db), None),
+            Normalize::Loudness { lufs, true_peak_db } => {
+                let ceiling_db = true_peak_db - PEAK_MARGIN_DB;
+                match search(original, lufs, ceiling_db, measure)? {
+                    Some(treatment) => (treatment, None),
+                    None => (
+                        plain((ceiling_db - original.true_peak_db).min(0.0)),
+                        Some(
+                            "it has no measurable loudness, which takes 0.4 s of sound, so only the true peak was held",
+                        ),
+                    ),
+                }
+            }
+        };
+        self.pass("writing", treatment, jobs, sink, progress)?;
+        Ok(warning.map(String::from))
+    }
+
+    fn pass(
+        &self,
+        name: &'static str,
+        treatment: Treatment,
+        jobs: usize,
+        sink: Sink,
+        progress: &dyn Fn(Progress),
+    ) -> Result<()> {
+        let reader = Reader::from_spool(&self.spool, self.spec)?;
+        progress(Progress::Pass {
+            name,
+            frames: reader.description().frames,
+        });
+        let mut rack = Rack::builder(Format::new(self.spec.rate, self.spec.channels));
+        match treatment.limit_db {
+            None => drop(rack.push(Gain::stage(treatment.gain_db))),
+            // With the limiter at full scale, any ceiling is within its range.
+            Some(limit_db) => {
+                rack.push(Gain::stage(treatment.gain_db - limit_db));
+                let mut limiter = Description::new();
+                limiter.push(
+                    Item::named("limiter")?
+                        .with("ceiling", 0.0)?
+                        .with("peak", Value::Choice("true"))?,
+                );
+                limiter.append_to(&mut rack, &Default::default())?;
+                rack.push(Gain::stage(limit_db));
+            }
+        }
+        let advance = |frames| progress(Progress::Frames(frames));
+        pipeline::process(
+            reader,
+            rack.build(),
+            Tail::None,
+            jobs.min(2),
+            sink,
+            &advance,
+        )
+        .map(drop)
+    }
+}
+
+/// The treatment that holds both levels, or `None` if the audio has no loudness.
+///
+/// Even plain gain is measured, since it moves quiet passages across the meter's gate.
+fn search(
+    original: Levels,
+    lufs: f64,
+    ceiling_db: f64,
+    measure: impl Fn(Treatment) -> Result<Levels>,
+) -> Result<Option<Treatment>> {
+    let headroom_db = ceiling_db - original.true_peak_db;
+    let mut gain_db = if original.loudness_lufs.is_finite() {
+        lufs - original.loudness_lufs
+    } else {
+        headroom_db
+    };
+    let mut limit_db = ceiling_db - 0.05;
+    let mut previous: Option<(f64, f64)> = None;
+    let mut reached = original.loudness_lufs;
+    for _ in 0..MAX_TRIALS {
+        let treatment = Treatment {
+            gain_db,
+            limit_db: (gain_db > headroom_db).then_some(limit_db),
+        };
+        let levels = measure(treatment)?;
+        reached = levels.loudness_lufs;
+        if !reached.is_finite() {
+            return Ok(None);
+        }
+        let (short_lu, over_db) = (lufs - reached, levels.true_peak_db - ceiling_db);
+        let breaks_ceiling = treatment.limit_db.is_some() && over_db > 0.0;
+        if short_lu.abs() <= TOLERANCE_LU && !breaks_ceiling {
+            return Ok(Some(treatment));
+        }
+        if short_lu > TOLERANCE_LU && gain_db >= headroom_db + MAX_LIMITING_DB {
+            break;
+        }
+        // The limit moves the whole curve of loudness against gain, so slopes are taken relative to it.
+        let point = (gain_db - limit_db, reached - limit_db);
+        let slope = match previous.replace(point) {
+            Some(last) if (point.0 - last.0).abs() > 1e-3 => {
+                ((point.1 - last.1) / (point.0 - last.0)).clamp(0.02, 1.0)
+            }
+            _ => 1.0,
+        };
+        let lowered_db = if breaks_ceiling { over_db + 0.03 } else { 0.0 };
+        limit_db -= lowered_db;
+        gain_db = (gain_db + (short_lu + lowered_db) / slope - lowered_db)
+            .min(headroom_db + MAX_LIMITING_DB);
+    }
+    bail!(
+        "cannot reach {lufs} LUFS under that true peak: limiting gets to {reached:.1} LUFS. Lower --normalize or raise --true-peak"
+    )
+}
+
+/// A fixed gain of any size.
+struct Gain(f64);
+
+impl Gain {
+    fn stage(gain_db: f64) -> Stage {
+        Stage::effect(Self(10f64.powf(gain_db / 20.0)))
+    }
+}
+
+impl Effect for Gain {
+    fn process(&mut self, block: &mut Block) -> Result<(), baton_engine::Error> {
+        for channel in block.channels_mut() {
+            channel
+                .iter_mut()
+                .for_each(|sample| *sample = (f64::from(*sample) * self.0) as f32);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Moves audio from a reader through a rack to a sink, on one core or several.
+
+use anyhow::Result;
+use baton_engine::Rack;
+
+use super::ahead::{Producer, ahead};
+use super::tail::{Gate, Tail};
+use crate::audio::{Ending, Reader, SampleFormat};
+
+/// Samples in a piece: few enough to stay in cache from the read to the write.
+const PIECE_SAMPLES: usize = 16_384;
+/// More parts than this gain less than their threads cost.
+const MAX_PARTS: usize = 16;
+/// Under this length, finding where to cut a rack takes longer than the cut saves.
+const MIN_FRAMES_TO_SPREAD: u64 = 32_768;
+
+/// Takes output, one plane for each channel.
+pub(super) type Sink<'a> = &'a mut dyn FnMut(&[&[f32]]) -> Result<()>;
+
+#[derive(Default)]
+struct Piece {
+    planes: Vec<Vec<f32>>,
+    /// How many of its frames came from the reader, before the silence that flushes the rack.
+    input_frames: usize,
+    ending: Option<Ending>,
+}
+
+impl Piece {
+    fn frames(&self) -> usize {
+        self.planes[0].len()
+    }
+}
+
+fn resize(planes: &mut Vec<Vec<f32>>, channels: usize, frames: usize) {
+    planes.resize_with(channels, Vec::new);
+    planes
+        .iter_mut()
+        .for_each(|plane| plane.resize(frames, 0.0));
+}
+
+/// Renders all of `reader`, with the rack's latency removed and its tail added. `advance` hears
+/// of each batch of input frames.
+pub(super) fn process(
+    reader: Reader,
+    rack: Rack,
+    tail: Tail,
+    jobs: usize,
+    sink: Sink,
+    advance: &dyn Fn(u64),
+) -> Result<Ending> {
+    let format = rack.input_format();
+    let mut gate = Gate::new(tail, &rack);
+    let is_long = reader
+        .description()
+        .frames
+        .is_none_or(|frames| frames >= MIN_FRAMES_TO_SPREAD);
+    let jobs = if is_long { jobs } else { 1 };
+    let spread = |producer| {
+        if jobs > 1 {
+            ahead(producer)
+        } else {
+            Ok(producer)
+        }
+    };
+
+    let piece_frames = (PIECE_SAMPLES / format.channels).next_multiple_of(format.block);
+    let mut next = spread(feed(reader, piece_frames, gate.silence_needed()))?;
+    for part in rack.into_pipeline(jobs.min(MAX_PARTS)) {
+        next = spread(through(part, next))?;
+    }
+    let (mut piece, mut ending) = (Piece::default(), Ending::default());
+    loop {
+        next(&mut piece)?;
+        ending = piece.ending.take().unwrap_or(ending);
+        advance(piece.input_frames as u64);
+        if piece.frames() == 0 || !gate.pass(&piece.planes, piece.input_frames, sink)? {
+            ending.warnings.extend(gate.warning());
+            return Ok(ending);
+        }
+    }
+}
+
+/// The reader's frames, then `silence` more.
+fn feed(reader: Reader, piece_frames: usize, mut silence: u64) -> Producer<Piece> {
+    let channels = reader.spec().channels;
+    let mut reader = Some(reader);
+    Box::new(move |piece| {
+        resize(&mut piece.planes, channels, piece_frames);
+        let read = reader
+            .as_mut()
+            .map_or(Ok(0), |reader| reader.read(&mut piece.planes))?;
+        piece.input_frames = read;
+        if read < piece_frames {
+            piece.ending = reader.take().map(|mut reader| reader.ending());
+            let added = silence.min((piece_frames - read) as u64);
+            silence -= added;
+            resize(&mut piece.planes, channels, read);
+            resize(&mut piece.planes, channels, read + added as usize);
+        }
+        Ok(())
+    })
+}
+
+fn through(mut rack: Rack, mut upstream: Producer<Piece>) -> Producer<Piece> {
+    let mut input = Piece::default();
+    Box::new(move |piece| {
+        upstream(&mut input)?;
+        resize(
+            &mut piece.planes,
+            rack.output_format().channels,
+            input.frames(),
+        );
+        rack.process(&input.planes, &mut piece.planes);
+        (piece.input_frames, piece.ending) = (input.input_frames, input.ending.take());
+        rack.take_fault().map_or(Ok(()), |fault| Err(fault.into()))
+    })
+}
+
+/// Hands on all of `reader` as stored, then `silence` frames more.
+pub(super) fn copy(
+    mut reader: Reader,
+    mut silence: u64,
+    jobs: usize,
+    sink: &mut dyn FnMut(&[u8]) -> Result<()>,
+    advance: &dyn Fn(u64),
+) -> Result<Ending> {
+    let (format, channels) = (reader.description().format, reader.spec().channels);
+    let (piece_frames, frame_bytes) = (PIECE_SAMPLES / channels, channels * format.bytes());
+    let mut next: Producer<(Vec<u8>, Option<Ending>)> = Box::new(move |(pcm, ending)| {
+        let frames = reader.read_pcm(piece_frames, pcm)?;
+        *ending = (frames < piece_frames).then(|| reader.ending());
+        Ok(())
+    });
+    if jobs > 1 {
+        next = ahead(next)?;
+    }
+    let mut piece = Default::default();
+    let ending = loop {
+        next(&mut piece)?;
+        sink(&piece.0)?;
+        advance((piece.0.len() / frame_bytes) as u64);
+        if let Some(ending) = piece.1.take() {
+            break ending;
+        }
+    };
+    while let frames @ 1.. = silence.min(piece_frames as u64) {
+        let zero = if format == SampleFormat::U8 { 0x80 } else { 0 };
+        sink(&vec![zero; frames as usize * frame_bytes])?;
+        silence -= frames;
+    }
+    Ok(ending)
+}
