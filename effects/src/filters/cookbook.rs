@@ -1,6 +1,6 @@
 //! The eight biquads of the Audio EQ Cookbook.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
 
 use super::bank::Filter;
 use super::design::{Biquad, Shape};
@@ -11,6 +11,14 @@ use crate::plan::{Problem, Setup};
 const Q: ParamSpec = ParamSpec::number("q", "the sharpness", Unit::Plain, 0.01, 1000.0)
     .or(FRAC_1_SQRT_2)
     .logarithmic();
+const BANDWIDTH: ParamSpec = ParamSpec::number(
+    "bw",
+    "the width in octaves, in place of `q`",
+    Unit::Plain,
+    0.002,
+    12.0,
+)
+.optional();
 const CENTRE: ParamSpec = frequency("freq", "the centre");
 const CUTOFF: ParamSpec = frequency("freq", "the cutoff");
 const MIDPOINT: ParamSpec = frequency("freq", "where the gain is halfway, in dB");
@@ -38,7 +46,7 @@ pub(crate) static PEAK: EffectSpec = spec(
     "peak",
     "Boosts or cuts a band",
     "peak freq=3kHz gain=+2.5dB q=0.9",
-    &[CENTRE, GAIN, Q],
+    &[CENTRE, GAIN, Q, BANDWIDTH],
     |setup| build(setup, Shape::Peak),
 );
 
@@ -62,7 +70,7 @@ pub(crate) static LOWPASS: EffectSpec = spec(
     "lowpass",
     "Removes the highs, at 12 dB an octave",
     "lowpass 5kHz",
-    &[CUTOFF, Q],
+    &[CUTOFF, Q, BANDWIDTH],
     |setup| build(setup, Shape::LowPass),
 );
 
@@ -70,7 +78,7 @@ pub(crate) static HIGHPASS: EffectSpec = spec(
     "highpass",
     "Removes the lows, at 12 dB an octave",
     "highpass 80Hz",
-    &[CUTOFF, Q],
+    &[CUTOFF, Q, BANDWIDTH],
     |setup| build(setup, Shape::HighPass),
 );
 
@@ -78,7 +86,7 @@ pub(crate) static BANDPASS: EffectSpec = spec(
     "bandpass",
     "Keeps one band, at 0 dB",
     "bandpass freq=1kHz q=2",
-    &[CENTRE, Q],
+    &[CENTRE, Q, BANDWIDTH],
     |setup| build(setup, Shape::BandPass),
 );
 
@@ -86,7 +94,7 @@ pub(crate) static NOTCH: EffectSpec = spec(
     "notch",
     "Removes one frequency",
     "notch freq=50Hz q=10",
-    &[CENTRE, Q],
+    &[CENTRE, Q, BANDWIDTH],
     |setup| build(setup, Shape::Notch),
 );
 
@@ -94,7 +102,7 @@ pub(crate) static ALLPASS: EffectSpec = spec(
     "allpass",
     "Turns the phase and leaves the level",
     "allpass freq=500Hz",
-    &[CENTRE, Q],
+    &[CENTRE, Q, BANDWIDTH],
     |setup| build(setup, Shape::AllPass),
 );
 
@@ -106,10 +114,27 @@ fn build(setup: &mut Setup<'_>, shape: Shape) -> Result<Filter, Problem> {
     };
     warn_at_nyquist(setup, outcome);
     let rate = setup.rate();
+    let octaves = match shape {
+        Shape::LowShelf | Shape::HighShelf => None,
+        _ => setup.optional_number("bw"),
+    };
+    if octaves.is_some() && setup.number("q") != FRAC_1_SQRT_2 {
+        return Err(Problem::with_param("bw", "give `q` or `bw`, not both"));
+    }
+    let design = move |freq, gain, q| {
+        let q = octaves.map_or(q, |octaves| q_of_bandwidth(octaves, freq / rate));
+        Biquad::cookbook(shape, freq, gain, q, rate)
+    };
     Ok(match shape {
         Shape::Peak | Shape::LowShelf | Shape::HighShelf => {
-            Filter::single(move |[freq, gain, q, _]| Biquad::cookbook(shape, freq, gain, q, rate))
+            Filter::single(move |[freq, gain, q, _]| design(freq, gain, q))
         }
-        _ => Filter::single(move |[freq, q, ..]| Biquad::cookbook(shape, freq, 0.0, q, rate)),
+        _ => Filter::single(move |[freq, q, ..]| design(freq, 0.0, q)),
     })
+}
+
+/// The cookbook's bandwidth form, which allows for the warping of frequency near half the rate.
+fn q_of_bandwidth(octaves: f64, share_of_rate: f64) -> f64 {
+    let angle = TAU * share_of_rate.min(0.499);
+    (0.5 / (LN_2 / 2.0 * octaves * angle / angle.sin()).sinh()).max(0.001)
 }

@@ -31,6 +31,11 @@ pub(crate) static DELAY: EffectSpec = EffectSpec {
         .or(0.0),
         ParamSpec::mix(50.0),
         ParamSpec::choice("mode", "where the repeats go", &["normal", "pingpong"]),
+        ParamSpec::choice(
+            "fraction",
+            "what becomes of a time between two samples",
+            &["interpolate", "round"],
+        ),
     ],
     build: Build::Stage(build),
 };
@@ -44,6 +49,7 @@ struct Delay {
     line: DelayLine,
     channels: usize,
     ping_pong: bool,
+    rounds: bool,
     frames_per_ms: f64,
     longest: f64,
     frames: f64,
@@ -56,6 +62,7 @@ struct Delay {
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let ping_pong = setup.choice("mode") == "pingpong";
+    let rounds = setup.choice("fraction") == "round";
     let channels = setup.format.channels.max(if ping_pong { 2 } else { 1 });
     let frames_per_ms = setup.rate() / 1000.0;
     let longest = (setup.most("time") * frames_per_ms).ceil();
@@ -65,6 +72,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         line: DelayLine::new(setup, channels, longest as usize + MOST_TAPS, span)?,
         channels,
         ping_pong,
+        rounds,
         frames_per_ms,
         longest,
         frames: 0.0,
@@ -94,6 +102,7 @@ fn snapped(frames: f64) -> f64 {
 
 impl Delay {
     fn set_time(&mut self, frames: f64) {
+        let frames = if self.rounds { frames.round() } else { frames };
         self.frames = frames;
         let whole = frames as usize;
         let fraction = frames - whole as f64;
