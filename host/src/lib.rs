@@ -3,6 +3,6 @@
 mod audio;
 #[doc(hidden)]
 pub mod cli;
-#[allow(dead_code)]
 pub mod language;
+mod plot;
 pub mod render;

@@ -1,10 +1,12 @@
 //! The command line: one module for each command.
 
+mod check;
+mod effects;
 mod exit;
 mod info;
 mod manual;
+mod plot;
 mod progress;
-#[allow(dead_code)]
 mod rack_args;
 mod render;
 pub(crate) mod terminal;
@@ -38,6 +40,9 @@ struct Cli {
 enum Command {
     Render(render::Render),
     Info(info::Info),
+    Check(check::Check),
+    Plot(plot::Plot),
+    Effects(effects::Effects),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -47,6 +52,9 @@ pub fn main() -> ExitCode {
     exit::status(match Cli::parse().command {
         Command::Render(command) => command.run(),
         Command::Info(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Plot(command) => command.run(),
+        Command::Effects(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
     })

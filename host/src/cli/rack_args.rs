@@ -7,7 +7,7 @@ use baton_effects::{Options, SimdLevel};
 use baton_engine::Format;
 use clap::Args;
 
-use super::{UsageError, terminal};
+use super::{UsageError, terminal, values};
 use crate::language::{Built, RackFile};
 
 /// The environment variable that overrides the choice of vector instructions.
@@ -80,6 +80,39 @@ impl RackArgs {
         let built = built.map_err(UsageError::new)?;
         built.warnings.iter().for_each(terminal::warning);
         Ok(built)
+    }
+}
+
+/// A rack and its input's format, for a command that has no audio to take that from.
+#[derive(Args)]
+pub(super) struct StandaloneRackArgs {
+    #[command(flatten)]
+    rack: RackArgs,
+    /// The sample rate.
+    #[arg(long, value_name = "HZ", default_value = "48000", value_parser = values::rate)]
+    rate: u32,
+    /// The input's channel count.
+    #[arg(long, value_name = "N", default_value = "2")]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=64))]
+    channels: u8,
+}
+
+impl StandaloneRackArgs {
+    /// Reads and builds the rack, which must be given, and prints its warnings.
+    pub(super) fn build(&self) -> Result<(RackFile, Built)> {
+        if !self.rack.is_given() {
+            return Err(UsageError::new("give a rack with `-r FILE` or `-e TEXT`").into());
+        }
+        let file = self.rack.load()?;
+        let format = Format::new(self.rate, self.channels.into());
+        let built = self.rack.build(&file, format)?;
+        Ok((file, built))
+    }
+
+    /// The rack's file name or text.
+    pub(super) fn title(&self) -> String {
+        let name = self.rack.path().map(|path| path.display().to_string());
+        name.unwrap_or_else(|| self.rack.text.join("; "))
     }
 }
 

@@ -60,6 +60,14 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// The span of all that is left, less any blanks at its end.
+    pub(super) fn whole(&self) -> Span {
+        Span {
+            end: self.offset + self.rest().trim_end_matches(is_blank).len(),
+            ..self.since(self.offset)
+        }
+    }
+
     pub(super) fn text(&self, span: Span) -> &'a str {
         &self.text[span.start..span.end]
     }

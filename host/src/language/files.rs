@@ -33,6 +33,7 @@ pub(super) struct Files {
     found: HashMap<(usize, String), Found>,
     texts: HashMap<PathBuf, usize>,
     clips: HashMap<PathBuf, Arc<Clip>>,
+    gone_through: HashSet<usize>,
     text_bytes: usize,
     clip_bytes: u64,
 }
@@ -102,8 +103,23 @@ impl Files {
         Ok(clip)
     }
 
-    /// Counts one reading of a source against the limit on text.
-    pub(super) fn charge(&mut self, source: usize, span: Option<Span>) -> Result<(), Flaw> {
+    /// Notes something that may not do what was meant.
+    pub(super) fn warn(&mut self, warning: Flaw) {
+        if self.warnings.len() < limits::STAGES {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// Counts a source against the limit on text if it has been gone through before.
+    pub(super) fn count_again(&mut self, source: usize, span: Span) -> Result<(), Flaw> {
+        if self.gone_through.insert(source) {
+            Ok(())
+        } else {
+            self.count(source, Some(span))
+        }
+    }
+
+    fn count(&mut self, source: usize, span: Option<Span>) -> Result<(), Flaw> {
         self.text_bytes += self.sources[source].text.len() + FILE_OVERHEAD;
         if self.text_bytes > TOTAL_BYTES {
             let message = "a rack and the files that it includes are at most 32 MiB of text";
@@ -115,7 +131,7 @@ impl Files {
     fn add(&mut self, source: Source) -> Result<usize, Flaw> {
         let (index, named_at) = (self.sources.len(), source.named_at);
         self.sources.push(source);
-        self.charge(index, named_at).map(|()| index)
+        self.count(index, named_at).map(|()| index)
     }
 
     fn read_text(&mut self, found: Found, span: Option<Span>) -> Result<usize, Flaw> {

@@ -8,7 +8,9 @@ use baton_effects::{Body, Item, Value, limits};
 
 use super::cursor::Cursor;
 use super::diagnostic::{Flaw, nearest, quoted};
+use super::eq;
 use super::expansion::{Expansion, Origin};
+use super::fade::fade;
 use super::files::Files;
 use super::signature::{Action, Shape};
 use super::source::Span;
@@ -55,6 +57,8 @@ pub(super) struct Parser {
     pub(super) expansion: Expansion,
     frames: Vec<Frame>,
     inclusions: HashMap<usize, Inclusion>,
+    /// The stages of each EQ file that has been read.
+    equalisers: HashMap<usize, Range<usize>>,
     /// Each label so far by its lower case, with its first spelling and its latest place.
     labels: HashMap<String, (Arc<str>, Span)>,
 }
@@ -105,8 +109,26 @@ impl Parser {
                 self.open(&statement, container, Role::Braces { count })?;
             }
             Action::Include => return self.include(&statement, cursor.offset),
+            Action::Eq => self.equaliser(&statement)?,
+            Action::Fade => drop(self.push(fade(&statement)?, &statement, &[])?),
         }
         Ok(None)
+    }
+
+    fn equaliser(&mut self, statement: &Statement<'_>) -> Result<(), Flaw> {
+        let (source, span) = self.named_source(statement)?;
+        let container = self.wrap(statement)?;
+        if let Some(stages) = self.equalisers.get(&source) {
+            self.expansion.copy(stages.clone(), 1, span)?;
+        } else {
+            let start = self.expansion.len();
+            eq::expand(source, span, &mut self.files, &mut self.expansion)?;
+            self.equalisers.insert(source, start..self.expansion.len());
+        }
+        if let Some(container) = container {
+            self.expansion.close(container);
+        }
+        Ok(())
     }
 
     fn include(&mut self, statement: &Statement<'_>, resume: usize) -> Result<Option<usize>, Flaw> {

@@ -120,7 +120,11 @@ impl Suffix {
     }
 }
 
-pub(super) fn is_minus(c: char) -> bool {
+pub(super) fn not_in_samples(span: Span) -> Flaw {
+    Flaw::new(span, "this time cannot be given in samples").help("write it in `ms` or `s`")
+}
+
+fn is_minus(c: char) -> bool {
     matches!(c, '-' | '−' | '\u{2010}'..='\u{2014}' | '﹣' | '－')
 }
 
@@ -222,10 +226,7 @@ impl Quantity {
         let start = cursor.offset;
         match self.value(cursor, comma)? {
             Value::Number(number) => Ok(number),
-            _ => Err(
-                Flaw::new(cursor.since(start), "this time cannot be given in samples")
-                    .help("write it in `ms` or `s`"),
-            ),
+            _ => Err(not_in_samples(cursor.since(start))),
         }
     }
 

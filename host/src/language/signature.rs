@@ -3,6 +3,7 @@
 
 use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Value, catalog, limits};
 
+use super::automation::TIME;
 use super::diagnostic::nearest;
 pub(crate) use super::quantity::Scale;
 
@@ -69,6 +70,8 @@ pub(super) enum Action {
     Effect(&'static EffectSpec),
     Repeat,
     Include,
+    Eq,
+    Fade,
 }
 
 /// The name, documentation and parameters of an effect or a directive.
@@ -100,7 +103,35 @@ impl Signature {
 }
 
 fn directives() -> Vec<Signature> {
+    let time = |name, summary| Key {
+        required: false,
+        ..Key::required(name, summary, Shape::Number(TIME))
+    };
     vec![
+        Signature {
+            name: "fade",
+            category: Category::Routing,
+            summary: "Fades in from the start, or out at a given time",
+            details: "The curve is a raised cosine. It becomes a `gain` with breakpoints.",
+            example: "fade in=50ms out=3s end=60s",
+            keys: vec![
+                time("in", "the length of the fade in"),
+                time("out", "the length of the fade out"),
+                time("end", "when the fade out reaches silence"),
+            ],
+            body: None,
+            action: Action::Fade,
+        },
+        Signature {
+            name: "eq",
+            category: Category::Filter,
+            summary: "Applies an Equalizer APO, AutoEq or REW filter file",
+            details: "Each line becomes a stage. A command that cannot be honoured is an error.",
+            example: "eq file=ParametricEQ.txt",
+            keys: vec![Key::required("file", "the filter file", Shape::Path)],
+            body: None,
+            action: Action::Eq,
+        },
         Signature {
             name: "repeat",
             category: Category::Container,

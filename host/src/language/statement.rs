@@ -6,8 +6,8 @@ use super::automation::automation;
 use super::cursor::Cursor;
 use super::diagnostic::{Flaw, quoted};
 use super::midi::{MidiMapping, MidiTarget, mapping};
-use super::quantity::{Comma, Quantity, figure};
-use super::signature::{self, Key, Shape, Signature};
+use super::quantity::{Comma, Quantity, figure, not_in_samples};
+use super::signature::{self, Action, Key, Shape, Signature};
 use super::source::Span;
 
 /// The key that every stage takes.
@@ -108,6 +108,10 @@ impl<'a> Statement<'a> {
             Shape::Audio | Shape::Label | Shape::Path => Given::Name(cursor.word()?),
         };
         let span = cursor.since(start);
+        let is_directive = !matches!(self.signature.action, Action::Effect(_));
+        if is_directive && matches!(given, Given::Value(Value::Samples(_))) {
+            return Err(not_in_samples(span));
+        }
         if let Shape::Number(scale) = key.shape {
             let mapping = mapping(cursor, Some(Quantity { name, scale }))?;
             let is_automated = matches!(given, Given::Value(Value::Automated(_)));

@@ -1,0 +1,11 @@
+//! The rack language, EQ files, and the commands that describe a rack.
+
+mod commands;
+mod cookbook;
+mod diagnostics;
+mod eq;
+mod folder;
+mod grammar;
+mod limits;
+mod motion;
+mod plot;
