@@ -10,7 +10,7 @@ use crate::float_mode::FlushDenormals;
 use crate::handle::Inbox;
 use crate::node::{Node, Shared, Status};
 use crate::trampoline::Trampoline;
-use crate::{Block, Fault, FixedDelay, Format, Panel, RackBuilder, Tail};
+use crate::{Block, Branch, Fault, FixedDelay, Format, Panel, RackBuilder, Tail};
 
 /// A chain of stages, ready to run. Build and drop it off the audio thread.
 ///
@@ -332,6 +332,18 @@ impl Rack {
     /// Each stage's panel as it was built, in order, with a container before its contents.
     pub fn panels(&self) -> &[Panel] {
         &self.panels
+    }
+
+    /// The format that a stage takes, and the stage seen as a branch of its own. A fused stage
+    /// answers for all of its members. `None` if there is no such stage.
+    pub fn shape(&self, stage: usize) -> Option<(Format, Branch)> {
+        let node = &self.trampoline.nodes[self.locate(stage)?.0];
+        let branch = Branch {
+            output: node.input.with_channels(node.output_channels),
+            latency: node.latency,
+            tail: node.tail,
+        };
+        Some((node.input, branch))
     }
 
     /// Whether it has no stages, and so passes audio through unchanged.

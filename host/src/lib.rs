@@ -6,3 +6,5 @@ pub mod cli;
 pub mod language;
 mod plot;
 pub mod render;
+#[allow(dead_code, unused_imports)]
+mod reload;

@@ -33,6 +33,8 @@ struct Crossfade {
     old_output: FixedDelay,
     input_channels: usize,
     old_channels: usize,
+    /// The more of the two branches' channels, so that a channel that goes fades out too.
+    output_channels: usize,
     fade: u64,
     latency: u64,
     /// The frame at which it first ran.
@@ -43,16 +45,18 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     let [old, new] = branches else {
         return Err(Problem::new("a crossfade holds exactly two stages"));
     };
+    let output_channels = old.output.channels.max(new.output.channels);
     let state = Crossfade {
         input: setup.fixed_delay(setup.format, 0)?,
         old_output: setup.fixed_delay(old.output, 0)?,
         input_channels: setup.format.channels,
         old_channels: old.output.channels,
+        output_channels,
         fade: (FADE_SECONDS * setup.rate()) as u64,
         latency: new.latency as u64,
         start: None,
     };
-    Ok(shaped_like(Stage::coroutine(state, run), new))
+    Ok(shaped_like(Stage::coroutine(state, run), new).with_output_channels(output_channels))
 }
 
 async fn run(mut port: Port<Crossfade>) -> Result<Block, Error> {
@@ -66,6 +70,7 @@ async fn run(mut port: Port<Crossfade>) -> Result<Block, Error> {
     }
     loop {
         block = port.branch(NEW, block).await;
+        port.with(|fade, _| fade.widen(&mut block)).await;
         block = port.pass(block).await;
     }
 }
@@ -106,10 +111,29 @@ impl Crossfade {
         }
     }
 
+    /// Mono is heard on the first two channels; any other channel that a branch lacks is silent.
+    fn widen(&self, block: &mut Block) {
+        let present = block.channel_count();
+        block.set_channel_count(self.output_channels);
+        let mut channels = block.channels_mut();
+        let Some(first) = channels.next() else { return };
+        for (channel, index) in channels.zip(1..).skip(present - 1) {
+            match index {
+                1 => channel.copy_from_slice(first),
+                _ => channel.fill(0.0),
+            }
+        }
+    }
+
     fn cross(&self, block: &mut Block) {
+        self.widen(block);
         let position = block.position();
         for (index, channel) in block.channels_mut().enumerate() {
-            let source = if self.old_channels == 1 { 0 } else { index };
+            let source = if (self.old_channels, index) == (1, 1) {
+                0
+            } else {
+                index
+            };
             let old = (source < self.old_channels).then(|| self.old_output.channel(source));
             for (offset, sample) in channel.iter_mut().enumerate() {
                 let new = self.rise(position + offset as u64, self.fade + self.latency);

@@ -73,8 +73,9 @@ impl Description {
     }
 
     /// Opens a container that fades, without a click, from its first stage to its second as soon as
-    /// it runs. From then on it is as if only the second were there. This is how a rack is replaced
-    /// in part while it sounds; the fade takes under 100 ms, plus the second stage's latency.
+    /// it runs. From then on only the second is heard, on as many channels as either gives. This is
+    /// how a rack is replaced in part while it sounds; the fade takes under 100 ms, plus the second
+    /// stage's latency.
     pub fn open_crossfade(&mut self) -> usize {
         self.open(Item::new(&CROSSFADE))
     }
