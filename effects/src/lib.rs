@@ -40,12 +40,14 @@
 //! ```
 
 mod catalog;
+mod colour;
 mod containers;
 mod dsp;
 mod dynamics;
 mod filters;
 mod gain;
 mod plan;
+mod routing;
 mod space;
 mod time;
 

@@ -127,6 +127,12 @@ impl RackBuilder {
     ///
     /// Panics if no container is open, or if the rate is not a multiple of the container's.
     pub fn branch(&mut self, format: Format) {
+        self.branch_after(format, 0);
+    }
+
+    /// Begins a [`branch`](Self::branch) that the container feeds `latency` of its own frames late,
+    /// so that automation and side-chains inside it stay in step with the audio.
+    pub fn branch_after(&mut self, format: Format, latency: usize) {
         assert_usable(format);
         self.end_branch();
         let open = self.open.last_mut().expect("no container is open");
@@ -136,7 +142,10 @@ impl RackBuilder {
             "a branch runs at a multiple of its container's rate"
         );
         let factor = (format.rate / outer.output.rate) as usize;
-        self.chain = Chain::new(format, (open.outer.upstream + outer.latency) * factor);
+        self.chain = Chain::new(
+            format,
+            (open.outer.upstream + outer.latency + latency) * factor,
+        );
         open.entrances.push(Entrance {
             offset: self.nodes.len() - open.node,
             format,

@@ -10,6 +10,11 @@ pub use param_spec::{Kind, Number, ParamSpec, Unit};
 static CATALOG: &[&EffectSpec] = &[
     // Level and routing
     &crate::gain::GAIN,
+    &crate::routing::pan::PAN,
+    &crate::routing::width::WIDTH,
+    &crate::routing::polarity::POLARITY,
+    &crate::routing::crossfeed::CROSSFEED,
+    &crate::routing::matrix::MATRIX,
     // Filters
     &crate::filters::cookbook::PEAK,
     &crate::filters::cookbook::LOWSHELF,
@@ -30,12 +35,28 @@ static CATALOG: &[&EffectSpec] = &[
     &crate::filters::raw::BIQUAD,
     &crate::filters::raw::IIR,
     &crate::filters::curve::CURVE,
+    &crate::filters::svf::SVF,
+    &crate::filters::ladder::LADDER,
     // Dynamics
     &crate::dynamics::compressor::COMPRESSOR,
     &crate::dynamics::limiter::LIMITER,
+    &crate::dynamics::gate::GATE,
+    &crate::dynamics::expander::EXPANDER,
+    &crate::dynamics::deesser::DEESSER,
+    &crate::dynamics::transient::TRANSIENT,
+    &crate::dynamics::tap::TAP,
     // Time and modulation
     &crate::time::delay::DELAY,
+    &crate::time::chorus::CHORUS,
+    &crate::time::flanger::FLANGER,
+    &crate::time::phaser::PHASER,
+    &crate::time::tremolo::TREMOLO,
+    &crate::time::vibrato::VIBRATO,
+    &crate::time::pitch::PITCH,
     // Colour
+    &crate::colour::saturate::SATURATE,
+    &crate::colour::clip::CLIP,
+    &crate::colour::bitcrush::BITCRUSH,
     // Space
     &crate::space::reverb::REVERB,
     &crate::space::convolve::CONVOLVE,
@@ -46,6 +67,7 @@ static CATALOG: &[&EffectSpec] = &[
     &crate::containers::midside::MIDSIDE,
     &crate::containers::channels::CHANNELS,
     &crate::containers::feedback::FEEDBACK,
+    &crate::containers::oversample::OVERSAMPLE,
 ];
 
 /// Every built-in effect, grouped by [`Category`].

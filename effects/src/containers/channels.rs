@@ -5,6 +5,7 @@ use baton_engine::{Block, Branch, Error, FixedDelay, Format, Port, Stage, State}
 use super::shaped_like;
 use crate::catalog::{Body, Build, Category, Container, EffectSpec, ParamSpec};
 use crate::plan::{Problem, Setup, limits};
+use crate::routing::listed_channels;
 
 pub(crate) static CHANNELS: EffectSpec = EffectSpec {
     name: "channels",
@@ -36,18 +37,12 @@ struct Selection {
 }
 
 fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
-    let (selected, channels) = (setup.list("select"), setup.format.channels);
-    for (index, &channel) in selected.iter().enumerate() {
-        if channel as usize > channels {
+    let selected = listed_channels(setup, "select")?;
+    for (index, channel) in selected.iter().enumerate() {
+        if selected[..index].contains(channel) {
             return Err(Problem::with_param(
                 "select",
-                format!("there is no channel {channel}: the audio here has {channels}"),
-            ));
-        }
-        if selected[..index].contains(&channel) {
-            return Err(Problem::with_param(
-                "select",
-                format!("channel {channel} is chosen twice"),
+                format!("channel {} is chosen twice", channel + 1),
             ));
         }
     }
@@ -56,11 +51,7 @@ fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
 
 fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     let (body, format) = (&branches[0], setup.format);
-    let selected: Box<[usize]> = setup
-        .list("select")
-        .iter()
-        .map(|&channel| channel as usize - 1)
-        .collect();
+    let selected: Box<[usize]> = listed_channels(setup, "select")?.into();
     if body.output.channels != selected.len() {
         return Err(Problem::new(format!(
             "the body of `channels` gets {} channel(s) and must give back as many, not {}",

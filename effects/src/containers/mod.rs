@@ -7,6 +7,7 @@ mod fan;
 pub(crate) mod feedback;
 pub(crate) mod midside;
 pub(crate) mod multiband;
+pub(crate) mod oversample;
 pub(crate) mod parallel;
 
 use baton_engine::{Branch, Format, Stage};

@@ -12,30 +12,48 @@ pub(crate) const OVERREAD: usize = 16;
 /// Sets `output[n]` to the sum of `taps[k] * input[n + k]`.
 ///
 /// Every output goes through the same vector instructions, so none depends on how a stream is cut.
-#[inline(never)]
 pub(crate) fn correlate(kernels: Kernels, taps: &[f32], input: &[f32], output: &mut [f32]) {
-    vectorised!(kernels, simd => correlate_with(simd, taps, input, output));
+    output.fill(0.0);
+    correlate_onto(kernels, taps, input, output);
+}
+
+/// Adds to `output` what [`correlate`] would set it to.
+#[inline(never)]
+pub(crate) fn correlate_onto(kernels: Kernels, taps: &[f32], input: &[f32], output: &mut [f32]) {
+    vectorised!(kernels, simd => {
+        let done = add_vectors::<_, 8>(simd, taps, input, output, 0);
+        let done = add_vectors::<_, 2>(simd, taps, input, output, done);
+        add_rest(simd, taps, &input[done..], &mut output[done..]);
+    });
+}
+
+/// Works `N` vectors at a time from `done` on, and says how far that got.
+#[inline(always)]
+fn add_vectors<S: Simd, const N: usize>(
+    simd: S,
+    taps: &[f32],
+    input: &[f32],
+    output: &mut [f32],
+    mut done: usize,
+) -> usize {
+    let lanes = S::f32s::LEN;
+    for output in output[done..].chunks_exact_mut(N * lanes) {
+        let sums = sum_products::<S, N>(simd, taps, &input[done..]);
+        for (&sum, output) in sums.iter().zip(output.chunks_exact_mut(lanes)) {
+            (S::f32s::from_slice(simd, output) + sum).store_slice(output);
+        }
+        done += N * lanes;
+    }
+    done
 }
 
 #[inline(always)]
-fn correlate_with<S: Simd>(simd: S, taps: &[f32], input: &[f32], output: &mut [f32]) {
-    let lanes = S::f32s::LEN;
-    let mut done = 0;
-    while output.len() - done >= 4 * lanes {
-        let sums = sum_products::<S, 4>(simd, taps, &input[done..]);
-        for (sum, output) in sums.iter().zip(output[done..].chunks_exact_mut(lanes)) {
-            sum.store_slice(output);
+fn add_rest<S: Simd>(simd: S, taps: &[f32], input: &[f32], output: &mut [f32]) {
+    for (index, output) in output.chunks_mut(S::f32s::LEN).enumerate() {
+        let [sums] = sum_products::<S, 1>(simd, taps, &input[index * S::f32s::LEN..]);
+        for (output, sum) in output.iter_mut().zip(sums.as_slice()) {
+            *output += sum;
         }
-        done += 4 * lanes;
-    }
-    for output in output[done..].chunks_mut(lanes) {
-        let [sum] = sum_products::<S, 1>(simd, taps, &input[done..]);
-        if output.len() == lanes {
-            sum.store_slice(output);
-        } else {
-            output.copy_from_slice(&sum.as_slice()[..output.len()]);
-        }
-        done += lanes;
     }
 }
 
@@ -75,13 +93,16 @@ fn bessel_i0(x: f64) -> f64 {
     sum
 }
 
-/// Fills an even number of taps, at most 16, to read `fraction` of the way between the middle two.
+/// The most taps that [`lagrange`] fills.
+pub(crate) const MOST_TAPS: usize = 32;
+
+/// Fills an even number of taps to read `fraction` of the way between the middle two.
 ///
 /// Lagrange's polynomial never has a gain above 1 there, so it is safe inside a feedback loop.
 pub(crate) fn lagrange(fraction: f64, taps: &mut [f32]) {
-    const INVERSE_FACTORIALS: [f64; 16] = {
-        let (mut table, mut k) = ([1.0; 16], 1);
-        while k < 16 {
+    const INVERSE_FACTORIALS: [f64; MOST_TAPS] = {
+        let (mut table, mut k) = ([1.0; MOST_TAPS], 1);
+        while k < MOST_TAPS {
             table[k] = table[k - 1] / k as f64;
             k += 1;
         }
@@ -89,7 +110,7 @@ pub(crate) fn lagrange(fraction: f64, taps: &mut [f32]) {
     };
     let last = taps.len() - 1;
     let x = (last / 2) as f64 + fraction;
-    let mut before = [1.0; 16];
+    let mut before = [1.0; MOST_TAPS];
     for k in 0..last {
         before[k + 1] = before[k] * (x - k as f64);
     }

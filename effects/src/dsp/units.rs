@@ -9,6 +9,17 @@ pub(crate) fn db_to_gain(db: f64) -> f64 {
     (db / DB_PER_OCTAVE).exp2()
 }
 
+/// The greatest `f32` gain that does not exceed a level.
+pub(crate) fn ceiling_to_gain(db: f64) -> f32 {
+    let exact = db_to_gain(db);
+    let near = exact as f32;
+    if f64::from(near) > exact {
+        near.next_down()
+    } else {
+        near
+    }
+}
+
 /// The share of the distance to its target that a one-pole smoother has left after each frame.
 /// `ms` is the time constant, in which it covers 63% of a step.
 pub(crate) fn pole(ms: f64, rate: f64) -> f64 {

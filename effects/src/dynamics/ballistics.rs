@@ -13,6 +13,8 @@
 
 use fearless_simd::prelude::*;
 
+use crate::dsp::simd::{Kernels, vectorised};
+
 /// A pole's powers from the first up, one for each lane of the widest vector.
 #[derive(Clone, Copy, Default)]
 struct Powers([f64; 8]);
@@ -79,7 +81,7 @@ pub(super) struct Ballistics {
 }
 
 /// The state of [`Ballistics`] while it is in registers.
-pub(super) struct Running<S: Simd>([S::f64s; 3]);
+struct Running<S: Simd>([S::f64s; 3]);
 
 impl Ballistics {
     pub(super) fn set_attack(&mut self, pole: f64) {
@@ -94,8 +96,29 @@ impl Ballistics {
         self.state = [0.0; 3];
     }
 
+    /// Smooths `values` in place, from inside a kernel.
     #[inline(always)]
-    pub(super) fn tick(&mut self, x: f32) -> f32 {
+    pub(super) fn smooth<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
+        let mut vectors = values.chunks_exact_mut(S::f32s::LEN);
+        let mut running = self.begin(simd);
+        for vector in &mut vectors {
+            self.step(simd, S::f32s::from_slice(simd, vector), &mut running)
+                .store_slice(vector);
+        }
+        self.end(running);
+        for value in vectors.into_remainder() {
+            *value = self.tick(*value);
+        }
+    }
+
+    /// [`smooth`](Self::smooth) as a kernel of its own, which is compiled only once for each level.
+    #[inline(never)]
+    pub(super) fn follow(&mut self, kernels: Kernels, values: &mut [f32]) {
+        vectorised!(kernels, simd => self.smooth(simd, values));
+    }
+
+    #[inline(always)]
+    fn tick(&mut self, x: f32) -> f32 {
         let (x, attack, release) = (f64::from(x), self.attack.0[0], self.release.0[0]);
         let [slow, excess, out] = &mut self.state;
         *slow = release * *slow + (1.0 - release) * x;
@@ -105,7 +128,7 @@ impl Ballistics {
     }
 
     #[inline(always)]
-    pub(super) fn begin<S: Simd>(&self, simd: S) -> Running<S> {
+    fn begin<S: Simd>(&self, simd: S) -> Running<S> {
         let [slow, excess, out] = self.state;
         Running([
             S::f64s::splat(simd, slow),
@@ -115,7 +138,7 @@ impl Ballistics {
     }
 
     #[inline(always)]
-    pub(super) fn step<S: Simd>(&self, simd: S, x: S::f32s, running: &mut Running<S>) -> S::f32s {
+    fn step<S: Simd>(&self, simd: S, x: S::f32s, running: &mut Running<S>) -> S::f32s {
         let (early, late) = x.widen();
         let early = self.half_step(simd, early, running);
         early.narrow(self.half_step(simd, late, running))
@@ -137,7 +160,7 @@ impl Ballistics {
     }
 
     #[inline(always)]
-    pub(super) fn end<S: Simd>(&mut self, Running([slow, excess, out]): Running<S>) {
+    fn end<S: Simd>(&mut self, Running([slow, excess, out]): Running<S>) {
         self.state = [slow.as_slice()[0], excess.as_slice()[0], out.as_slice()[0]];
     }
 }

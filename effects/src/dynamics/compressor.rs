@@ -4,6 +4,9 @@ use baton_engine::{Block, Effect, Error, Stage};
 use fearless_simd::prelude::*;
 
 use super::ballistics::Ballistics;
+use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW};
+use super::key::{KEY, KEY_FILE};
+use super::knee::Knee;
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
 use crate::dsp::fast_math::{exp2, log2};
 use crate::dsp::simd::{Kernels, vectorised};
@@ -54,10 +57,16 @@ pub(crate) static COMPRESSOR: EffectSpec = EffectSpec {
         )
         .or(0.0),
         ParamSpec::number("makeup", "the gain afterwards", Unit::Decibels, -48.0, 48.0).or(0.0),
+        DETECT,
+        WINDOW,
+        HIGHPASS,
+        KEY,
+        KEY_FILE,
     ],
     build: Build::Stage(|setup| {
         let (kernels, rate) = (setup.kernels, setup.rate());
         Ok(Stage::effect(Compressor {
+            detector: Detector::new(setup, Listening::as_given(setup))?,
             kernels,
             rate,
             curve: Curve::default(),
@@ -67,6 +76,7 @@ pub(crate) static COMPRESSOR: EffectSpec = EffectSpec {
 };
 
 struct Compressor {
+    detector: Detector,
     kernels: Kernels,
     rate: f64,
     curve: Curve,
@@ -76,20 +86,15 @@ struct Compressor {
 /// The static curve. Levels are in octaves, that is, log2 of the amplitude.
 #[derive(Clone, Copy, Default)]
 struct Curve {
-    threshold: f32,
+    knee: Knee,
     slope: f32,
-    knee: f32,
-    /// The parabola's factor within the knee.
-    bend: f32,
     makeup: f32,
 }
 
 impl Curve {
     #[inline(always)]
     fn reduction<S: Simd>(&self, simd: S, amplitude: S::f32s) -> S::f32s {
-        let into_knee = (log2(simd, amplitude) - (self.threshold - 0.5 * self.knee)).max(0.0);
-        let within = into_knee.min(self.knee);
-        (within * self.bend).mul_add(within, into_knee - within) * self.slope
+        self.knee.above::<S>(log2(simd, amplitude)) * self.slope
     }
 
     #[inline(always)]
@@ -106,8 +111,10 @@ impl Compressor {
             let (channels, scratch) = block.with_scratch();
             let levels =
                 &mut bytemuck::cast_slice_mut(scratch)[..frames.next_multiple_of(S::f32s::LEN)];
-            for (index, channel) in channels.enumerate() {
-                keep_peaks(simd, channel, levels, index == 0);
+            if self.detector.is_plain() {
+                for (index, channel) in channels.enumerate() {
+                    keep_peaks(simd, channel, levels, index == 0);
+                }
             }
             self.levels_to_gains(simd, levels, frames);
         }
@@ -127,17 +134,7 @@ impl Compressor {
                 .reduction(simd, S::f32s::from_slice(simd, vector))
                 .store_slice(vector);
         }
-        let mut vectors = levels[..frames].chunks_exact_mut(lanes);
-        let mut running = self.ballistics.begin(simd);
-        for vector in &mut vectors {
-            self.ballistics
-                .step(simd, S::f32s::from_slice(simd, vector), &mut running)
-                .store_slice(vector);
-        }
-        self.ballistics.end(running);
-        for reduction in vectors.into_remainder() {
-            *reduction = self.ballistics.tick(*reduction);
-        }
+        self.ballistics.smooth(simd, &mut levels[..frames]);
         for vector in levels.chunks_exact_mut(lanes) {
             curve
                 .gain(simd, S::f32s::from_slice(simd, vector))
@@ -188,6 +185,9 @@ fn apply<S: Simd>(simd: S, gains: &[f32], channel: &mut [f32]) {
 
 impl Effect for Compressor {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        if !self.detector.is_plain() {
+            self.detector.measure(block);
+        }
         vectorised!(self.kernels, simd => self.run(simd, block));
         Ok(())
     }
@@ -195,16 +195,21 @@ impl Effect for Compressor {
     fn set(&mut self, param: usize, value: f64) {
         let octaves = (value / DB_PER_OCTAVE) as f32;
         match param {
-            0 => self.curve.threshold = octaves,
+            0 => self.curve.knee.threshold = octaves,
             1 => self.curve.slope = (1.0 - value.recip()) as f32,
             2 => self.ballistics.set_attack(pole(value, self.rate)),
             3 => self.ballistics.set_release(pole(value, self.rate)),
-            4 => (self.curve.knee, self.curve.bend) = (octaves, 0.5 / octaves.max(1e-9)),
+            4 => self.curve.knee.set_width(octaves),
             _ => self.curve.makeup = octaves,
         }
     }
 
     fn reset(&mut self) {
+        self.detector.reset();
         self.ballistics.reset();
+    }
+
+    fn adopt(&mut self, _member: usize, old: &mut dyn Effect, _old_member: usize) -> bool {
+        detector::adopt(self, old, |compressor| &mut compressor.detector)
     }
 }

@@ -2,11 +2,15 @@
 
 use std::sync::LazyLock;
 
+use super::detector::raise;
 use crate::dsp::fir::{correlate, windowed_sinc};
 use crate::dsp::simd::Kernels;
 
 /// The samples that each point is interpolated from.
 pub(super) const TAPS: usize = 32;
+pub(super) const LATENCY: usize = TAPS / 2;
+/// What peaks are aimed at, against the ceiling: 0.1 dB for what falls between the points.
+pub(super) const MARGIN: f32 = 0.988_553;
 /// Points in each frame. Eight miss a peak at 20 kHz by at most 0.14 dB, where four miss 0.56 dB.
 const PHASES: usize = 8;
 
@@ -39,7 +43,7 @@ impl TruePeak {
     ) {
         for taps in self.0 {
             correlate(kernels, taps, past, points);
-            super::limiter::raise(kernels, levels, points);
+            raise(kernels, levels, points);
         }
     }
 }

@@ -8,7 +8,9 @@ pub(crate) mod curve;
 pub(crate) mod design;
 pub(crate) mod first_order;
 pub(crate) mod graphic;
+pub(crate) mod ladder;
 pub(crate) mod raw;
+pub(crate) mod svf;
 
 use crate::catalog::{ParamSpec, Unit};
 use crate::plan::Setup;

@@ -3,6 +3,7 @@
 mod clip;
 mod description;
 mod item;
+mod keys;
 mod planner;
 mod problem;
 mod setup;

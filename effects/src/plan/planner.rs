@@ -6,6 +6,7 @@ use super::setup::Ledger;
 use super::{Description, Options, Problem, Report, Setup, Value, limits};
 use crate::Body;
 use crate::catalog::{Build, Container};
+use crate::containers::crossfade::CROSSFADE;
 use crate::dsp::simd::Kernels;
 use crate::filters::bank::{Bank, Filter};
 use crate::filters::cascade::MOST_SECTIONS;
@@ -76,6 +77,9 @@ pub(super) fn plan(
                 .map_err(|problem| problem.at(container))?;
         }
     }
+    if planner.ledger.keys.is_any_heard {
+        builder.keep_whole();
+    }
     Ok(Report {
         warnings: planner.ledger.warnings,
         effect_bytes: planner.ledger.effect_bytes,
@@ -134,7 +138,12 @@ impl Planner<'_> {
                 let inner = (container.inner)(&mut setup)?;
                 builder.open();
                 if container.body == Body::Series {
-                    builder.branch(inner);
+                    builder.branch_after(inner, setup.upstream - upstream);
+                }
+                if *effect == CROSSFADE
+                    && let Some(old) = self.description.children(Some(index)).next()
+                {
+                    self.ledger.keys.outgoing_end = self.description.contents(old).end;
                 }
                 self.open.push(Open {
                     index,

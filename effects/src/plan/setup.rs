@@ -8,6 +8,7 @@ use baton_engine::{FixedDelay, Format, Panel, Param};
 use bytemuck::Zeroable;
 
 use super::item::{check_range, reserved};
+use super::keys::Keys;
 use super::{Clip, Item, Options, Problem, Value, limits};
 use crate::dsp::simd::Kernels;
 use crate::{Kind, ParamSpec};
@@ -19,6 +20,7 @@ pub(super) struct Ledger {
     pub(super) effect_bytes: u64,
     pub(super) engine_bytes: u64,
     pub(super) warnings: Vec<Problem>,
+    pub(super) keys: Keys,
 }
 
 /// One stage's values and surroundings. Asking for a parameter that it lacks is a bug, and panics.
@@ -26,7 +28,7 @@ pub(crate) struct Setup<'a> {
     /// The audio that reaches the stage.
     pub(crate) format: Format,
     pub(crate) kernels: Kernels,
-    /// The latency before the stage.
+    /// The latency before the stage. A container's `inner` adds any that it puts before its body.
     pub(crate) upstream: usize,
     pub(super) index: usize,
     pub(super) item: &'a Item,

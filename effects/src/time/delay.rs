@@ -6,7 +6,7 @@ use bytemuck::cast_slice_mut;
 use super::{LOOP_LIMIT, echo_tail};
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
 use crate::dsp::delay_line::DelayLine;
-use crate::dsp::fir::{OVERREAD, correlate, lagrange};
+use crate::dsp::fir::{MOST_TAPS, OVERREAD, correlate, lagrange};
 use crate::dsp::simd::Kernels;
 use crate::plan::{Problem, Setup};
 
@@ -14,8 +14,8 @@ pub(crate) static DELAY: EffectSpec = EffectSpec {
     name: "delay",
     category: Category::Time,
     summary: "Echoes, or delays by any fraction of a sample",
-    details: "A whole number of samples is exact. Any other time is interpolated from 16 samples, \
-        flat within 0.1 dB up to a third of the sample rate; under 8 samples, fewer are used and the \
+    details: "A whole number of samples is exact. Any other time is interpolated from 32 samples, \
+        flat within 0.1 dB up to a third of the sample rate; under 16 samples, fewer are used and the \
         treble droops sooner. Changing the time bends the pitch, as on tape. `pingpong` sends the \
         average of the channels to the first and each repeat to the next, and makes mono stereo.",
     example: "delay time=120ms feedback=35% mix=30%",
@@ -40,7 +40,6 @@ pub(crate) static DELAY: EffectSpec = EffectSpec {
     build: Build::Stage(build),
 };
 
-const MOST_TAPS: usize = 16;
 /// The most frames that go through the line at once.
 const RUN: usize = 256;
 

@@ -1,6 +1,14 @@
 //! Delays and modulation.
 
+pub(crate) mod chorus;
 pub(crate) mod delay;
+pub(crate) mod flanger;
+mod peak_shifter;
+pub(crate) mod phaser;
+pub(crate) mod pitch;
+mod swept_delay;
+pub(crate) mod tremolo;
+pub(crate) mod vibrato;
 
 use baton_engine::Tail;
 

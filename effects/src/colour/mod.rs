@@ -1,0 +1,6 @@
+//! Distortion.
+
+pub(crate) mod bitcrush;
+pub(crate) mod clip;
+pub(crate) mod saturate;
+mod shaper;

@@ -1,0 +1,196 @@
+//! Delays that an oscillator sweeps: what chorus, flanger and vibrato are made of.
+
+use std::sync::LazyLock;
+
+use baton_engine::{Block, Effect, Error, Stage};
+use bytemuck::cast_slice_mut;
+use fearless_simd::{f32x8, prelude::*};
+
+use super::{LOOP_LIMIT, echo_tail};
+use crate::dsp::delay_line::DelayLine;
+use crate::dsp::fir::lagrange;
+use crate::dsp::lfo::{Lfo, Shape};
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::plan::{Problem, Setup};
+
+const TAPS: usize = 8;
+/// The shortest delay, in frames, at which every tap lies in the past.
+pub(super) const NEAREST: usize = TAPS / 2;
+const PHASES: usize = 64;
+const RUN: usize = 128;
+
+/// For each fraction of a frame, the interpolator's taps and their change up to the next.
+type Table = [[[f32; TAPS]; 2]; PHASES];
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let taps = |phase: usize| {
+        let mut taps = [0.0; TAPS];
+        lagrange(1.0 - phase as f64 / PHASES as f64, &mut taps);
+        taps
+    };
+    std::array::from_fn(|phase| {
+        let (here, next) = (taps(phase), taps(phase + 1));
+        [here, std::array::from_fn(|tap| next[tap] - here[tap])]
+    })
+});
+
+/// The live values, in the units that a rack gives them in.
+#[derive(Default)]
+pub(super) struct Sweep {
+    pub(super) rate_hz: f64,
+    pub(super) depth: f64,
+    pub(super) delay_ms: f64,
+    pub(super) feedback_percent: f64,
+    pub(super) spread_percent: f64,
+}
+
+/// What sets one swept effect apart.
+pub(super) struct Design {
+    pub(super) shape: Shape,
+    pub(super) voices: usize,
+    /// The longest delay that its parameters allow, and the longest that this stage reaches.
+    pub(super) limit_ms: f64,
+    pub(super) reach_ms: f64,
+    /// The most feedback that this stage has, from 0 to 1.
+    pub(super) feedback: f64,
+    /// How far the delay moves.
+    pub(super) width_ms: fn(&Sweep) -> f64,
+}
+
+impl Design {
+    /// The design of an effect whose `delay`, `depth` and `feedback` say just that.
+    pub(super) fn plain(setup: &Setup<'_>, shape: Shape, voices: usize) -> Self {
+        Self {
+            shape,
+            voices,
+            limit_ms: setup.most("delay") + setup.most("depth"),
+            reach_ms: setup.number("delay") + setup.number("depth"),
+            feedback: setup.number("feedback").max(-setup.least("feedback")) / 100.0,
+            width_ms: |sweep| sweep.depth,
+        }
+    }
+
+    /// The stage. Its live parameters start with those of [`Sweep`], in that order.
+    pub(super) fn build(self, setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+        let frames_per_ms = setup.rate() / 1000.0;
+        let longest = (self.limit_ms * frames_per_ms) as usize + 2 * TAPS;
+        let tail = echo_tail(self.reach_ms * frames_per_ms + TAPS as f64, self.feedback);
+        let effect = SweptDelay {
+            kernels: setup.kernels,
+            table: &TABLE,
+            line: DelayLine::new(setup, setup.format.channels, longest, longest + RUN)?,
+            longest,
+            frames_per_ms,
+            lfo: Lfo::new(setup.rate()),
+            design: self,
+            sweep: Sweep::default(),
+        };
+        Ok(Stage::effect(effect).with_tail(Some(tail)))
+    }
+}
+
+struct SweptDelay {
+    kernels: Kernels,
+    table: &'static Table,
+    line: DelayLine,
+    longest: usize,
+    frames_per_ms: f64,
+    lfo: Lfo,
+    design: Design,
+    sweep: Sweep,
+}
+
+impl SweptDelay {
+    /// Sets `wet` to the average of one channel's voices.
+    #[inline(always)]
+    fn read<S: Simd>(
+        &self,
+        simd: S,
+        channel: usize,
+        span: [f32; 2],
+        delays: &mut [f32],
+        wet: &mut [f32],
+    ) {
+        let past = self.line.read(channel, self.longest);
+        let share = 1.0 / self.design.voices as f64;
+        let spread = (channel % 2) as f64 * self.sweep.spread_percent / 200.0;
+        wet.fill(0.0);
+        for voice in 0..self.design.voices {
+            self.lfo
+                .fill(self.design.shape, (voice as f64 + spread) * share, delays);
+            for delay in delays.iter_mut() {
+                *delay = (span[0] + span[1] * *delay) * PHASES as f32;
+            }
+            for (frame, (wet, &delay)) in wet.iter_mut().zip(&*delays).enumerate() {
+                let steps = delay as i32;
+                let [taps, change] = self.table[steps as usize % PHASES];
+                let taps = f32x8::simd_from(simd, change)
+                    .mul_add(delay - steps as f32, f32x8::simd_from(simd, taps));
+                let oldest = self.longest + frame - steps as usize / PHASES - NEAREST;
+                let samples = f32x8::from_slice(simd, &past[oldest..oldest + TAPS]);
+                *wet += share as f32 * (samples * taps).reduce_sum();
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
+        let shortest = (self.sweep.delay_ms * self.frames_per_ms).max(NEAREST as f64) as f32;
+        let width = ((self.design.width_ms)(&self.sweep) * self.frames_per_ms) as f32;
+        let feedback = (self.sweep.feedback_percent / 100.0) as f32;
+        let looped = feedback != 0.0;
+        let run = if looped {
+            RUN.min(shortest as usize + 1 - NEAREST)
+        } else {
+            RUN
+        };
+        let mut done = 0;
+        while done < block.frames() {
+            let frames = run.min(block.frames() - done);
+            let (channels, scratch) = block.with_scratch();
+            let (delays, wet) = cast_slice_mut(scratch)[..2 * frames].split_at_mut(frames);
+            for (index, channel) in channels.enumerate() {
+                let samples = &mut channel[done..][..frames];
+                if !looped {
+                    self.line.write(index, samples);
+                }
+                self.read(simd, index, [shortest, width], delays, wet);
+                if looped {
+                    for (sample, wet) in samples.iter_mut().zip(&*wet) {
+                        *sample += (feedback * wet).clamp(-LOOP_LIMIT, LOOP_LIMIT);
+                    }
+                    self.line.write(index, samples);
+                }
+                samples.copy_from_slice(wet);
+            }
+            self.line.advance(frames);
+            self.lfo.advance(frames);
+            done += frames;
+        }
+    }
+}
+
+impl Effect for SweptDelay {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        vectorised!(self.kernels, simd => self.run(simd, block));
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        match param {
+            0 => {
+                self.sweep.rate_hz = value;
+                self.lfo.set_rate(value);
+            }
+            1 => self.sweep.depth = value,
+            2 => self.sweep.delay_ms = value,
+            3 => self.sweep.feedback_percent = value,
+            _ => self.sweep.spread_percent = value,
+        }
+    }
+
+    fn reset(&mut self) {
+        self.line.reset();
+        self.lfo.reset();
+    }
+}
