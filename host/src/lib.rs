@@ -5,6 +5,6 @@ mod audio;
 pub mod cli;
 pub mod language;
 mod plot;
-pub mod render;
 #[allow(dead_code, unused_imports)]
 mod reload;
+pub mod render;

@@ -16,6 +16,8 @@ pub(super) struct Origin {
     /// Where each parameter's value is.
     pub(super) params: Vec<(&'static str, Span)>,
     pub(super) midi: Vec<MidiMapping>,
+    /// What to add to any problem that building the stage meets.
+    pub(super) help: Option<&'static str>,
 }
 
 impl Origin {
@@ -24,6 +26,7 @@ impl Origin {
             span,
             params: Vec::new(),
             midi: Vec::new(),
+            help: None,
         }
     }
 }

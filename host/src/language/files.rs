@@ -18,6 +18,8 @@ use crate::audio::Reader;
 pub(super) const FILE_BYTES: usize = 16 << 20;
 /// The most bytes of text that one rack reads in all.
 const TOTAL_BYTES: usize = 2 * FILE_BYTES;
+/// The most paths that one rack looks up.
+const MOST_NAMES: usize = 10_000;
 /// What a file counts for beyond its length, so that empty ones cannot go on for ever.
 const FILE_OVERHEAD: usize = 256;
 
@@ -88,8 +90,7 @@ impl Files {
         let mut reader = Reader::open(path).map_err(refuse)?;
         let frame_bytes = (reader.spec().channels * size_of::<f32>()) as u64;
         let room = (limits::MEMORY - self.clip_bytes) / frame_bytes;
-        let declared = reader.description();
-        if declared.bounded && declared.frames.is_some_and(|frames| frames > room) {
+        if reader.description().frames > Some(room) {
             let why = "it would take the rack past 4 GiB of memory";
             return Err(unreadable(path, Some(span), why));
         }
@@ -160,6 +161,10 @@ impl Files {
         }
         if name.is_empty() || name.len() > 4096 {
             return Err(Flaw::new(span, "expected the path of a file"));
+        }
+        if self.found.len() == MOST_NAMES {
+            let message = format!("a rack names at most {MOST_NAMES} files");
+            return Err(Flaw::new(span, message));
         }
         let naming_file = self.sources[span.source].path.as_deref();
         let folder = naming_file.and_then(Path::parent).unwrap_or(Path::new(""));

@@ -23,6 +23,7 @@ mod eq;
 mod expansion;
 mod fade;
 mod files;
+mod forecast;
 mod midi;
 mod parser;
 mod quantity;

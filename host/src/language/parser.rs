@@ -123,6 +123,10 @@ impl Parser {
         } else {
             let start = self.expansion.len();
             eq::expand(source, span, &mut self.files, &mut self.expansion)?;
+            if self.expansion.len() == start {
+                let message = "this file has no filter that is on, so it changes nothing";
+                self.files.warn(Flaw::new(span, message));
+            }
             self.equalisers.insert(source, start..self.expansion.len());
         }
         if let Some(container) = container {

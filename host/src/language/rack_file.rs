@@ -10,6 +10,7 @@ use baton_engine::{Format, Rack};
 use super::diagnostic::{Diagnostic, Flaw};
 use super::expansion::Origin;
 use super::files::Files;
+use super::forecast::check_memory;
 use super::midi::MidiMapping;
 use super::parser::Parser;
 use super::source::{Place, Source};
@@ -96,6 +97,8 @@ impl RackFile {
 
     /// Builds a rack for input of this format.
     pub fn build(&self, format: Format, options: &Options) -> Result<Built, Diagnostic> {
+        check_memory(&self.description, &self.origins, format, options)
+            .map_err(|flaw| flaw.explain(&self.sources))?;
         let built = self.description.build(format, options);
         let (rack, report) = built.map_err(|problem| self.explain(&problem))?;
         Ok(Built {
@@ -134,6 +137,10 @@ impl RackFile {
             let param = params.find(|(name, _)| Some(*name) == problem.param);
             param.map_or(origin.span, |&(_, span)| span)
         });
-        Flaw::new(span, &problem.message)
+        let flaw = Flaw::new(span, &problem.message);
+        match origin.and_then(|origin| origin.help) {
+            Some(help) => flaw.help(help),
+            None => flaw,
+        }
     }
 }

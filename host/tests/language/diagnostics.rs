@@ -66,6 +66,8 @@ fn each_mistake_is_placed_and_has_its_fix() {
         ("lowpass midi(1)", 9, "the value that `freq` starts at"),
         ("gain 0 midi(128)", 13, "from 0 to 127"),
         ("gain ramp(0: 0) midi(1)", 6, "not both"),
+        ("dry: tap; gate key=dyr", 20, "did you mean `dry`?"),
+        ("gate key=later; later: tap", 10, "`NAME: tap`"),
         ("fade out=2s", 1, "needs `end`"),
         ("fade in=2s out=2s end=3s", 1, "longer than `end`"),
         ("fade 100samples", 6, "in `ms` or `s`"),

@@ -276,6 +276,7 @@ fn what_cannot_be_honoured_is_an_error_on_its_line() {
         ("GraphicEQ: 20 1 30 2", "`;` between"),
         ("Channel: X", "expected a channel"),
         ("Channel: C\nPreamp: 1 dB", "no channel 3"),
+        ("Channel: SL\nPreamp: 1 dB", "write RL and RR"),
         ("Delay: 5", "`ms` or `samples`"),
         ("Include: nowhere.txt", "no such file"),
     ] {
@@ -312,4 +313,7 @@ fn a_file_of_another_format_is_not_a_flat_eq() {
     folder.write("eq.csv", "frequency,raw\n20,1.5\n");
     let error = folder.open("eq eq.csv").unwrap_err();
     assert_eq!(error.message(), "this file holds no EQ settings");
+    folder.write("empty.txt", "");
+    let stderr = folder.succeed(&["check", "-e", "eq empty.txt"]).stderr;
+    assert!(stderr.contains("changes nothing"), "{stderr}");
 }

@@ -65,6 +65,22 @@ fn a_file_is_at_most_16_mib() {
 }
 
 #[test]
+fn a_rack_names_at_most_10_000_files() {
+    let folder = Folder::new();
+    folder.write("a/empty.rack", "");
+    let spelling = |n: usize| {
+        format!(
+            "include .{}a{}empty.rack;",
+            "/".repeat(1 + n / 100),
+            "/".repeat(1 + n % 100)
+        )
+    };
+    let rack = |names| (0..names).map(spelling).collect::<String>();
+    assert!(folder.open(rack(10_000)).is_ok());
+    assert_refused(&folder, &rack(10_001), "at most 10000 files");
+}
+
+#[test]
 fn a_file_cannot_include_itself() {
     let folder = Folder::new();
     folder.write("parts/loop.rack", "gain; include ../main.rack");
@@ -102,7 +118,17 @@ fn includes_that_double_at_each_step_end_at_once() {
 
 #[test]
 fn too_much_memory_is_refused_at_the_stage_that_takes_it() {
-    let outcome = Folder::new().run(&["check", "-e", "repeat 1000 { delay 60s }"]);
-    assert_eq!(outcome.status, 2);
-    assert!(outcome.stderr.contains("4 GiB") && outcome.stderr.contains(":1:15"));
+    for (rack, place, fix) in [
+        ("repeat 100000 { reverb }", ":1:17", "fewer copies"),
+        ("repeat 9 { delay 60s }", ":1:12", "shorter delays"),
+    ] {
+        let outcome = Folder::new().run(&["check", "--channels=64", "-e", rack]);
+        let says = |text| outcome.stderr.contains(text);
+        assert_eq!(outcome.status, 2);
+        assert!(
+            says("4 GiB") && says(place) && says(fix),
+            "{}",
+            outcome.stderr
+        );
+    }
 }

@@ -15,6 +15,8 @@ use super::expansion::{Expansion, Origin};
 use super::files::Files;
 use super::source::Span;
 
+const SIDES: &str = "SL and SR are channels 7 and 8; in 5.1 audio, write RL and RR";
+
 /// Channels by their number from 1, and where they were chosen. `None` is all of them.
 type Selection = Option<(Arc<[f64]>, Span)>;
 
@@ -97,7 +99,9 @@ impl Stages<'_> {
             if let Some((channels, span)) = selection.clone() {
                 let select = [("select", Value::List(channels.clone()))];
                 let container = item("channels", select, span)?;
-                let index = self.expansion.push(container, Origin::at(span))?;
+                let mut origin = Origin::at(span);
+                origin.help = channels.iter().any(|&number| number > 6.0).then_some(SIDES);
+                let index = self.expansion.push(container, origin)?;
                 self.group = Some((index, channels));
             }
         }
