@@ -4,6 +4,7 @@ mod commands;
 mod cookbook;
 mod diagnostics;
 mod eq;
+mod examples;
 mod folder;
 mod grammar;
 mod limits;
