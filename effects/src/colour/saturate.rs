@@ -7,7 +7,7 @@ use baton_engine::{Block, Effect, Error, Stage};
 use super::shaper::{Shaper, oversample};
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
 use crate::dsp::lfo::sine;
-use crate::dsp::pairs::filter_pairs;
+use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::db_to_gain;
 use crate::plan::{Problem, Setup};
@@ -68,7 +68,7 @@ struct Saturate {
     drive: f32,
     makeup: f32,
     /// The running mean of each two channels, and how fast it follows them.
-    offsets: Box<[[f64; 2]]>,
+    offsets: Box<[Pair]>,
     offset_speed: f64,
 }
 
@@ -85,7 +85,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         },
         drive: 1.0,
         makeup: 1.0,
-        offsets: setup.buffer(setup.format.channels.div_ceil(2))?,
+        offsets: pair_states(setup, setup.format.channels)?,
         offset_speed: std::f64::consts::TAU * OFFSET_CUTOFF_HZ / setup.rate(),
     }))
 }
@@ -158,8 +158,8 @@ impl Effect for Saturate {
                 block.channels_mut(),
                 &mut self.offsets,
                 |offset, _, input| {
-                    let output = [input[0] - offset[0], input[1] - offset[1]];
-                    *offset = [0, 1].map(|side| offset[side] + offset_speed * output[side]);
+                    let output = input - *offset;
+                    *offset = *offset + offset_speed * output;
                     output
                 },
             );
@@ -178,7 +178,7 @@ impl Effect for Saturate {
 
     fn reset(&mut self) {
         self.shaper.reset();
-        self.offsets.fill([0.0; 2]);
+        self.offsets.fill(Pair::default());
     }
 
     fn latency(&self) -> usize {

@@ -10,8 +10,6 @@ use super::simd::{Kernels, vectorised};
 pub(crate) const OVERREAD: usize = 16;
 
 /// Sets `output[n]` to the sum of `taps[k] * input[n + k]`.
-///
-/// Every output goes through the same vector instructions, so none depends on how a stream is cut.
 pub(crate) fn correlate(kernels: Kernels, taps: &[f32], input: &[f32], output: &mut [f32]) {
     output.fill(0.0);
     correlate_onto(kernels, taps, input, output);
@@ -49,12 +47,33 @@ fn add_vectors<S: Simd, const N: usize>(
 
 #[inline(always)]
 fn add_rest<S: Simd>(simd: S, taps: &[f32], input: &[f32], output: &mut [f32]) {
+    // While a parameter moves, blocks are one frame long, and a vector does better along the taps.
+    if output.len() <= 2 {
+        for (index, output) in output.iter_mut().enumerate() {
+            *output += dot_product(simd, taps, &input[index..][..taps.len()]);
+        }
+        return;
+    }
     for (index, output) in output.chunks_mut(S::f32s::LEN).enumerate() {
         let [sums] = sum_products::<S, 1>(simd, taps, &input[index * S::f32s::LEN..]);
         for (output, sum) in output.iter_mut().zip(sums.as_slice()) {
             *output += sum;
         }
     }
+}
+
+#[inline(always)]
+fn dot_product<S: Simd>(simd: S, taps: &[f32], input: &[f32]) -> f32 {
+    let (taps, input) = (
+        taps.chunks_exact(S::f32s::LEN),
+        input.chunks_exact(S::f32s::LEN),
+    );
+    let rest = taps.remainder().iter().zip(input.remainder());
+    let mut sums = S::f32s::splat(simd, 0.0);
+    for (taps, input) in taps.zip(input) {
+        sums = S::f32s::from_slice(simd, taps).mul_add(S::f32s::from_slice(simd, input), sums);
+    }
+    sums.reduce_sum() + rest.map(|(tap, sample)| tap * sample).sum::<f32>()
 }
 
 #[inline(always)]

@@ -2,6 +2,8 @@
 
 use std::f64::consts::PI;
 
+use super::pairs::Pair;
+
 /// The gain of a trapezoidal integrator tuned to `freq_hz`, which stops short of half the rate.
 pub(crate) fn integrator_gain(freq_hz: f64, rate: f64) -> f64 {
     (PI * (freq_hz / rate).min(0.49)).tan()
@@ -11,17 +13,18 @@ pub(crate) fn integrator_gain(freq_hz: f64, rate: f64) -> f64 {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct StateVariable {
     damping: f64,
+    /// The next state, from the present one and the input.
     solved: [f64; 3],
 }
 
 /// The two integrators, each for a pair of channels.
-pub(crate) type Integrators = [[f64; 2]; 2];
+pub(crate) type Integrators = [Pair; 2];
 
 /// Three parts that add up to the input.
 pub(crate) struct Bands {
-    pub(crate) low: f64,
-    pub(crate) band: f64,
-    pub(crate) high: f64,
+    pub(crate) low: Pair,
+    pub(crate) band: Pair,
+    pub(crate) high: Pair,
 }
 
 impl StateVariable {
@@ -30,7 +33,11 @@ impl StateVariable {
         let first = 1.0 / (1.0 + gain * (gain + damping));
         Self {
             damping,
-            solved: [first, gain * first, gain * gain * first],
+            solved: [
+                2.0 * first - 1.0,
+                2.0 * gain * first,
+                2.0 * gain * gain * first,
+            ],
         }
     }
 
@@ -38,19 +45,17 @@ impl StateVariable {
         Self::new(integrator_gain(freq_hz, rate), std::f64::consts::SQRT_2)
     }
 
-    /// One sample of one side of a pair.
+    /// Takes one frame.
     #[inline(always)]
-    pub(crate) fn split(
-        &self,
-        [first, second]: &mut Integrators,
-        side: usize,
-        input: f64,
-    ) -> Bands {
-        let ([a1, a2, a3], error) = (self.solved, input - second[side]);
-        let band = a1 * first[side] + a2 * error;
-        let low = second[side] + a2 * first[side] + a3 * error;
-        (first[side], second[side]) = (2.0 * band - first[side], 2.0 * low - second[side]);
-        let band = self.damping * band;
+    pub(crate) fn split(&self, state: &mut Integrators, input: Pair) -> Bands {
+        let ([a1, a2, a3], [first, second]) = (self.solved, *state);
+        let error = input - second;
+        *state = [a1 * first + a2 * error, (second + a2 * first) + a3 * error];
+        // An integrator's output is halfway between its states.
+        let (band, low) = (
+            0.5 * self.damping * (first + state[0]),
+            0.5 * (second + state[1]),
+        );
         Bands {
             low,
             band,

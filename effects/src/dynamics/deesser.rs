@@ -11,7 +11,7 @@ use super::knee::Knee;
 use super::range;
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
 use crate::dsp::fast_math::{exp2, log2};
-use crate::dsp::pairs::filter_pairs;
+use crate::dsp::pairs::{filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::state_variable::{Integrators, StateVariable};
 use crate::dsp::units::{DB_PER_OCTAVE, pole};
@@ -113,7 +113,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         slope: 0.0,
         range: 0.0,
         filter: StateVariable::default(),
-        pairs: setup.buffer(setup.format.channels.div_ceil(2))?,
+        pairs: pair_states(setup, setup.format.channels)?,
     }))
 }
 
@@ -155,10 +155,8 @@ impl Effect for Deesser {
                     Mode::Wide => [gain, 0.0, 0.0],
                     Mode::Listen => [0.0, 0.0, 1.0],
                 };
-                [0, 1].map(|side| {
-                    let bands = filter.split(state, side, input[side]);
-                    whole * input[side] + band * bands.band + high * bands.high
-                })
+                let bands = filter.split(state, input);
+                whole * input + band * bands.band + high * bands.high
             },
         );
         Ok(())

@@ -8,7 +8,7 @@ use bytemuck::cast_slice_mut;
 
 use super::key::Key;
 use crate::catalog::{ParamSpec, Unit};
-use crate::dsp::pairs::filter_pairs;
+use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::state_variable::{Integrators, StateVariable};
 use crate::dsp::units::pole;
@@ -52,7 +52,7 @@ struct SideChain {
     highpass: Option<StateVariable>,
     integrators: Box<[Integrators]>,
     rms_pole: Option<f64>,
-    mean_squares: Box<[[f64; 2]]>,
+    mean_squares: Box<[Pair]>,
 }
 
 /// What a detector does to the audio before it takes the level.
@@ -115,9 +115,9 @@ impl Detector {
             highpass: listening
                 .highpass_hz
                 .map(|hz| StateVariable::butterworth(hz, setup.rate())),
-            integrators: setup.buffer(channels.div_ceil(2))?,
+            integrators: pair_states(setup, channels)?,
             rms_pole: listening.rms_ms.map(|ms| pole(ms, setup.rate())),
-            mean_squares: setup.buffer(channels.div_ceil(2))?,
+            mean_squares: pair_states(setup, channels)?,
         };
         Ok(Self {
             kernels,
@@ -161,7 +161,7 @@ impl Detector {
             side_chain.key.iter_mut().for_each(Key::reset);
             side_chain.samples.fill(0.0);
             side_chain.integrators.fill(Integrators::default());
-            side_chain.mean_squares.fill([0.0; 2]);
+            side_chain.mean_squares.fill(Pair::default());
         }
     }
 
@@ -210,7 +210,7 @@ impl SideChain {
             filter_pairs(
                 samples.chunks_exact_mut(frames),
                 &mut self.integrators,
-                |state, _, input| [0, 1].map(|side| filter.split(state, side, input[side]).high),
+                |state, _, input| filter.split(state, input).high,
             );
         }
         if let Some(pole) = self.rms_pole {
@@ -218,8 +218,7 @@ impl SideChain {
                 samples.chunks_exact_mut(frames),
                 &mut self.mean_squares,
                 |mean, _, input| {
-                    *mean = [0, 1]
-                        .map(|side| pole * mean[side] + (1.0 - pole) * input[side] * input[side]);
+                    *mean = pole * *mean + (1.0 - pole) * input * input;
                     mean.map(f64::sqrt)
                 },
             );

@@ -4,7 +4,7 @@ use baton_engine::{Block, Effect, Error, Stage};
 
 use super::frequency;
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
-use crate::dsp::pairs::filter_pairs;
+use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::state_variable::integrator_gain;
 use crate::dsp::units::db_to_gain;
 use crate::plan::{Problem, Setup};
@@ -43,7 +43,7 @@ struct Ladder {
     speed: f64,
     feedback: f64,
     drive: f64,
-    pairs: Box<[[[f64; 2]; 4]]>,
+    pairs: Box<[[Pair; 4]]>,
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
@@ -59,7 +59,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         speed: 0.0,
         feedback: 0.0,
         drive: 1.0,
-        pairs: setup.buffer(setup.format.channels.div_ceil(2))?,
+        pairs: pair_states(setup, setup.format.channels)?,
     }))
 }
 
@@ -73,7 +73,7 @@ impl Effect for Ladder {
             ..
         } = *self;
         // Each pole's output is a power of `speed` times the ladder's input, plus what it has stored.
-        let powers = [1, 2, 3, 4].map(|pole| speed.powi(pole));
+        let powers = [speed, speed * speed, speed.powi(3), speed.powi(4)];
         let solved = 1.0 / (1.0 + feedback * powers[3]);
         let (drive, feedback, kept) = (drive * solved, feedback * solved, 1.0 - speed);
         filter_pairs(
@@ -81,30 +81,29 @@ impl Effect for Ladder {
             &mut self.pairs,
             #[inline(always)]
             |poles, _, input| {
-                [0, 1].map(
-                    #[inline(always)]
-                    |side| {
-                        let own = [0, 1, 2, 3].map(|pole| kept * poles[pole][side]);
-                        let second = speed * own[0] + own[1];
-                        let stored = [
-                            own[0],
-                            second,
-                            speed * second + own[2],
-                            powers[1] * second + (speed * own[2] + own[3]),
-                        ];
-                        let linear = (drive * input[side] - feedback * stored[3])
-                            .clamp(-SATURATED, SATURATED);
-                        let driven = linear
-                            - (linear * linear) * (linear * (1.0 / (3.0 * SATURATED * SATURATED)));
-                        let mut output = blend[0] * driven;
-                        for pole in 0..4 {
-                            let value = powers[pole] * driven + stored[pole];
-                            poles[pole][side] = 2.0 * value - poles[pole][side];
-                            output += blend[pole + 1] * value;
-                        }
-                        output
-                    },
-                )
+                let own = [
+                    kept * poles[0],
+                    kept * poles[1],
+                    kept * poles[2],
+                    kept * poles[3],
+                ];
+                let second = speed * own[0] + own[1];
+                let stored = [
+                    own[0],
+                    second,
+                    speed * second + own[2],
+                    powers[1] * second + (speed * own[2] + own[3]),
+                ];
+                let linear =
+                    (drive * input - feedback * stored[3]).map(|x| x.clamp(-SATURATED, SATURATED));
+                let driven =
+                    linear - (linear * linear) * (1.0 / (3.0 * SATURATED * SATURATED) * linear);
+                let mut output = blend[0] * driven;
+                for pole in 0..4 {
+                    output = output + blend[pole + 1] * (powers[pole] * driven + stored[pole]);
+                    poles[pole] = 2.0 * powers[pole] * driven + (2.0 * stored[pole] - poles[pole]);
+                }
+                output
             },
         );
         Ok(())

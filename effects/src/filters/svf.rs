@@ -6,7 +6,7 @@ use baton_engine::{Block, Effect, Error, Stage};
 
 use super::frequency;
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
-use crate::dsp::pairs::filter_pairs;
+use crate::dsp::pairs::{filter_pairs, pair_states};
 use crate::dsp::state_variable::{Integrators, StateVariable, integrator_gain};
 use crate::plan::{Problem, Setup};
 
@@ -54,7 +54,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         },
         gain: 0.0,
         damping: 1.0,
-        pairs: setup.buffer(setup.format.channels.div_ceil(2))?,
+        pairs: pair_states(setup, setup.format.channels)?,
     }))
 }
 
@@ -62,10 +62,8 @@ impl Effect for Svf {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
         let (filter, [low, band, high]) = (StateVariable::new(self.gain, self.damping), self.blend);
         filter_pairs(block.channels_mut(), &mut self.pairs, |state, _, input| {
-            [0, 1].map(|side| {
-                let bands = filter.split(state, side, input[side]);
-                low * bands.low + band * bands.band + high * bands.high
-            })
+            let bands = filter.split(state, input);
+            low * bands.low + band * bands.band + high * bands.high
         });
         Ok(())
     }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
 use crate::dsp::fast_math::exp2;
 use crate::dsp::lfo::{Lfo, Shape, sine, spread};
-use crate::dsp::pairs::filter_pairs;
+use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 
 const MOST_STAGES: usize = 12;
@@ -66,7 +66,7 @@ pub(crate) static PHASER: EffectSpec = EffectSpec {
             lfo: Lfo::new(setup.rate()),
             rate: setup.rate(),
             stages: setup.number("stages") as usize,
-            pairs: setup.buffer(setup.format.channels.div_ceil(2))?,
+            pairs: pair_states(setup, setup.format.channels)?,
             octaves: 0.0,
             centre: 0.0,
             feedback: 0.0,
@@ -81,7 +81,7 @@ struct Phaser {
     rate: f64,
     stages: usize,
     /// For two channels: the last output, then each stage's state.
-    pairs: Box<[[[f64; 2]; 1 + MOST_STAGES]]>,
+    pairs: Box<[[Pair; 1 + MOST_STAGES]]>,
     octaves: f32,
     /// In cycles a frame.
     centre: f32,
@@ -118,18 +118,12 @@ impl Phaser {
             #[inline(always)]
             |[last, states @ ..], frame, input| {
                 // A normalised lattice: each stage rotates its input and its state.
-                let warped = [f64::from(left[frame]), f64::from(right[frame])];
-                let scale = warped.map(|t| 1.0 / (t + 1.0));
-                let cos = [0, 1].map(|side| (warped[side] - 1.0) * scale[side]);
-                let sin = [0, 1].map(|side| 2.0 * warped[side].sqrt() * scale[side]);
-                let mut signal = [0, 1].map(|side| input[side] + feedback * last[side]);
+                let warped = Pair(f64::from(left[frame]), f64::from(right[frame]));
+                let scale = warped.map(|t| 2.0 / (t + 1.0));
+                let (cos, sin) = (Pair(1.0, 1.0) - scale, warped.map(f64::sqrt) * scale);
+                let mut signal = input + feedback * *last;
                 for state in &mut states[..stages] {
-                    for side in 0..2 {
-                        (signal[side], state[side]) = (
-                            cos[side] * signal[side] + sin[side] * state[side],
-                            sin[side] * signal[side] - cos[side] * state[side],
-                        );
-                    }
+                    (signal, *state) = (cos * signal + sin * *state, sin * signal - cos * *state);
                 }
                 *last = signal;
                 signal

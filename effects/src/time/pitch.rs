@@ -68,8 +68,9 @@ pub(super) fn complex_buffer(
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let hop = (setup.number("window") * setup.rate() / 1000.0) as usize / OVERLAP;
     let (length, channels) = (hop * OVERLAP, setup.format.channels);
-    // The padding makes the spectrum smooth enough to be read between its bins.
-    let size = (length * 7 / 5).next_power_of_two();
+    // The padding makes the spectrum smooth enough to be read between its bins. The factor of 9
+    // steers the transform away from its largest kernels, which take 2 KB of stack.
+    let size = 9 * (length * 7 / 5).div_ceil(9).next_power_of_two();
     setup.reserve(2 * size * size_of::<Complex32>())?;
     let mut planner = RealFftPlanner::new();
     let (forward, inverse) = (

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use baton_engine::{Block, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::{f32x8, i32x8, prelude::*};
 
 use super::{LOOP_LIMIT, echo_tail};
 use crate::dsp::delay_line::DelayLine;
@@ -100,8 +100,20 @@ struct SweptDelay {
     sweep: Sweep,
 }
 
+/// Each vector's sum in a lane of its own: far cheaper than eight sums one at a time.
+#[inline(always)]
+fn sum_each<S: Simd>(mut vectors: [f32x8<S>; TAPS]) -> f32x8<S> {
+    for count in [4, 2, 1] {
+        for index in 0..count {
+            let (even, odd) = vectors[2 * index].deinterleave(vectors[2 * index + 1]);
+            vectors[index] = even + odd;
+        }
+    }
+    vectors[0]
+}
+
 impl SweptDelay {
-    /// Sets `wet` to the average of one channel's voices.
+    /// Sets `wet`, which is padded to whole vectors, to the average of one channel's voices.
     #[inline(always)]
     fn read<S: Simd>(
         &self,
@@ -118,17 +130,24 @@ impl SweptDelay {
         for voice in 0..self.design.voices {
             self.lfo
                 .fill(self.design.shape, (voice as f64 + spread) * share, delays);
-            for delay in delays.iter_mut() {
-                *delay = (span[0] + span[1] * *delay) * PHASES as f32;
-            }
-            for (frame, (wet, &delay)) in wet.iter_mut().zip(&*delays).enumerate() {
-                let steps = delay as i32;
-                let [taps, change] = self.table[steps as usize % PHASES];
-                let taps = f32x8::simd_from(simd, change)
-                    .mul_add(delay - steps as f32, f32x8::simd_from(simd, taps));
-                let oldest = self.longest + frame - steps as usize / PHASES - NEAREST;
-                let samples = f32x8::from_slice(simd, &past[oldest..oldest + TAPS]);
-                *wet += share as f32 * (samples * taps).reduce_sum();
+            let groups = delays.chunks_exact(TAPS).zip(wet.chunks_exact_mut(TAPS));
+            for (group, (delays, wet)) in groups.enumerate() {
+                let delays = (f32x8::from_slice(simd, delays) * span[1] + span[0]) * PHASES as f32;
+                let steps: i32x8<S> = delays.to_int();
+                let fractions = (delays - steps.to_float::<f32x8<S>>()).to_array();
+                let steps = steps.to_array();
+                let mut products = [f32x8::splat(simd, 0.0); TAPS];
+                for (lane, product) in products.iter_mut().enumerate() {
+                    let (steps, frame) = (steps[lane] as u32 as usize, group * TAPS + lane);
+                    let [taps, change] = &self.table[steps % PHASES];
+                    let taps = f32x8::load_array_ref(simd, change)
+                        .mul_add(fractions[lane], f32x8::load_array_ref(simd, taps));
+                    let oldest = self.longest + frame - steps / PHASES - NEAREST;
+                    *product = taps * f32x8::from_slice(simd, &past[oldest..oldest + TAPS]);
+                }
+                sum_each(products)
+                    .mul_add(share as f32, f32x8::from_slice(simd, wet))
+                    .store_slice(wet);
             }
         }
     }
@@ -148,7 +167,8 @@ impl SweptDelay {
         while done < block.frames() {
             let frames = run.min(block.frames() - done);
             let (channels, scratch) = block.with_scratch();
-            let (delays, wet) = cast_slice_mut(scratch)[..2 * frames].split_at_mut(frames);
+            let padded = frames.next_multiple_of(TAPS);
+            let (delays, wet) = cast_slice_mut(scratch)[..2 * padded].split_at_mut(padded);
             for (index, channel) in channels.enumerate() {
                 let samples = &mut channel[done..][..frames];
                 if !looped {
@@ -161,7 +181,7 @@ impl SweptDelay {
                     }
                     self.line.write(index, samples);
                 }
-                samples.copy_from_slice(wet);
+                samples.copy_from_slice(&wet[..frames]);
             }
             self.line.advance(frames);
             self.lfo.advance(frames);
