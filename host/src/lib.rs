@@ -8,3 +8,6 @@ mod plot;
 #[allow(dead_code, unused_imports)]
 mod reload;
 pub mod render;
+
+#[cfg(fuzzing)]
+pub use audio::fuzzing::fuzz_audio_file;

@@ -62,6 +62,17 @@ impl Input {
         Ok(&self.peeked[..count.min(self.peeked.len())])
     }
 
+    /// Changes bytes that were peeked at. The input is a pipe from then on, since a seek would
+    /// undo the change.
+    pub(super) fn alter_peeked(&mut self, at: usize, bytes: &[u8]) {
+        self.peeked[at..][..bytes.len()].copy_from_slice(bytes);
+        self.treat_as_pipe();
+    }
+
+    pub(super) fn treat_as_pipe(&mut self) {
+        self.length = None;
+    }
+
     /// Reads `count` bytes, fewer at the end. Memory follows what is there, not what is claimed.
     pub(super) fn read_up_to(&mut self, count: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();

@@ -6,6 +6,8 @@
 mod decode;
 pub(crate) mod destination;
 mod encode;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod input;
 pub(crate) mod metadata;
 mod quantizer;

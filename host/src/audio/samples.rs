@@ -110,6 +110,17 @@ pub(crate) fn decode<T: Float>(bytes: &[u8], format: SampleFormat, planes: &mut 
     }
 }
 
+/// Like [`decode`], but to integers at their own scale. `format` is of 24 bits or fewer.
+pub(super) fn decode_integers(bytes: &[u8], format: SampleFormat, planes: &mut [Vec<i32>]) {
+    match format {
+        SampleFormat::U8 => split(bytes, planes, |[a]| i32::from(a) - 0x80),
+        SampleFormat::S16 => split(bytes, planes, |s| i16::from_le_bytes(s).into()),
+        _ => split(bytes, planes, |[a, b, c]| {
+            i32::from_le_bytes([0, a, b, c]) >> 8
+        }),
+    }
+}
+
 /// Mono and stereo have loops of their own, which the compiler vectorises.
 fn split<const N: usize, T>(
     bytes: &[u8],

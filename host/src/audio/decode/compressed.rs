@@ -13,6 +13,7 @@ use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
 
 use super::mp4_edits::Edit;
+use super::surround_vorbis::SurroundVorbis;
 use super::{Opened, unsupported};
 use crate::audio::input::Input;
 use crate::audio::metadata::{Metadata, Speakers};
@@ -22,6 +23,7 @@ use crate::audio::{SampleFormat, Spec};
 
 /// The longest run of lost FLAC frames that is taken for real and filled with silence.
 const MAX_GAP_SECONDS: u64 = 60;
+const CHANGES_SHAPE: &str = "its rate or channel count changes part-way";
 
 pub(super) fn open(input: Input, container: &'static str, edits: Vec<Edit>) -> Result<Opened> {
     contained(|| open_uncontained(input, container, &edits))
@@ -47,13 +49,15 @@ fn open_uncontained(input: Input, container: &'static str, edits: &[Edit]) -> Re
             ))
         })?;
     let (track, decoder) = open_track(&*demuxer)?;
-    let mut metadata = Metadata::default();
     let mut log = demuxer.metadata();
-    while let Some(revision) = log.pop() {
-        metadata.add_revision(&revision);
-    }
-    if let Some(revision) = log.current() {
-        metadata.add_revision(revision);
+    let mut revisions: Vec<_> = std::iter::from_fn(|| log.pop()).collect();
+    revisions.extend(log.current().cloned());
+    let mut metadata = Metadata::default();
+    // ID3v1 repeats the other tags, cut to 30 letters.
+    for revision in &revisions {
+        if revision.info.short_name != "id3v1" || revisions.len() == 1 {
+            metadata.add_revision(revision);
+        }
     }
 
     let params = decoder.codec_params();
@@ -63,23 +67,25 @@ fn open_uncontained(input: Input, container: &'static str, edits: &[Edit]) -> Re
         codecs::CODEC_ID_MP3 => ("MP3", true),
         codecs::CODEC_ID_VORBIS => ("Vorbis", true),
         codecs::CODEC_ID_AAC => ("AAC", true),
-        _ => ("PCM", false),
+        _ => return Err(unsupported("baton does not decode its codec")),
     };
     let bits = match (codec, &params.extra_data) {
         ("ALAC", Some(cookie)) => cookie.get(5).map(|&bits| bits.into()),
         _ => params.bits_per_sample,
     };
-    let empty = decoder.last_decoded();
-    let format = match empty {
-        GenericAudioBufferRef::F32(_) => SampleFormat::F32,
-        GenericAudioBufferRef::F64(_) => SampleFormat::F64,
-        _ => bits
-            .and_then(|bits| SampleFormat::integer(bits as usize))
-            .unwrap_or(SampleFormat::S32),
+    let format = match bits.and_then(|bits| SampleFormat::integer(bits as usize)) {
+        _ if lossy => SampleFormat::F32,
+        format => format.unwrap_or(SampleFormat::S32),
     };
-    let spec = Spec::new(empty.spec().rate(), empty.num_planes())?;
+    // A decoder knows better than the container, but MP3's has no shape before its first packet.
+    let empty = decoder.last_decoded();
+    let (rate, channels) = match (empty.num_planes(), params.sample_rate, &params.channels) {
+        (0, Some(rate), Some(channels)) => (rate, channels),
+        _ => (empty.spec().rate(), empty.spec().channels()),
+    };
+    let spec = Spec::new(rate, channels.count())?;
     let tagged_mask = metadata.take_channel_mask();
-    metadata.speakers = match (tagged_mask, empty.spec().channels()) {
+    metadata.speakers = match (tagged_mask, channels) {
         (Some(mask), _) => Speakers::Mask(mask),
         (None, Channels::Positioned(at)) if spec.channels > 2 => Speakers::Mask(at.bits() as u32),
         _ => Speakers::Unknown,
@@ -131,6 +137,7 @@ fn open_uncontained(input: Input, container: &'static str, edits: &[Edit]) -> Re
         decoded: 0,
         delivered: 0,
         damaged: 0,
+        failures: 0,
         silence: 0,
         pcm: Vec::new(),
         cursor: 0,
@@ -160,6 +167,9 @@ fn open_track(demuxer: &dyn FormatReader) -> Result<(Track, Box<dyn AudioDecoder
         codecs::CODEC_ID_AAC => unsupported("baton decodes only mono and stereo AAC-LC"),
         _ => unsupported(format_args!("baton does not decode its codec ({error})")),
     })?;
+    if params.codec == codecs::CODEC_ID_VORBIS && decoder.last_decoded().num_planes() > 2 {
+        return Ok((track.clone(), Box::new(SurroundVorbis::replace(decoder)?)));
+    }
     Ok((track.clone(), decoder))
 }
 
@@ -178,6 +188,8 @@ struct Compressed {
     decoded: u64,
     delivered: u64,
     damaged: u64,
+    /// Packets in a row that could not be decoded.
+    failures: u32,
     /// Frames of silence to deliver before `pcm`, in place of damaged ones.
     silence: u64,
     pcm: Vec<u8>,
@@ -215,14 +227,23 @@ impl Compressed {
             let due = u64::try_from(packet.pts.get().saturating_sub(first)).unwrap_or(0);
             self.lose(due.saturating_sub(self.decoded));
         }
-        let Ok(audio) = self.decoder.decode(&packet) else {
-            self.lose(packet.dur.get());
-            return Ok(());
+        let same_shape = |audio: &GenericAudioBufferRef| {
+            (audio.spec().rate(), audio.num_planes()) == (self.spec.rate, self.spec.channels)
         };
-        ensure!(
-            (audio.spec().rate(), audio.num_planes()) == (self.spec.rate, self.spec.channels),
-            unsupported("its rate or channel count changes part-way")
-        );
+        let audio = match self.decoder.decode(&packet) {
+            Ok(audio) if same_shape(&audio) => audio,
+            Ok(_) => return Err(unsupported(CHANGES_SHAPE)),
+            // One such MP3 frame is damage. A run of them is another stream.
+            Err(Error::DecodeError(why)) if why.contains("signal spec") && self.failures >= 8 => {
+                return Err(unsupported(CHANGES_SHAPE));
+            }
+            Err(_) => {
+                self.failures += 1;
+                self.lose(packet.block_dur().get());
+                return Ok(());
+            }
+        };
+        self.failures = 0;
         match self.format {
             SampleFormat::F32 => audio.copy_bytes_to_vec_interleaved_as::<f32>(&mut self.pcm),
             SampleFormat::F64 => audio.copy_bytes_to_vec_interleaved_as::<f64>(&mut self.pcm),

@@ -3,10 +3,11 @@
 mod aiff;
 mod chunks;
 mod compressed;
-mod flac_blocks;
+mod flac;
 mod mp3_sync;
 mod mp4_edits;
 mod pcm;
+mod surround_vorbis;
 mod wav;
 
 use anyhow::{Error, Result, anyhow, bail};
@@ -46,10 +47,7 @@ pub(super) fn open(mut input: Input) -> Result<Opened> {
     }
 
     if has(0, b"fLaC") {
-        let foreign = flac_blocks::foreign_chunks(&mut input, tag_bytes + 4)?;
-        let mut opened = compressed::open(input, "FLAC", Vec::new())?;
-        opened.0.metadata.adopt_chunks(foreign);
-        Ok(opened)
+        flac::open(input, tag_bytes + 4)
     } else if has(0, b"OggS") {
         compressed::open(input, "Ogg", Vec::new())
     } else if has(4, b"ftyp") {

@@ -17,16 +17,20 @@ pub(super) struct Edit {
 
 /// The edit of each track that has just one. Leaves `input` at its start.
 pub(super) fn read(input: &mut Input) -> io::Result<Vec<Edit>> {
-    let mut movie = Vec::new();
+    let (mut movie, mut is_cut) = (Vec::new(), false);
     while let Some((name, header, size)) = box_header(input.peek(16)?) {
         input.skip(header as u64)?;
         if &name == b"moov" && size <= MAX_METADATA_BYTES as u64 {
             movie = input.read_up_to(size)?;
-            break;
+        } else {
+            is_cut = input.skip(size)? < size;
         }
-        input.skip(size)?;
     }
     input.seek(SeekFrom::Start(0))?;
+    if is_cut {
+        // symphonia reads nothing of a box that overruns a file, but all there is of one in a pipe.
+        input.treat_as_pipe();
+    }
     let tracks = children(&movie).filter(|(name, _)| name == b"trak");
     let Some((timescale, _)) = child(&movie, b"mvhd").and_then(timing) else {
         return Ok(Vec::new());

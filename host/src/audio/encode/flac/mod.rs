@@ -1,39 +1,36 @@
-//! FLAC. flacenc codes the frames; the stream around them is written here, so that memory stays
-//! constant and metadata can be carried.
+//! FLAC, as a stream in constant memory.
+//!
+//! The frames are coded here too. The one FLAC encoder in pure Rust, flacenc, stops at 96 kHz and
+//! lacks the wide Rice code, without which loud 24-bit audio grows many times over.
 
-use anyhow::{Result, anyhow, ensure};
-use flacenc::bitsink::ByteSink;
-use flacenc::component::{BitRepr, Frame, FrameHeader, FrameOffset, StreamInfo};
-use flacenc::config;
-use flacenc::error::{Verified, Verify};
-use flacenc::source::{Context, Fill, FrameBuf};
+mod bits;
+mod frame;
+mod predictor;
+
+use anyhow::{Context, Result, ensure};
+use md5::{Digest, Md5};
 
 use super::Encoder;
 use super::wav::Header;
 use crate::audio::destination::Destination;
 use crate::audio::metadata::{Chunk, Metadata, Picture};
-use crate::audio::{SampleFormat, Spec, WriterSettings};
+use crate::audio::{SampleFormat, Spec, WriterSettings, samples};
+use frame::{BLOCK_FRAMES, FrameCoder};
 
-const BLOCK_FRAMES: usize = 4096;
 const STREAM_INFO: u8 = 0;
 const APPLICATION: u8 = 2;
 const VORBIS_COMMENT: u8 = 4;
 const PICTURE: u8 = 6;
 
-/// flacenc refuses a stream above 96 kHz, though FLAC does not. It is told of this rate instead,
-/// which no frame header can express, so that frames defer to the stream's header.
-const UNSTATED_RATE: u32 = 95_999;
-
 pub(in crate::audio) struct Flac {
     spec: Spec,
     format: SampleFormat,
-    config: Verified<config::Encoder>,
-    info: StreamInfo,
-    block: FrameBuf,
-    /// Counts frames and sums their MD5.
-    totals: Context,
+    coder: FrameCoder,
+    frames: u64,
+    /// The sizes of the smallest and the largest coded block.
+    sizes: Option<[u32; 2]>,
+    md5: Md5,
     pending: Vec<u8>,
-    sink: ByteSink,
     /// WAV chunks, laid out as `flac --keep-foreign-metadata` does.
     foreign: Option<Header>,
     tag_blocks: Vec<(u8, Vec<u8>)>,
@@ -46,38 +43,20 @@ impl Flac {
         out: &mut Destination,
     ) -> Result<Self> {
         let WriterSettings { spec, format, .. } = *settings;
-        let rate = if spec.rate > 96_000 {
-            UNSTATED_RATE
-        } else {
-            spec.rate
-        };
-        let chunks: Vec<_> = metadata
-            .chunks
-            .iter()
-            .filter(|chunk| !chunk.holds_tags())
-            .cloned()
-            .collect();
-        let mut tag_blocks = vec![(
-            VORBIS_COMMENT,
-            comment_block(&metadata.vorbis_comments(spec.channels)),
-        )];
-        tag_blocks.extend(
-            metadata
-                .pictures
-                .iter()
-                .map(|picture| (PICTURE, picture_block(picture))),
-        );
+        let mut chunks = metadata.chunks.clone();
+        chunks.retain(|chunk| !chunk.holds_tags());
+        let comments = metadata.vorbis_comments(spec.channels);
+        let mut tag_blocks = vec![(VORBIS_COMMENT, comment_block(&comments))];
+        let pictures = metadata.pictures.iter().map(picture_block);
+        tag_blocks.extend(pictures.map(|block| (PICTURE, block)));
         let flac = Self {
             spec,
             format,
-            config: config::Encoder::default()
-                .into_verified()
-                .map_err(|(_, error)| error)?,
-            info: StreamInfo::new(rate as usize, spec.channels, format.bits())?,
-            block: FrameBuf::with_size(spec.channels, BLOCK_FRAMES)?,
-            totals: Context::new(format.bits(), spec.channels),
+            coder: FrameCoder::new(spec.rate, format.bits() as u32),
+            frames: 0,
+            sizes: None,
+            md5: Md5::new(),
             pending: Vec::new(),
-            sink: ByteSink::new(),
             foreign: (!chunks.is_empty())
                 .then(|| Header::new(spec, format, metadata.speakers, chunks)),
             tag_blocks,
@@ -88,10 +67,10 @@ impl Flac {
 
     /// Until the stream is `complete`, its length and checksum are marked unknown.
     fn header(&self, complete: bool) -> Result<Vec<u8>> {
-        let frames = self.totals.total_samples() as u64;
+        let frames = self.frames;
         let mut info = [(BLOCK_FRAMES as u16).to_be_bytes(); 2].concat();
-        for size in [self.info.min_frame_size(), self.info.max_frame_size()] {
-            info.extend(&(if frames > 0 { size as u32 } else { 0 }).to_be_bytes()[1..]);
+        for size in self.sizes.unwrap_or_default() {
+            info.extend(&size.to_be_bytes()[1..]);
         }
         let fields = u64::from(self.spec.rate) << 44
             | (self.spec.channels as u64 - 1) << 41
@@ -99,7 +78,7 @@ impl Flac {
             | if frames < 1 << 36 { frames } else { 0 };
         info.extend(fields.to_be_bytes());
         info.extend(if complete {
-            self.totals.md5_digest()
+            self.md5.clone().finalize().into()
         } else {
             [0; 16]
         });
@@ -133,36 +112,24 @@ impl Flac {
     }
 
     fn encode_pending(&mut self, out: &mut Destination) -> Result<()> {
-        let failed = |error: &dyn std::fmt::Display| anyhow!("the FLAC encoder failed: {error}");
+        let length = self.pending.len() / (self.spec.channels * self.format.bytes());
+        let mut channels = vec![vec![0; length]; self.spec.channels];
+        samples::decode_integers(&self.pending, self.format, &mut channels);
         if self.format == SampleFormat::U8 {
+            // The checksum is of signed samples.
             self.pending.iter_mut().for_each(|sample| *sample ^= 0x80);
         }
-        let number = self.totals.total_samples() / BLOCK_FRAMES;
-        (&mut self.block, &mut self.totals)
-            .fill_le_bytes(&self.pending, self.format.bytes())
-            .map_err(|error| failed(&error))?;
+        self.md5.update(&self.pending);
         self.pending.clear();
-        let mut frame =
-            flacenc::encode_fixed_size_frame(&self.config, &self.block, number, &self.info)
-                .map_err(|error| failed(&error))?;
-        // Players that stream want the rate in every frame, where it can be expressed.
-        if self.spec.rate > 96_000
-            && let Ok(header) = FrameHeader::new(
-                frame.block_size(),
-                frame.header().channel_assignment().clone(),
-                self.format.bits(),
-                self.spec.rate as usize,
-                FrameOffset::Frame(number as u32),
-            )
-        {
-            frame = Frame::new(header, frame.into_parts().1.into_iter())?;
-        }
-        self.info.update_frame_info(&frame);
-        self.sink.clear();
-        frame
-            .write(&mut self.sink)
-            .map_err(|error| failed(&error))?;
-        Ok(out.write(self.sink.as_slice())?)
+        let number = i32::try_from(self.frames / BLOCK_FRAMES as u64).ok();
+        let coded = self
+            .coder
+            .code(number.context("it is too long for FLAC")? as u32, channels);
+        let size = coded.len() as u32;
+        let [least, most] = self.sizes.unwrap_or([size; 2]);
+        self.sizes = Some([least.min(size), most.max(size)]);
+        self.frames += length as u64;
+        Ok(out.write(coded)?)
     }
 }
 
