@@ -1,6 +1,6 @@
 //! The modes that the catalog's examples leave out give the same audio however they are run.
 
-use baton_effects::{Options, SimdLevel};
+use baton_effects::{Description, Item, Kind, Options, SimdLevel, Value, find_effect};
 use baton_engine::Format;
 
 use crate::probe::*;
@@ -69,6 +69,39 @@ fn block_size_instructions_and_a_reset_change_nothing() {
                     "{text} at {rate} Hz with {level:?}: {error} dB"
                 );
             }
+        }
+    }
+}
+
+/// Every number at one end of its range or the other, with any choice, all at once.
+#[test]
+fn random_corners_of_the_ranges_stay_finite() {
+    let names = "limiter delay compressor gate expander deesser transient chorus flanger phaser tremolo \
+                 vibrato pitch saturate clip bitcrush pan width crossfeed svf ladder";
+    let mut coins = noise(9, 20_000)
+        .into_iter()
+        .map(|sample| (sample.abs() * 1e4) as usize);
+    for effect in names.split(' ').map(|name| find_effect(name).unwrap()) {
+        for (rate, channels) in [(8_000, 3), (8_000, 64), (44_100, 2), (768_000, 1)].repeat(6) {
+            let mut item = Item::new(effect);
+            for (param, coin) in effect.params.iter().zip(&mut coins) {
+                let value = match param.kind {
+                    // A minute of memory would be slow, and tests nothing more.
+                    Kind::Number(_) if param.name == "time" => {
+                        Value::Number([0.0, 0.07, 3.3][coin % 3])
+                    }
+                    Kind::Number(number) => Value::Number([number.min, number.max][coin % 2]),
+                    Kind::Choice(words) => Value::Choice(words[coin % words.len()]),
+                    _ => continue,
+                };
+                item.set(param.name, value).unwrap();
+            }
+            println!("{item:?} at {rate} Hz");
+            let mut description = Description::new();
+            description.push(item);
+            let format = Format::new(rate, channels).with_block(333);
+            let (mut rack, _) = description.build(format, &Options::default()).unwrap();
+            feed(&mut rack, &bursts(channels));
         }
     }
 }
