@@ -337,3 +337,24 @@ proptest! {
         prop_assert!(peak(&error) < 1e-5, "off by {}", peak(&error));
     }
 }
+
+#[test]
+fn a_key_follows_its_tap_through_reloads() {
+    // The gate's own input is under its threshold, so only the key can hold it open.
+    let rack = |tap: &str, between: &str| {
+        format!("{tap}: tap; gain -20; {between}; gate threshold=-20 hold=10 release=5 key={tap}")
+    };
+    let mut bench = Bench::new(&rack("a", ""), 2, hum);
+    bench.play(100);
+    for text in [
+        rack("a", "gain 0"),
+        rack("a", "limiter"),
+        rack("b", "limiter"),
+        "gain -20".into(),
+        rack("c", ""),
+    ] {
+        bench.reload(&text);
+        let level = peak(bench.play(100));
+        assert!((level - 0.0251).abs() < 1e-4, "{text}: {level}");
+    }
+}
