@@ -1,0 +1,9 @@
+//! Any bytes as an EQ file. Exports of AutoEq and REW make a good corpus:
+//!
+//!     cargo +nightly fuzz run eq_file CORPUS -- -max_total_time=600 -max_len=2048
+
+#![no_main]
+
+mod rack_folder;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| rack_folder::try_as("input.txt", bytes, "eq"));
