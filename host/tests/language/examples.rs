@@ -86,3 +86,12 @@ fn every_rack_in_the_manual_builds() {
         assert_eq!(Folder::new().succeed(&["check", "-e", rack]).stderr, "");
     }
 }
+
+#[test]
+fn the_effect_reference_is_current() {
+    let page = fs::read_to_string(in_project("docs/effects.md")).unwrap();
+    assert!(
+        page.replace('\r', "") == Folder::new().succeed(&["effects", "--markdown"]).stdout,
+        "docs/effects.md is stale; run: cargo run -q -- effects --markdown > docs/effects.md"
+    );
+}
