@@ -174,9 +174,30 @@ pub(crate) fn find(name: &str) -> Option<&'static Signature> {
     signatures().iter().find(named)
 }
 
+/// Some effects, and what other tools call them.
+const SYNONYMS: [(&str, &str); 11] = [
+    ("gain", "vol volume amplify"),
+    ("peak", "equalizer equaliser bell"),
+    ("lowshelf", "bass"),
+    ("highshelf", "treble"),
+    ("lowpass", "lpf highcut"),
+    ("highpass", "hpf lowcut"),
+    ("notch", "bandreject bandstop"),
+    ("delay", "echo aecho"),
+    ("saturate", "overdrive distortion"),
+    ("convolve", "fir afir ir"),
+    ("matrix", "remix mono mixer"),
+];
+
 /// What to tell someone who wrote a name that [`find`] does not know.
 pub(crate) fn advice(name: &str) -> String {
-    match nearest(name, signatures().iter().map(|signature| signature.name)) {
+    let means = |(_, others): &&(&str, &str)| {
+        others
+            .split(' ')
+            .any(|other| other.eq_ignore_ascii_case(name))
+    };
+    let synonym = SYNONYMS.iter().find(means).map(|&(name, _)| name);
+    match synonym.or_else(|| nearest(name, signatures().iter().map(|signature| signature.name))) {
         Some(name) => format!("did you mean `{name}`?"),
         None => "`baton effects` lists them all".into(),
     }

@@ -39,13 +39,7 @@ pub(super) enum Given<'a> {
 impl<'a> Statement<'a> {
     pub(super) fn parse(cursor: &mut Cursor<'a>) -> Result<Self, Flaw> {
         let label = cursor.name_before(":");
-        let (name, span) = cursor
-            .name()
-            .ok_or_else(|| cursor.expected("the name of an effect"))?;
-        let signature = signature::find(name).ok_or_else(|| {
-            Flaw::new(span, format!("there is no effect named {}", quoted(name)))
-                .help(signature::advice(name))
-        })?;
+        let (signature, span) = effect(cursor)?;
         let mut statement = Self {
             label,
             signature,
@@ -188,6 +182,31 @@ impl<'a> Statement<'a> {
         let switches = |mapping: &MidiMapping| mapping.target == MidiTarget::Bypass;
         self.label.is_some() || self.bypassed || self.midi.iter().any(switches)
     }
+}
+
+/// Takes the name of an effect or a directive.
+fn effect(cursor: &mut Cursor<'_>) -> Result<(&'static Signature, Span), Flaw> {
+    if let Some((key, span)) = cursor.name_before("=") {
+        let flaw = Flaw::new(
+            span,
+            format!("the parameter {} has no effect before it", quoted(key)),
+        );
+        return Err(flaw.help("a stage ends with its line, so keep its parameters on one"));
+    }
+    let Some((name, span)) = cursor.name() else {
+        let flaw = cursor.expected("the name of an effect");
+        let is_comment = cursor.peek() == Some('/');
+        return Err(if is_comment {
+            flaw.help("a comment starts with `#`")
+        } else {
+            flaw
+        });
+    };
+    let unknown = || {
+        let message = format!("there is no effect named {}", quoted(name));
+        Flaw::new(span, message).help(signature::advice(name))
+    };
+    Ok((signature::find(name).ok_or_else(unknown)?, span))
 }
 
 /// A number or its automation. Before `midi( )` it may be left out, if it has a default.

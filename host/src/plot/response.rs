@@ -167,7 +167,11 @@ fn record(rack: &mut Rack, probe: Probe) -> Result<(Vec<Vec<f32>>, bool)> {
         .iter_mut()
         .flatten()
         .for_each(|sample| *sample /= height);
-    Ok((output, silent == 0))
+    let declared = rack.tail().map_or(Some(0), |tail| tail.length);
+    let has_rung_out = declared.is_some_and(|length| {
+        length.saturating_add(rack.latency() as u64) < output[0].len() as u64
+    });
+    Ok((output, silent == 0 || (silent <= enough && !has_rung_out)))
 }
 
 /// Whether a later impulse, far louder or quieter, gives the start of the same response.

@@ -30,6 +30,9 @@ fn each_mistake_is_placed_and_has_its_fix() {
     for (text, column, advice) in [
         ("peak frequency=100", 6, "did you mean `freq`?"),
         ("peak 100 zzz=1", 10, "it takes `freq`, `gain`, `q`"),
+        ("treble 3", 1, "did you mean `highshelf`?"),
+        ("peak 100\n  gain=3", 3, "keep its parameters on one"),
+        ("// vocals", 1, "starts with `#`"),
         ("zzzzz", 1, "`baton effects` lists them"),
         ("gain 500", 6, "from -200dB to 120dB, not `500`"),
         ("gain 1e999", 6, "from -200dB to 120dB"),

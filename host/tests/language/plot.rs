@@ -67,6 +67,8 @@ fn only_a_rack_that_has_no_one_response_is_warned_of() {
             .stderr
     };
     assert_eq!(warnings("highpass 80; delay 100 feedback=50%"), "");
+    assert_eq!(warnings("delay 40s"), "");
+    assert!(warnings("repeat 2 { delay 40s }").contains("still sounding"));
     assert!(warnings("limiter ceiling=-6dB").contains("changes with level or time"));
     assert!(warnings("gain lfo(-6..0 rate=1)").contains("changes with level or time"));
     assert!(warnings("delay 100 feedback=100%").contains("still sounding"));
