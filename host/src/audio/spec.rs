@@ -1,8 +1,7 @@
 //! A stream's rate and channel count, and their limits.
 
-use std::ops::RangeInclusive;
-
 use anyhow::{Result, ensure};
+use baton_effects::limits;
 
 /// The shape of a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,17 +11,14 @@ pub(crate) struct Spec {
 }
 
 impl Spec {
-    pub(crate) const RATES: RangeInclusive<u32> = 8_000..=768_000;
-    pub(crate) const CHANNELS: RangeInclusive<usize> = 1..=64;
-
     /// Refuses a shape outside baton's limits.
     pub(crate) fn new(rate: u32, channels: usize) -> Result<Self> {
         ensure!(
-            Self::CHANNELS.contains(&channels),
+            (1..=limits::CHANNELS).contains(&channels),
             "{channels} channels: baton takes 1 to 64"
         );
         ensure!(
-            Self::RATES.contains(&rate),
+            limits::RATES.contains(&rate),
             "a rate of {rate} Hz: baton takes 8 to 768 kHz"
         );
         Ok(Self { rate, channels })

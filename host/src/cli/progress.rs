@@ -41,8 +41,8 @@ impl Bar {
     }
 
     fn begin(&self, name: &'static str, length: u64, count: &str) {
-        self.0.set_length(length);
         self.restyle(name, &format!("{{msg}} {{wide_bar}} {count}, {{eta}} left"));
+        self.0.set_length(length);
     }
 
     fn restyle(&self, name: &'static str, template: &str) {

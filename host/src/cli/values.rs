@@ -1,5 +1,6 @@
 //! Parsers for the values of flags.
 
+use baton_effects::limits;
 use clap::ValueEnum;
 
 use crate::audio::{SampleFormat, Spec, parse_hertz};
@@ -12,7 +13,7 @@ pub(super) fn rate(text: &str) -> Parsed<u32> {
     parse_hertz(text)
         .filter(|hertz| (hertz - hertz.round()).abs() < 1e-6)
         .map(|hertz| hertz.round() as u32)
-        .filter(|rate| Spec::RATES.contains(rate))
+        .filter(|rate| limits::RATES.contains(rate))
         .ok_or_else(|| "write a rate from 8000 to 768000, such as 48000 or 44.1k".into())
 }
 

@@ -24,6 +24,8 @@ const PEAK_MARGIN_DB: f64 = 0.1;
 const MAX_TRIALS: usize = 16;
 /// A target that needs more limiting than this is a mistake.
 const MAX_LIMITING_DB: f64 = 40.0;
+/// Limiting beyond this changes the sound enough to say so.
+const HEAVY_LIMITING_DB: f64 = 15.0;
 
 /// A level for the output.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +48,14 @@ pub enum Normalize {
 struct Treatment {
     gain_db: f64,
     limit_db: Option<f64>,
+}
+
+impl Treatment {
+    /// How far the limiter turns down a peak that was at `peak_db`.
+    fn limiting_db(self, peak_db: f64) -> f64 {
+        self.limit_db
+            .map_or(0.0, |limit_db| peak_db + self.gain_db - limit_db)
+    }
 }
 
 /// A render before its level is set.
@@ -79,7 +89,7 @@ impl Draft {
         self.meter.add(planes)
     }
 
-    /// Sends the audio to `sink` at the target level, or returns a warning that says why not.
+    /// Sends the audio to `sink` at the target level, with a warning if that went badly.
     pub(super) fn deliver(
         self,
         target: Normalize,
@@ -122,7 +132,11 @@ impl Draft {
             }
         };
         self.pass("writing", treatment, jobs, sink, progress)?;
-        Ok(warning.map(String::from))
+        let limiting_db = treatment.limiting_db(original.true_peak_db);
+        Ok(warning.map(String::from).or_else(|| {
+            (limiting_db > HEAVY_LIMITING_DB)
+                .then(|| format!("reaching that loudness took {limiting_db:.0} dB of limiting"))
+        }))
     }
 
     fn pass(
@@ -144,10 +158,14 @@ impl Draft {
             // With the limiter at full scale, any ceiling is within its range.
             Some(limit_db) => {
                 rack.push(Gain::stage(treatment.gain_db - limit_db));
+                // Deep limiting must recover faster, or it gives away what the gain adds.
+                let limiting_db = treatment.limiting_db(self.meter.levels()?.true_peak_db);
+                let release_ms = 60.0 * (6.0 / limiting_db.max(6.0)).powi(2);
                 let mut limiter = Description::new();
                 limiter.push(
                     Item::named("limiter")?
                         .with("ceiling", 0.0)?
+                        .with("release", release_ms)?
                         .with("peak", Value::Choice("true"))?,
                 );
                 limiter.append_to(&mut rack, &Default::default())?;

@@ -57,6 +57,37 @@ fn lossy_formats_are_gapless_and_become_24_bit() {
 }
 
 #[test]
+fn an_itunes_tag_makes_aac_gapless_without_an_edit_list() {
+    let (studio, tone) = studio_with_tone();
+    studio.run("ff -i in.wav -b:a 256k -use_editlist 0 in.m4a");
+    let atom = |name: &str, body: &[u8]| {
+        [
+            &(body.len() as u32 + 8).to_be_bytes(),
+            name.as_bytes(),
+            body,
+        ]
+        .concat()
+    };
+    let text = format!("\0\0\0\x01\0\0\0\0 00000000 00000400 0000009B {FRAMES:016X}");
+    let fields = [
+        atom("mean", b"\0\0\0\0com.apple.iTunes"),
+        atom("name", b"\0\0\0\0iTunSMPB"),
+        atom("data", text.as_bytes()),
+    ];
+    let (tag, mut file) = (atom("----", &fields.concat()), studio.read("in.m4a"));
+    // The list of tags is the last thing in each of these boxes, and in the file.
+    for name in [b"moov", b"udta", b"meta", b"ilst"] {
+        let at = file.windows(4).rposition(|bytes| bytes == name).unwrap() - 4;
+        let size = (file.len() - at + tag.len()) as u32;
+        file[at..at + 4].copy_from_slice(&size.to_be_bytes());
+    }
+    studio.write("in.m4a", [file, tag].concat());
+    let got = studio.by_baton("in.m4a");
+    assert_eq!(got.len(), tone.len());
+    assert!(largest_difference(&got[8000..90_000], &tone[8000..90_000]) < 0.04);
+}
+
+#[test]
 fn streams_that_state_no_length_are_read_to_their_end() {
     let studio = Studio::new();
     // The loud start makes an estimate from the first frames far too short.

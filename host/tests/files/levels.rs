@@ -27,9 +27,11 @@ fn ffmpeg_levels(studio: &Studio, name: &str) -> (f64, f64) {
 }
 
 fn assert_holds(studio: &Studio, command: &str, lufs: f64, ceiling_db: f64) {
-    studio.run(&format!(
-        "{command} out.wav --force --normalize {lufs}LUFS --true-peak {ceiling_db}dB"
-    ));
+    studio.says(
+        0,
+        "",
+        &format!("{command} out.wav --force --normalize {lufs}LUFS --true-peak {ceiling_db}dB"),
+    );
     let (loudness, peak_db) = ffmpeg_levels(studio, "out.wav");
     assert!(
         (loudness - lufs).abs() <= 0.1 && peak_db <= ceiling_db,
@@ -65,6 +67,11 @@ fn both_levels_hold_when_peaks_must_be_limited() {
         "baton render pink --duration 2 --rate 96k --channels 6 -e 'gain -70'",
         -12.0,
         -6.0,
+    );
+    studio.says(
+        0,
+        "dB of limiting",
+        "baton render in.wav loud.wav --normalize -11LUFS",
     );
     assert_holds(&studio, "baton render white --duration 2", -6.0, -2.0);
     let Some(folder) = shared_audio() else { return };

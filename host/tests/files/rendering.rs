@@ -81,6 +81,33 @@ fn latency_is_compensated_even_when_it_is_longer_than_the_input() {
 }
 
 #[test]
+fn float_files_of_either_width_serve_as_impulse_responses() {
+    let studio = Studio::new();
+    studio.write_floats("in.wav", 48_000, 1, &[0.5]);
+    studio.write_floats("f32.wav", 48_000, 1, &[0.0, 1.5, -0.25]);
+    studio.run("ff -i f32.wav -c:a pcm_f64le f64.wav");
+    for name in ["f32.wav", "f64.wav"] {
+        let got = render(&studio, &format!("-e 'convolve {name}'"));
+        assert!(
+            largest_difference(&got, &[0.0, 0.75, -0.125]) < 1e-6,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_filter_above_a_files_nyquist_is_a_warning_and_does_nothing() {
+    let studio = Studio::new();
+    studio.write_floats("in.wav", 16_000, 1, &noise(1000, 0.5));
+    studio.says(
+        0,
+        "warning",
+        "baton render in.wav out.wav -e 'lowpass 12kHz'",
+    );
+    assert!(largest_difference(&studio.samples("out.wav"), &studio.samples("in.wav")) < 1e-6);
+}
+
+#[test]
 fn the_output_does_not_depend_on_the_number_of_threads() {
     let studio = Studio::new();
     studio.write_floats("in.wav", 44_100, 2, &noise(200_000, 0.9));

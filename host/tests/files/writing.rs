@@ -98,6 +98,8 @@ fn a_channel_mask_is_kept_and_none_is_invented() {
         );
         assert_eq!(body(&studio.read("out.wav"), "fmt "), header);
     }
+    studio.run("baton render in.wav mixed.wav -e 'matrix stereo'");
+    assert_eq!(body(&studio.read("mixed.wav"), "fmt "), format(1, 2, 2, 16));
 }
 
 #[test]

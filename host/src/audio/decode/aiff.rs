@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::chunks::{Dialect, Walk};
 use super::pcm::{Layout, Packing, Pcm};
-use super::{Opened, unsupported};
+use super::{Opened, big_endian, unsupported};
 use crate::audio::input::Input;
 use crate::audio::metadata::{Chunk, Metadata, decode_text};
 use crate::audio::{SampleFormat, Spec};
@@ -34,7 +34,7 @@ pub(super) fn open(mut input: Input) -> Result<Opened> {
 }
 
 fn parse_common(chunk: &[u8], is_aifc: bool) -> Result<(Layout, u64)> {
-    let field = |at, width| number(chunk, at, width).context("its format chunk is too short");
+    let field = |at, width| big_endian(chunk, at, width).context("its format chunk is too short");
     // The rate is an 80-bit float.
     let rate = field(10, 8)? as f64 * 2f64.powi(field(8, 2)? as i32 - 16383 - 63);
     let spec = Spec::new(rate.round() as u32, field(0, 2)? as usize)?;
@@ -70,11 +70,6 @@ fn parse_common(chunk: &[u8], is_aifc: bool) -> Result<(Layout, u64)> {
         big_endian: &name != b"sowt",
     };
     Ok((layout, field(2, 4)?))
-}
-
-fn number(bytes: &[u8], at: usize, width: usize) -> Option<u64> {
-    let bytes = bytes.get(at..at + width)?;
-    Some(bytes.iter().fold(0, |n, &byte| n << 8 | u64::from(byte)))
 }
 
 struct Marker<'a> {
@@ -124,10 +119,10 @@ fn metadata(walk: &Walk, rate: u32) -> Metadata {
 fn markers(chunk: &[u8]) -> Vec<Marker<'_>> {
     let mut rest = chunk.get(2..).unwrap_or_default();
     let next = || {
-        let length = number(rest, 6, 1)? as usize;
+        let length = big_endian(rest, 6, 1)? as usize;
         let marker = Marker {
-            id: number(rest, 0, 2)? as u32,
-            frame: number(rest, 2, 4)? as u32,
+            id: big_endian(rest, 0, 2)? as u32,
+            frame: big_endian(rest, 2, 4)? as u32,
             name: rest.get(7..7 + length)?,
         };
         rest = rest
@@ -140,11 +135,11 @@ fn markers(chunk: &[u8]) -> Vec<Marker<'_>> {
 
 fn sampler_chunk(instrument: &[u8], markers: &[Marker], rate: u32) -> Option<Chunk> {
     let frame_of = |at| {
-        let id = number(instrument, at, 2)? as u32;
+        let id = big_endian(instrument, at, 2)? as u32;
         Some(markers.iter().find(|marker| marker.id == id)?.frame)
     };
     // AIFF has 0 for no loop, then forward and alternating; its end is exclusive, WAV's inclusive.
-    let mode = (number(instrument, 8, 2)? as u32).checked_sub(1)?;
+    let mode = (big_endian(instrument, 8, 2)? as u32).checked_sub(1)?;
     let (start, end) = (frame_of(10)?, frame_of(12)?.checked_sub(1)?);
     let header = [
         0,

@@ -81,6 +81,12 @@ fn id3_length(head: &[u8]) -> usize {
     10 + body + footer
 }
 
+/// The unsigned number of `width` bytes at `at`.
+fn big_endian(bytes: &[u8], at: usize, width: usize) -> Option<u64> {
+    let bytes = bytes.get(at..at + width)?;
+    Some(bytes.iter().fold(0, |n, &byte| n << 8 | u64::from(byte)))
+}
+
 /// An error for audio that is sound but not ours to read, with the way around it.
 fn unsupported(reason: impl std::fmt::Display) -> Error {
     anyhow!(

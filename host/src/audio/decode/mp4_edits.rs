@@ -3,6 +3,7 @@
 
 use std::io::{self, Seek, SeekFrom};
 
+use super::big_endian;
 use crate::audio::input::Input;
 use crate::audio::metadata::MAX_METADATA_BYTES;
 
@@ -52,11 +53,11 @@ fn edit(track: &[u8], movie_timescale: u32) -> Option<Edit> {
     let (entry, None) = (entries.next()?, entries.next()) else {
         return None;
     };
-    let start = number(entry, width, width)?;
+    let start = big_endian(entry, width, width)?;
     // The edit's length is in the movie's coarser ticks, so prefer the track's own if they agree.
     let tick = f64::from(timescale) / f64::from(movie_timescale);
     let (edited, rest) = (
-        number(entry, 0, width)? as f64 * tick,
+        big_endian(entry, 0, width)? as f64 * tick,
         duration.saturating_sub(start),
     );
     let length = if rest as f64 - edited < tick {
@@ -66,7 +67,7 @@ fn edit(track: &[u8], movie_timescale: u32) -> Option<Edit> {
     };
     let header = child(track, b"tkhd")?;
     Some(Edit {
-        track: number(header, 4 + 2 * field_width(header)?, 4)? as u32,
+        track: big_endian(header, 4 + 2 * field_width(header)?, 4)? as u32,
         timescale,
         start,
         length: (length > 0).then_some(length),
@@ -76,23 +77,18 @@ fn edit(track: &[u8], movie_timescale: u32) -> Option<Edit> {
 /// The timescale and duration in a movie or media header.
 fn timing(header: &[u8]) -> Option<(u32, u64)> {
     let width = field_width(header)?;
-    let timescale = number(header, 4 + 2 * width, 4).filter(|&ticks| ticks > 0)?;
-    Some((timescale as u32, number(header, 8 + 2 * width, width)?))
+    let timescale = big_endian(header, 4 + 2 * width, 4).filter(|&ticks| ticks > 0)?;
+    Some((timescale as u32, big_endian(header, 8 + 2 * width, width)?))
 }
 
 fn field_width(versioned: &[u8]) -> Option<usize> {
     Some(if *versioned.first()? == 1 { 8 } else { 4 })
 }
 
-fn number(bytes: &[u8], at: usize, width: usize) -> Option<u64> {
-    let bytes = bytes.get(at..at + width)?;
-    Some(bytes.iter().fold(0, |n, &byte| n << 8 | u64::from(byte)))
-}
-
 /// A box's name, the size of its header and the size of its body.
 fn box_header(bytes: &[u8]) -> Option<([u8; 4], usize, u64)> {
-    let (header, size) = match number(bytes, 0, 4)? {
-        1 => (16, number(bytes, 8, 8)?),
+    let (header, size) = match big_endian(bytes, 0, 4)? {
+        1 => (16, big_endian(bytes, 8, 8)?),
         size => (8, size),
     };
     let name = *bytes.get(4..)?.first_chunk()?;
