@@ -5,6 +5,8 @@ use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Weak};
 
+use crate::Format;
+
 /// Samples in a cache line, which is also the widest vector.
 const LINE: usize = 16;
 /// Scratch values beyond two for each frame, so that a kernel can round up to whole vectors.
@@ -31,6 +33,14 @@ struct Buffer {
 }
 
 impl Block {
+    /// A silent block that belongs to no rack, for trying an [`Effect`](crate::Effect) by itself.
+    /// It is freed when it is dropped.
+    pub fn new(format: Format) -> Self {
+        Home::new(format.channels, format.block)
+            .take()
+            .expect("a new home has its block")
+    }
+
     /// The number of channels.
     #[inline]
     pub fn channel_count(&self) -> usize {

@@ -8,9 +8,8 @@ use std::task::{Context, Poll};
 use crate::transfer::{Belongings, Exchange, Successor, Ticket};
 use crate::{Block, Cause, Error, Port};
 
-/// How one resumption ended.
-pub(crate) enum Step {
-    Transferred(Block, Successor),
+/// How a coroutine came to its end.
+pub(crate) enum Ending {
     Finished(Block),
     /// The block, if the stage let go of it, has gone home.
     Failed(Cause),
@@ -34,6 +33,7 @@ impl Coroutine {
             frame: Box::pin(Restartable {
                 body,
                 future: None,
+                ending: None,
                 state: PhantomData,
             }),
             ticket: None,
@@ -48,40 +48,36 @@ impl Coroutine {
         size_of_val(&*self.frame)
     }
 
-    #[inline]
-    pub(crate) fn resume(&mut self, block: Block, belongings: &mut Belongings) -> Step {
+    /// Runs the coroutine to its next hand-off. `None` means that it has [ended](Self::ending).
+    #[inline(always)]
+    pub(crate) fn resume(
+        &mut self,
+        block: Block,
+        belongings: &mut Belongings,
+    ) -> Option<(Block, Successor)> {
         let mut exchange = Exchange::new(block, belongings);
-        let frame = self.frame.as_mut();
-        let polled = exchange.lend(self.ticket, |context| {
-            catch_unwind(AssertUnwindSafe(|| frame.poll(context)))
-        });
-        match (polled, exchange.block, exchange.successor) {
-            (Ok(Poll::Pending), Some(block), Some(successor)) => {
-                Step::Transferred(block, successor)
-            }
-            (polled, ..) => self.end(polled),
-        }
+        let suspended = exchange.lend(self.ticket, |context| self.frame.as_mut().poll(context));
+        exchange.block.zip(exchange.successor).filter(|_| suspended)
     }
 
+    /// Stops the coroutine, and says why it made no hand-off.
     #[cold]
-    fn end(&mut self, polled: std::thread::Result<Poll<Result<Block, Error>>>) -> Step {
-        // A coroutine that is stuck elsewhere may hold the block; dropping it sends the block home.
-        let stopped = catch_unwind(AssertUnwindSafe(|| self.frame.as_mut().stop()));
-        match stopped.and(polled) {
-            Ok(Poll::Ready(Ok(block))) => Step::Finished(block),
-            Ok(Poll::Ready(Err(error))) => Step::Failed(Cause::Error(error)),
-            Ok(Poll::Pending) => {
-                Step::Failed(Cause::Error(Error::new("it suspended without a hand-off")))
-            }
-            Err(payload) => Step::Failed(Cause::panic(payload)),
+    pub(crate) fn ending(&mut self) -> Ending {
+        match catch_unwind(AssertUnwindSafe(|| self.frame.as_mut().stop())) {
+            Ok(Some(ending)) => ending,
+            Ok(None) => Ending::Failed(Cause::Error(Error::new("it suspended without a hand-off"))),
+            Err(payload) => Ending::Failed(Cause::panic(payload)),
         }
     }
 }
 
+/// The ending waits in the frame, so that an ordinary hop returns only a flag.
 trait Frame: Send {
     fn start(self: Pin<&mut Self>) -> Ticket;
-    fn stop(self: Pin<&mut Self>);
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Block, Error>>;
+    /// Says whether it suspended.
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> bool;
+    /// Drops the future, which sends home any block that it still holds.
+    fn stop(self: Pin<&mut Self>) -> Option<Ending>;
 }
 
 pin_project_lite::pin_project! {
@@ -89,6 +85,7 @@ pin_project_lite::pin_project! {
         body: B,
         #[pin]
         future: Option<F>,
+        ending: Option<Ending>,
         state: PhantomData<fn() -> S>,
     }
 }
@@ -106,14 +103,26 @@ where
         ticket
     }
 
-    fn stop(self: Pin<&mut Self>) {
-        self.project().future.set(None);
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> bool {
+        let this = self.project();
+        let Some(future) = this.future.as_pin_mut() else {
+            return false;
+        };
+        *this.ending = Some(
+            match catch_unwind(AssertUnwindSafe(|| future.poll(context))) {
+                Ok(Poll::Pending) => return true,
+                Ok(Poll::Ready(Ok(block))) => Ending::Finished(block),
+                Ok(Poll::Ready(Err(error))) => Ending::Failed(Cause::Error(error)),
+                Err(payload) => Ending::Failed(Cause::panic(payload)),
+            },
+        );
+        false
     }
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<Block, Error>> {
-        self.project()
-            .future
-            .as_pin_mut()
-            .map_or(Poll::Pending, |future| future.poll(context))
+    fn stop(self: Pin<&mut Self>) -> Option<Ending> {
+        let mut this = self.project();
+        let ending = this.ending.take();
+        this.future.set(None);
+        ending
     }
 }

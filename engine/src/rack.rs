@@ -10,7 +10,8 @@ use crate::float_mode::FlushDenormals;
 use crate::handle::Inbox;
 use crate::node::{Node, Shared, Status};
 use crate::trampoline::Trampoline;
-use crate::{Block, Branch, Fault, FixedDelay, Format, Panel, RackBuilder, Tail};
+use crate::transfer::Work;
+use crate::{Block, Branch, Effect, Fault, FixedDelay, Format, Panel, RackBuilder, Tail};
 
 /// A chain of stages, ready to run. Build and drop it off the audio thread.
 ///
@@ -295,6 +296,25 @@ impl Rack {
         ) = (0, 0, 0);
         self.trampoline.shared.dry.reset();
         self.trampoline.nodes.iter_mut().for_each(Node::reset);
+    }
+
+    /// The effects of its plain stages, with their parameters set, for timing other ways to run them.
+    #[doc(hidden)]
+    pub fn into_effects(self) -> Vec<Box<dyn Effect>> {
+        let works = self
+            .trampoline
+            .nodes
+            .into_iter()
+            .map(|node| node.belongings.work);
+        works
+            .filter_map(|work| {
+                if let Work::Effect(effect) = work {
+                    Some(effect)
+                } else {
+                    None
+                }
+            })
+            .collect()
     }
 
     /// The next fault that has not been reported. *Audio thread.*

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::block::Home;
-use crate::coroutine::{Coroutine, Step};
+use crate::coroutine::{Coroutine, Ending};
 use crate::float_mode::FlushDenormals;
 use crate::transfer::{Belongings, Work};
 use crate::{Block, Cause, Controls, Error, Format, Port, State};
@@ -101,13 +101,13 @@ impl Source {
         block.set_span(self.position, frames.clamp(1, self.format.block));
         block.set_channel_count(self.format.channels);
         let _mode = FlushDenormals::new();
-        match self.coroutine.resume(block, &mut self.belongings) {
-            Step::Transferred(block, _) => {
-                self.position += block.frames() as u64;
-                Ok(Some(self.block.insert(block)))
-            }
-            Step::Finished(_) => Ok(None),
-            Step::Failed(cause) => Err(cause),
+        if let Some((block, _)) = self.coroutine.resume(block, &mut self.belongings) {
+            self.position += block.frames() as u64;
+            return Ok(Some(self.block.insert(block)));
+        }
+        match self.coroutine.ending() {
+            Ending::Finished(_) => Ok(None),
+            Ending::Failed(cause) => Err(cause),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::block::Home;
-use crate::coroutine::Step;
+use crate::coroutine::Ending;
 use crate::finite::is_finite;
 use crate::node::{Node, Shared, Status};
 use crate::transfer::Successor;
@@ -58,12 +58,14 @@ impl Trampoline {
             }
         }
         let (mut block, successor) = match node.coroutine.resume(block, &mut node.belongings) {
-            Step::Transferred(block, successor) => (block, successor),
-            Step::Finished(block) => {
-                node.stop(Status::Finished);
-                (block, Successor::Next)
-            }
-            Step::Failed(cause) => return self.contain(at, cause),
+            Some(transfer) => transfer,
+            None => match node.coroutine.ending() {
+                Ending::Finished(block) => {
+                    node.stop(Status::Finished);
+                    (block, Successor::Next)
+                }
+                Ending::Failed(cause) => return self.contain(at, cause),
+            },
         };
         let offset = match successor {
             Successor::Next => {
@@ -76,7 +78,7 @@ impl Trampoline {
             }
             Successor::Branch(index) => node
                 .branches
-                .get(index)
+                .get(index as usize)
                 .filter(|branch| {
                     block.frames() <= branch.format.block
                         && block.channel_count() == branch.format.channels

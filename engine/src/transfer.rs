@@ -19,7 +19,7 @@ pub(crate) enum Successor {
     /// The next stage of the chain, or whoever the chain returns to.
     Next,
     /// The first stage of one of the container's branches.
-    Branch(usize),
+    Branch(u32),
 }
 
 /// What the rack owns on a coroutine's behalf.
@@ -118,20 +118,23 @@ impl<S: 'static> Port<S> {
 
     /// Takes the first block. Later blocks come from [`pass`](Self::pass).
     pub fn receive(&mut self) -> impl Future<Output = Block> {
-        self.transfer(None)
+        self.transfer(None, Successor::Next)
     }
 
     /// Hands block and control to the next stage, and resumes with the stream's next block.
     #[inline]
     pub fn pass(&mut self, block: Block) -> impl Future<Output = Block> {
-        self.transfer(Some((block, Successor::Next)))
+        self.transfer(Some(block), Successor::Next)
     }
 
     /// Hands block and control to one of this container's branches, and resumes when the branch's
     /// last stage hands them back.
     #[inline]
     pub fn branch(&mut self, index: usize, block: Block) -> impl Future<Output = Block> {
-        self.transfer(Some((block, Successor::Branch(index))))
+        self.transfer(
+            Some(block),
+            Successor::Branch(index.try_into().unwrap_or(u32::MAX)),
+        )
     }
 
     /// Borrows the stage's state and parameters. It does not suspend.
@@ -178,11 +181,12 @@ impl<S: 'static> Port<S> {
     #[inline]
     fn transfer(
         &mut self,
-        mut outgoing: Option<(Block, Successor)>,
+        mut outgoing: Option<Block>,
+        successor: Successor,
     ) -> impl Future<Output = Block> {
         poll_fn(move |context| {
             self.visit(context, |exchange| match outgoing.take() {
-                Some((block, successor)) => {
+                Some(block) => {
                     (exchange.block, exchange.successor) = (Some(block), Some(successor));
                     Poll::Pending
                 }

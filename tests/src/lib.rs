@@ -1,1 +1,9 @@
 //! Helpers shared by the whole-system tests.
+
+mod examples;
+mod racks;
+mod signals;
+
+pub use examples::{catalog_examples, with_clip};
+pub use racks::{STEREO, bench_rack, build, build_with, options, run, run_in_pieces, run_text};
+pub use signals::{Audio, error_db, gain_at, impulse, music, noise, peak, rms_db, sine};

@@ -2,13 +2,20 @@
 
 use fearless_simd::prelude::*;
 
+/// Sums odd and even powers apart, which halves the chain of dependencies.
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(simd: S, x: S::f32s, coefficients: [f32; N]) -> S::f32s {
-    let mut sum = S::f32s::splat(simd, coefficients[N - 1]);
-    for &coefficient in coefficients[..N - 1].iter().rev() {
-        sum = sum.mul_add(x, coefficient);
+    let square = x * x;
+    let mut sums = [S::f32s::splat(simd, 0.0); 2];
+    for power in (0..N).rev() {
+        let coefficient = S::f32s::splat(simd, coefficients[power]);
+        sums[power % 2] = if power + 2 >= N {
+            coefficient
+        } else {
+            sums[power % 2].mul_add(square, coefficient)
+        };
     }
-    sum
+    sums[1].mul_add(x, sums[0])
 }
 
 /// The base-2 logarithm of values that are not negative, within 1e-6. Zero gives −127.

@@ -27,47 +27,61 @@ impl Powers {
             power
         }))
     }
-
-    /// Runs `y[n] = join(pole·y[n−1], x[n])` across the lanes, from `y[−1]` in each lane of `last`.
-    #[inline(always)]
-    fn scan<S: Simd, const MAX: bool>(
-        &self,
-        simd: S,
-        mut x: S::f64s,
-        last: &mut S::f64s,
-    ) -> S::f64s {
-        let lanes = S::f64s::LEN;
-        x = join::<S, MAX>(
-            x.shift_elements_right::<1>(0.0),
-            S::f64s::splat(simd, self.0[0]),
-            x,
-        );
-        if lanes > 2 {
-            x = join::<S, MAX>(
-                x.shift_elements_right::<2>(0.0),
-                S::f64s::splat(simd, self.0[1]),
-                x,
-            );
-        }
-        if lanes > 4 {
-            x = join::<S, MAX>(
-                x.shift_elements_right::<4>(0.0),
-                S::f64s::splat(simd, self.0[3]),
-                x,
-            );
-        }
-        x = join::<S, MAX>(*last, S::f64s::from_slice(simd, &self.0[..lanes]), x);
-        *last = S::f64s::splat(simd, x.as_slice()[lanes - 1]);
-        x
-    }
 }
 
-#[inline(always)]
-fn join<S: Simd, const MAX: bool>(earlier: S::f64s, decay: S::f64s, now: S::f64s) -> S::f64s {
-    if MAX {
-        (earlier * decay).max(now)
-    } else {
-        earlier.mul_add(decay, now)
+/// Runs `y[n] = pole·y[n−1] + x[n]` across the lanes, or with `MAX` the greater of the two terms.
+struct Scan<S: Simd, const MAX: bool> {
+    simd: S,
+    powers: S::f64s,
+    /// The pole to the power 1, 2 and 4, in all but that many low lanes.
+    steps: [S::f64s; 3],
+    /// The last output, in every lane.
+    last: S::f64s,
+}
+
+impl<S: Simd, const MAX: bool> Scan<S, MAX> {
+    #[inline(always)]
+    fn new(simd: S, Powers(powers): &Powers, last: f64) -> Self {
+        let (lanes, zero) = (
+            S::f64s::from_fn(simd, |lane| lane as f64),
+            S::f64s::splat(simd, 0.0),
+        );
+        let mut steps = [zero; 3];
+        for (step, distance) in steps.iter_mut().zip([1, 2, 4]) {
+            *step = lanes
+                .simd_ge(distance as f64)
+                .select(S::f64s::splat(simd, powers[distance - 1]), zero);
+        }
+        Self {
+            simd,
+            powers: S::f64s::from_slice(simd, &powers[..S::f64s::LEN]),
+            steps,
+            last: S::f64s::splat(simd, last),
+        }
+    }
+
+    #[inline(always)]
+    fn join(earlier: S::f64s, decay: S::f64s, now: S::f64s) -> S::f64s {
+        if MAX {
+            (earlier * decay).max(now)
+        } else {
+            earlier.mul_add(decay, now)
+        }
+    }
+
+    #[inline(always)]
+    fn next(&mut self, mut x: S::f64s) -> S::f64s {
+        let lanes = S::f64s::LEN;
+        x = Self::join(x.rotate_elements_right::<1>(), self.steps[0], x);
+        if lanes > 2 {
+            x = Self::join(x.rotate_elements_right::<2>(), self.steps[1], x);
+        }
+        if lanes > 4 {
+            x = Self::join(x.rotate_elements_right::<4>(), self.steps[2], x);
+        }
+        x = Self::join(self.last, self.powers, x);
+        self.last = S::f64s::splat(self.simd, x.as_slice()[lanes - 1]);
+        x
     }
 }
 
@@ -79,9 +93,6 @@ pub(super) struct Ballistics {
     /// `slow`, `excess` and `out` at the last frame.
     state: [f64; 3],
 }
-
-/// The state of [`Ballistics`] while it is in registers.
-struct Running<S: Simd>([S::f64s; 3]);
 
 impl Ballistics {
     pub(super) fn set_attack(&mut self, pole: f64) {
@@ -99,14 +110,44 @@ impl Ballistics {
     /// Smooths `values` in place, from inside a kernel.
     #[inline(always)]
     pub(super) fn smooth<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
-        let mut vectors = values.chunks_exact_mut(S::f32s::LEN);
-        let mut running = self.begin(simd);
-        for vector in &mut vectors {
-            self.step(simd, S::f32s::from_slice(simd, vector), &mut running)
-                .store_slice(vector);
+        let (lanes, count) = (S::f32s::LEN, values.len() / S::f32s::LEN);
+        if count > 0 {
+            let mut slow = Scan::<S, false>::new(simd, &self.release, self.state[0]);
+            let mut excess = Scan::<S, true>::new(simd, &self.release, self.state[1]);
+            let mut out = Scan::<S, false>::new(simd, &self.attack, self.state[2]);
+            let (release_gain, attack_gain) = (1.0 - self.release.0[0], 1.0 - self.attack.0[0]);
+            let [mut x, mut slowed, mut held] = [[S::f64s::splat(simd, 0.0); 2]; 3];
+            // Each scan runs a vector behind the last, so that none waits for another.
+            for turn in 0..count + 2 {
+                if turn >= 2 {
+                    let early = out.next(held[0] * attack_gain);
+                    early
+                        .narrow(out.next(held[1] * attack_gain))
+                        .store_slice(&mut values[(turn - 2) * lanes..][..lanes]);
+                }
+                if (1..=count).contains(&turn) {
+                    held = [
+                        slowed[0] + excess.next(x[0] - slowed[0]),
+                        slowed[1] + excess.next(x[1] - slowed[1]),
+                    ];
+                }
+                if turn < count {
+                    x = S::f32s::from_slice(simd, &values[turn * lanes..][..lanes])
+                        .widen()
+                        .into();
+                    slowed = [
+                        slow.next(x[0] * release_gain),
+                        slow.next(x[1] * release_gain),
+                    ];
+                }
+            }
+            self.state = [
+                slow.last.as_slice()[0],
+                excess.last.as_slice()[0],
+                out.last.as_slice()[0],
+            ];
         }
-        self.end(running);
-        for value in vectors.into_remainder() {
+        for value in &mut values[count * lanes..] {
             *value = self.tick(*value);
         }
     }
@@ -125,42 +166,5 @@ impl Ballistics {
         *excess = (release * *excess).max(x - *slow);
         *out = attack * *out + (1.0 - attack) * (*slow + *excess);
         *out as f32
-    }
-
-    #[inline(always)]
-    fn begin<S: Simd>(&self, simd: S) -> Running<S> {
-        let [slow, excess, out] = self.state;
-        Running([
-            S::f64s::splat(simd, slow),
-            S::f64s::splat(simd, excess),
-            S::f64s::splat(simd, out),
-        ])
-    }
-
-    #[inline(always)]
-    fn step<S: Simd>(&self, simd: S, x: S::f32s, running: &mut Running<S>) -> S::f32s {
-        let (early, late) = x.widen();
-        let early = self.half_step(simd, early, running);
-        early.narrow(self.half_step(simd, late, running))
-    }
-
-    #[inline(always)]
-    fn half_step<S: Simd>(
-        &self,
-        simd: S,
-        x: S::f64s,
-        Running([slow, excess, out]): &mut Running<S>,
-    ) -> S::f64s {
-        let slow = self
-            .release
-            .scan::<S, false>(simd, x * (1.0 - self.release.0[0]), slow);
-        let excess = self.release.scan::<S, true>(simd, x - slow, excess);
-        self.attack
-            .scan::<S, false>(simd, (slow + excess) * (1.0 - self.attack.0[0]), out)
-    }
-
-    #[inline(always)]
-    fn end<S: Simd>(&mut self, Running([slow, excess, out]): Running<S>) {
-        self.state = [slow.as_slice()[0], excess.as_slice()[0], out.as_slice()[0]];
     }
 }

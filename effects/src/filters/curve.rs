@@ -3,8 +3,8 @@
 use std::f64::consts::{LN_10, PI};
 
 use baton_engine::Stage;
-use num_complex::Complex64;
 use realfft::RealFftPlanner;
+use realfft::num_complex::Complex64;
 
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
 use crate::plan::{Problem, Setup};

@@ -4,7 +4,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use num_complex::Complex64;
+use realfft::num_complex::Complex64;
 
 use crate::dsp::units::db_to_gain;
 

@@ -72,6 +72,14 @@ impl Description {
         index
     }
 
+    /// Appends a copy of one of `source`'s items, with all that it holds. Panics if there is none.
+    pub fn push_copy(&mut self, source: &Self, index: usize) {
+        let (first, copied) = (self.items.len(), index..source.contents(index).end);
+        self.items.extend_from_slice(&source.items[copied.clone()]);
+        self.ends
+            .extend(copied.map(|item| Some(first + source.contents(item).end - index)));
+    }
+
     /// Opens a container that fades, without a click, from its first stage to its second as soon as
     /// it runs. From then on only the second is heard, on as many channels as either gives. This is
     /// how a rack is replaced in part while it sounds; the fade takes under 100 ms, plus the second

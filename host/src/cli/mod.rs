@@ -9,6 +9,7 @@ mod plot;
 mod progress;
 mod rack_args;
 mod render;
+mod stress;
 pub(crate) mod terminal;
 mod values;
 
@@ -40,6 +41,7 @@ struct Cli {
 enum Command {
     Render(render::Render),
     Info(info::Info),
+    Stress(stress::Stress),
     Check(check::Check),
     Plot(plot::Plot),
     Effects(effects::Effects),
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
     exit::status(match Cli::parse().command {
         Command::Render(command) => command.run(),
         Command::Info(command) => command.run(),
+        Command::Stress(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Plot(command) => command.run(),
         Command::Effects(command) => command.run(),

@@ -87,44 +87,76 @@ fn run_group<S: Simd, const N: usize, const ORDER: usize>(
         memories[n] = S::f64s::from_slice(simd, &rows[n][at..][..lanes]);
     }
     for start in (0..frames / lanes).map(|step| step * lanes) {
-        // Odd memories go to a sum of their own, which halves the chain from one step to the next.
-        let (mut outputs, mut next, mut next_odd) = ([zero; N], [zero; N], [zero; N]);
-        for unit in 0..lanes + ORDER {
-            let to_outputs = S::f64s::from_slice(simd, &matrices[2 * unit * lanes..][..lanes]);
-            let to_next = S::f64s::from_slice(simd, &matrices[(2 * unit + 1) * lanes..][..lanes]);
+        // For each channel, the outputs and the next memories.
+        let mut sums = [[zero; 2]; N];
+        for input in 0..lanes {
+            let columns = columns(simd, matrices, input);
             for n in 0..N {
-                let value = if unit < lanes {
-                    channels[n][start..][..lanes][unit]
-                } else {
-                    memories[n].as_slice()[unit - lanes]
-                };
-                let value = S::f64s::splat(simd, value);
-                outputs[n] = if unit == 0 {
-                    to_outputs * value
-                } else {
-                    to_outputs.mul_add(value, outputs[n])
-                };
-                if unit == 0 {
-                    next[n] = to_next * value;
-                } else if ORDER == 2 || unit < lanes || unit % 2 == 0 {
-                    next[n] = to_next.mul_add(value, next[n]);
-                } else if unit == lanes + 1 {
-                    next_odd[n] = to_next * value;
-                } else {
-                    next_odd[n] = to_next.mul_add(value, next_odd[n]);
-                }
+                add_product(
+                    simd,
+                    &mut sums[n],
+                    columns,
+                    channels[n][start..][..lanes][input],
+                    input == 0,
+                );
+            }
+        }
+        // A second sum halves the chain of dependencies from one step to the next.
+        let mut odd_sums = [[zero; 2]; N];
+        for section in 0..ORDER / 2 {
+            let (even, odd) = (
+                columns(simd, matrices, lanes + 2 * section),
+                columns(simd, matrices, lanes + 2 * section + 1),
+            );
+            for n in 0..N {
+                add_product(
+                    simd,
+                    &mut sums[n],
+                    even,
+                    memories[n].as_slice()[2 * section],
+                    false,
+                );
+                add_product(
+                    simd,
+                    &mut odd_sums[n],
+                    odd,
+                    memories[n].as_slice()[2 * section + 1],
+                    section == 0,
+                );
             }
         }
         for n in 0..N {
-            memories[n] = if ORDER == 2 {
-                next[n]
-            } else {
-                next[n] + next_odd[n]
-            };
-            outputs[n].store_slice(&mut channels[n][start..][..lanes]);
+            (sums[n][0] + odd_sums[n][0]).store_slice(&mut channels[n][start..][..lanes]);
+            memories[n] = sums[n][1] + odd_sums[n][1];
         }
     }
     for n in 0..N {
         memories[n].store_slice(&mut rows[n][at..][..lanes]);
     }
+}
+
+#[inline(always)]
+fn columns<S: Simd>(simd: S, matrices: &[f64], unit: usize) -> [S::f64s; 2] {
+    let (to_outputs, to_memories) =
+        matrices[2 * unit * S::f64s::LEN..][..2 * S::f64s::LEN].split_at(S::f64s::LEN);
+    [
+        S::f64s::from_slice(simd, to_outputs),
+        S::f64s::from_slice(simd, to_memories),
+    ]
+}
+
+#[inline(always)]
+fn add_product<S: Simd>(
+    simd: S,
+    sums: &mut [S::f64s; 2],
+    [a, b]: [S::f64s; 2],
+    value: f64,
+    first: bool,
+) {
+    let value = S::f64s::splat(simd, value);
+    *sums = if first {
+        [a * value, b * value]
+    } else {
+        [a.mul_add(value, sums[0]), b.mul_add(value, sums[1])]
+    };
 }

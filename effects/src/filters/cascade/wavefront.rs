@@ -1,7 +1,10 @@
 //! The wavefront kernel, for long runs over long blocks.
 //!
-//! Section k works on sample n − k, so every lane has independent work. The skew is filled and
-//! drained within the block, and adds no latency. Each section is scaled to make its b0 one, which
+//! Sections 2k and 2k + 1 work on sample n − k, so every lane has independent work. (A skew for each
+//! section would need more registers than AVX2 has.) The skew is filled and drained within the
+//! block, and adds no latency.
+//!
+//! Each section is scaled to make its b0 one, which
 //! leaves four multiplications a sample; the product of the b0s is applied afterwards.
 //!
 //! Section k lives in vector k mod 4, so a sample changes lanes only after every fourth section.
@@ -13,6 +16,7 @@ use crate::filters::design::Biquad;
 
 /// Four vectors keep two FMA units busy through one section's latency, and fit the registers.
 const VECTORS: usize = 4;
+const COUPLES: usize = VECTORS / 2;
 
 /// The rows of a wavefront's table, each with a value for every section.
 const B1: usize = 0;
@@ -36,7 +40,7 @@ pub(super) fn table_length(lanes: usize, sections: usize) -> usize {
 /// Whether a block is long enough to repay filling and draining.
 #[inline(always)]
 pub(super) fn pays_off(lanes: usize, frames: usize) -> bool {
-    frames >= 2 * VECTORS * lanes
+    frames >= VECTORS * lanes
 }
 
 #[inline(always)]
@@ -103,7 +107,7 @@ pub(super) fn run<S: Simd>(
 #[inline(always)]
 fn run_one<S: Simd>(simd: S, table: &[f64], memories: &mut [f64], samples: &mut [f64]) {
     let (lanes, frames) = (S::f64s::LEN, samples.len());
-    let skew = VECTORS * lanes - 1;
+    let skew = COUPLES * lanes - 1;
     let mut front = Front::load(simd, table, memories);
     for (step, &input) in samples[..skew].iter().enumerate() {
         front.step(input, Edge::Filling(step));
@@ -121,7 +125,7 @@ fn run_one<S: Simd>(simd: S, table: &[f64], memories: &mut [f64], samples: &mut 
     }
 }
 
-/// Which sections have no sample at this step, and so must keep their memories.
+/// Which couples of sections have no sample at this step, and so must keep their memories.
 #[derive(Clone, Copy)]
 enum Edge {
     None,
@@ -134,7 +138,7 @@ enum Edge {
 struct Front<'a, S: Simd> {
     simd: S,
     table: &'a [f64],
-    outputs: [S::f64s; VECTORS],
+    outputs: [S::f64s; COUPLES],
     first: [S::f64s; VECTORS],
     second: [S::f64s; VECTORS],
 }
@@ -147,7 +151,7 @@ impl<'a, S: Simd> Front<'a, S> {
         let mut front = Self {
             simd,
             table,
-            outputs: zeros,
+            outputs: [zeros[0]; COUPLES],
             first: zeros,
             second: zeros,
         };
@@ -190,36 +194,42 @@ impl<'a, S: Simd> Front<'a, S> {
     /// Feeds the first section, and gives the last one's output.
     #[inline(always)]
     fn step(&mut self, input: f64, edge: Edge) -> f64 {
-        let simd = self.simd;
-        let entering = self.outputs[VECTORS - 1].slide::<1>(S::f64s::splat(simd, input));
-        for vector in (0..VECTORS).rev() {
-            let x = if vector == 0 {
-                entering
-            } else {
-                self.outputs[vector - 1]
-            };
-            let y = x + self.first[vector];
-            let first = self
-                .row(MINUS_A1, vector)
-                .mul_add(y, self.row(B1, vector).mul_add(x, self.second[vector]));
-            let second = self
-                .row(MINUS_A2, vector)
-                .mul_add(y, self.row(B2, vector) * x);
-            let sections = S::i64s::from_fn(simd, |lane| section_at(S::f64s::LEN, 0, lane) as i64);
-            let idle = match edge {
-                Edge::None => None,
-                Edge::Filling(step) => Some(sections.simd_gt(step as i64 - vector as i64)),
-                Edge::Draining(step) => Some(sections.simd_le(step as i64 - vector as i64)),
-            };
-            self.outputs[vector] = y;
-            (self.first[vector], self.second[vector]) = match idle {
-                Some(idle) => (
-                    idle.select(self.first[vector], first),
-                    idle.select(self.second[vector], second),
-                ),
-                None => (first, second),
-            };
-        }
-        self.outputs[VECTORS - 1].as_slice()[0]
+        let entering = self.outputs[1].slide::<1>(S::f64s::splat(self.simd, input));
+        self.outputs[1] = self.couple(1, self.outputs[0], edge);
+        self.outputs[0] = self.couple(0, entering, edge);
+        self.outputs[1].as_slice()[0]
+    }
+
+    #[inline(always)]
+    fn couple(&mut self, couple: usize, x: S::f64s, edge: Edge) -> S::f64s {
+        let lags = S::i64s::from_fn(self.simd, |lane| {
+            section_at(S::f64s::LEN, 0, lane) as i64 / 2
+        });
+        let idle = match edge {
+            Edge::None => None,
+            Edge::Filling(step) => Some(lags.simd_gt(step as i64 - couple as i64)),
+            Edge::Draining(step) => Some(lags.simd_le(step as i64 - couple as i64)),
+        };
+        let between = self.section(2 * couple, x, idle);
+        self.section(2 * couple + 1, between, idle)
+    }
+
+    #[inline(always)]
+    fn section(&mut self, vector: usize, x: S::f64s, idle: Option<S::mask64s>) -> S::f64s {
+        let y = x + self.first[vector];
+        let first = self
+            .row(MINUS_A1, vector)
+            .mul_add(y, self.row(B1, vector).mul_add(x, self.second[vector]));
+        let second = self
+            .row(MINUS_A2, vector)
+            .mul_add(y, self.row(B2, vector) * x);
+        (self.first[vector], self.second[vector]) = match idle {
+            Some(idle) => (
+                idle.select(self.first[vector], first),
+                idle.select(self.second[vector], second),
+            ),
+            None => (first, second),
+        };
+        y
     }
 }

@@ -1,19 +1,15 @@
-//! Uniformly partitioned overlap-save convolution with one part of a response, in steps.
+//! Uniformly partitioned overlap-save convolution with one part of a response, in small steps.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use num_complex::Complex32;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use fearless_simd::prelude::*;
 
 use super::spectra::Spectra;
+use super::transform::{Transform, store};
 use super::{CELL, Path};
 use crate::dsp::aligned::Aligned;
-use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::simd::vectorised;
 use crate::plan::{Problem, Setup};
-
-/// A transform costs about as much as multiplying this many partitions.
-const TRANSFORM_COST: usize = 12;
 
 /// Past input, and future output that the levels add to. Both are indexed by frame.
 pub(super) struct Rings {
@@ -41,6 +37,13 @@ impl Rings {
         &mut self.input[channel * self.length + (frame & (self.length - 1))..][..frames]
     }
 
+    /// An input from `frame` to the end of the ring, or beyond.
+    #[inline(always)]
+    fn past(&self, channel: usize, frame: usize) -> &[f32] {
+        &self.input[channel * self.length + (frame & (self.length - 1))..]
+    }
+
+    #[inline(always)]
     pub(super) fn output(&mut self, channel: usize, frame: usize, frames: usize) -> &mut [f32] {
         &mut self.output[channel * self.length + (frame & (self.length - 1))..][..frames]
     }
@@ -51,34 +54,33 @@ impl Rings {
     }
 }
 
+#[derive(Clone)]
 enum Step {
-    /// Transforms an input's last two partitions.
-    Forward(usize),
-    /// Files these groups of bins of that spectrum.
+    /// Takes in an input's last two partitions.
+    Load(usize),
+    Forward(u32),
+    /// Finishes these pairs of that input's spectrum, and files them.
     File(usize, Range<usize>),
-    /// Sums these groups of bins of an output's spectrum.
+    /// Sums these pairs of an output's spectrum, and starts their way back.
     Multiply(usize, Range<usize>),
-    /// Transforms that spectrum back.
-    Inverse(usize),
+    Inverse(u32),
+    Emit(usize),
 }
 
 pub(super) struct Level {
     size: usize,
     /// How far ahead of the partition's start its output is due.
     lead: usize,
-    forward: Arc<dyn RealToComplex<f32>>,
-    inverse: Arc<dyn ComplexToReal<f32>>,
-    samples: Box<[f32]>,
-    /// Padded to whole groups of bins.
-    spectrum: Box<[Complex32]>,
-    scratch: Box<[Complex32]>,
+    transform: Transform,
+    /// What is being transformed.
+    data: Aligned<f32>,
     responses: Box<[Spectra]>,
     inputs: Box<[Spectra]>,
     /// Where the newest partition of input is filed. Older ones follow it.
     newest: usize,
-    steps: Box<[Step]>,
-    /// For each cell of a partition, the steps that it does.
-    schedule: Box<[Range<usize>]>,
+    /// Each step, with the cell of the partition in which it is done.
+    steps: Box<[(usize, Step)]>,
+    next_step: usize,
 }
 
 impl Level {
@@ -90,176 +92,179 @@ impl Level {
         gain: f32,
         paths: &[Path],
     ) -> Result<Self, Problem> {
-        let mut planner = RealFftPlanner::new();
-        let (forward, inverse) = (
-            planner.plan_fft_forward(2 * size),
-            planner.plan_fft_inverse(2 * size),
-        );
         let (count, inputs, lanes) = (
             part.len().div_ceil(size),
             setup.format.channels,
             2 * setup.kernels.f64_lanes(),
         );
-        let groups = (size + 1).div_ceil(lanes);
-        let scratch = forward.get_scratch_len().max(inverse.get_scratch_len());
-        setup.reserve((groups * lanes + scratch + 4 * size) * size_of::<Complex32>())?;
+        let transform = Transform::new(setup, size / lanes, lanes)?;
         let mut spectra = |how_many| {
             (0..how_many)
-                .map(|_| Spectra::new(setup, groups, lanes, count))
+                .map(|_| Spectra::new(setup, size, count))
                 .collect::<Result<_, _>>()
         };
-        let (steps, schedule) = plan(size / CELL, inputs, paths, groups, count);
         let mut level = Self {
             size,
             lead: part.start - size,
             responses: spectra(responses.len())?,
             inputs: spectra(inputs)?,
-            forward,
-            inverse,
-            samples: vec![0.0; 2 * size].into(),
-            spectrum: vec![Complex32::ZERO; groups * lanes].into(),
-            scratch: vec![Complex32::ZERO; scratch].into(),
+            data: Aligned::new(setup, 2 * size)?,
             newest: 0,
-            steps,
-            schedule,
+            steps: plan(size / CELL, inputs, paths, transform.passes(), count),
+            next_step: 0,
+            transform,
         };
-        // The transforms are not normalised.
-        let gain = gain / (2 * size) as f32;
+        // The way back multiplies by the size.
+        let gain = gain / size as f32;
         for (index, response) in responses.iter().enumerate() {
             for (slot, partition) in response[part.clone()].chunks(size).enumerate() {
-                level.samples.fill(0.0);
-                level
-                    .samples
-                    .iter_mut()
-                    .zip(partition)
-                    .for_each(|(sample, tap)| *sample = tap * gain);
-                level.transform();
-                let (spectra, spectrum) = (&mut level.responses[index], &level.spectrum);
-                vectorised!(setup.kernels, simd => spectra.file(simd, slot, 0..groups, spectrum));
+                level.data.fill(0.0);
+                for (pair, taps) in level
+                    .data
+                    .chunks_mut(2 * lanes)
+                    .zip(partition.chunks(lanes))
+                {
+                    pair.iter_mut()
+                        .zip(taps)
+                        .for_each(|(value, tap)| *value = tap * gain);
+                }
+                vectorised!(setup.kernels, simd => level.file_response(simd, index, slot));
             }
         }
         Ok(level)
     }
 
-    pub(super) fn reset(&mut self) {
-        self.inputs.iter_mut().for_each(Spectra::clear);
+    #[inline(always)]
+    fn file_response<S: Simd>(&mut self, simd: S, response: usize, slot: usize) {
+        let pairs = 0..self.size / S::f32s::LEN;
+        for pass in 0..self.transform.passes() {
+            self.transform.pass::<S, false>(simd, pass, &mut self.data);
+        }
+        self.transform
+            .split_lanes::<S, false>(simd, pairs.clone(), &mut self.data);
+        self.responses[response].file(simd, slot, pairs, &self.data);
     }
 
-    fn transform(&mut self) {
-        let spectrum = &mut self.spectrum[..=self.size];
-        self.forward
-            .process_with_scratch(&mut self.samples, spectrum, &mut self.scratch)
-            .expect("the lengths are the plan's");
+    pub(super) fn reset(&mut self) {
+        self.inputs.iter_mut().for_each(Spectra::clear);
+        self.newest = 0;
     }
 
     /// Does this cell's steps. `now` is the frame at which the cell starts.
-    pub(super) fn work(
+    #[inline(always)]
+    pub(super) fn work<S: Simd>(
         &mut self,
-        kernels: Kernels,
+        simd: S,
         cell: usize,
         now: usize,
         paths: &[Path],
         rings: &mut Rings,
     ) {
-        let (size, cell) = (self.size, cell & (self.schedule.len() - 1));
-        let start = now.wrapping_sub(cell * CELL);
+        let (size, lanes, cell) = (self.size, S::f32s::LEN, cell & (self.size / CELL - 1));
+        let (start, data) = (now.wrapping_sub(cell * CELL), &mut *self.data);
         if cell == 0 {
             self.newest = self
                 .newest
                 .checked_sub(1)
                 .unwrap_or(self.inputs[0].slots() - 1);
+            self.next_step = 0;
         }
-        for step in self.schedule[cell].clone() {
-            match &self.steps[step] {
-                &Step::Forward(input) => {
-                    self.samples[..size].copy_from_slice(rings.input(
-                        input,
-                        start.wrapping_sub(2 * size),
-                        size,
-                    ));
-                    self.samples[size..].copy_from_slice(rings.input(
-                        input,
-                        start.wrapping_sub(size),
-                        size,
-                    ));
-                    self.transform();
-                }
-                Step::File(input, groups) => {
-                    let (spectra, newest, spectrum) =
-                        (&mut self.inputs[*input], self.newest, &self.spectrum);
-                    vectorised!(kernels, simd => spectra.file(simd, newest, groups.clone(), spectrum));
-                }
-                Step::Multiply(output, groups) => {
-                    for (index, path) in paths
-                        .iter()
-                        .filter(|path| path.output == *output)
-                        .enumerate()
-                    {
-                        let (input, response) =
-                            (&self.inputs[path.input], &self.responses[path.response]);
-                        let (newest, spectrum) = (self.newest, &mut self.spectrum);
-                        vectorised!(kernels, simd => input.multiply(simd, newest, response, groups.clone(), spectrum, index > 0));
+        while let Some((_, step)) = self
+            .steps
+            .get(self.next_step)
+            .filter(|(due, _)| *due == cell)
+        {
+            self.next_step += 1;
+            match step.clone() {
+                Step::Load(input) => {
+                    let (older, newer) = (
+                        rings.past(input, start.wrapping_sub(2 * size)),
+                        rings.past(input, start.wrapping_sub(size)),
+                    );
+                    let halves = older.chunks_exact(lanes).zip(newer.chunks_exact(lanes));
+                    for (pair, (re, im)) in data.chunks_exact_mut(2 * lanes).zip(halves) {
+                        store::<S>(
+                            [S::f32s::from_slice(simd, re), S::f32s::from_slice(simd, im)],
+                            pair,
+                        );
                     }
                 }
-                &Step::Inverse(output) => {
-                    let spectrum = &mut self.spectrum[..=size];
-                    // These are 0 already, unless a sum overflowed.
-                    (spectrum[0].im, spectrum[size].im) = (0.0, 0.0);
-                    self.inverse
-                        .process_with_scratch(spectrum, &mut self.samples, &mut self.scratch)
-                        .expect("the lengths are the plan's");
+                Step::Forward(pass) => self.transform.pass::<S, false>(simd, pass, data),
+                Step::File(input, pairs) => {
+                    self.transform
+                        .split_lanes::<S, false>(simd, pairs.clone(), data);
+                    self.inputs[input].file(simd, self.newest, pairs, data);
+                }
+                Step::Multiply(output, pairs) => {
+                    for (index, path) in paths
+                        .iter()
+                        .filter(|path| path.output == output)
+                        .enumerate()
+                    {
+                        let response = &self.responses[path.response];
+                        self.inputs[path.input].multiply(
+                            simd,
+                            self.newest,
+                            response,
+                            pairs.clone(),
+                            data,
+                            index > 0,
+                        );
+                    }
+                    self.transform.split_lanes::<S, true>(simd, pairs, data);
+                }
+                Step::Inverse(pass) => self.transform.pass::<S, true>(simd, pass, data),
+                Step::Emit(output) => {
                     let due = rings.output(output, start.wrapping_add(self.lead), size);
-                    due.iter_mut()
-                        .zip(&self.samples[size..])
-                        .for_each(|(sum, sample)| *sum += sample);
+                    for (sum, pair) in due
+                        .chunks_exact_mut(lanes)
+                        .zip(data.chunks_exact(2 * lanes))
+                    {
+                        (S::f32s::from_slice(simd, sum)
+                            + S::f32s::from_slice(simd, &pair[lanes..]))
+                        .store_slice(sum);
+                    }
                 }
             }
         }
     }
 }
 
-/// One partition's steps, and their division among its cells in shares of about equal cost.
+/// One partition's steps, divided among its cells in shares of about equal cost.
 fn plan(
     cells: usize,
     inputs: usize,
     paths: &[Path],
-    groups: usize,
+    passes: u32,
     partitions: usize,
-) -> (Box<[Step]>, Box<[Range<usize>]>) {
+) -> Box<[(usize, Step)]> {
+    // The unit of cost is one pass over one pair.
+    const LANE_SPLITS: usize = 6;
+    let pairs = 1 << passes;
     let slices = |count: usize| {
-        (0..count).map(move |slice| slice * groups / count..(slice + 1) * groups / count)
+        (0..count).map(move |slice| slice * pairs / count..(slice + 1) * pairs / count)
     };
     let mut steps = Vec::new();
     for input in 0..inputs {
-        steps.push((Step::Forward(input), TRANSFORM_COST * groups));
+        steps.push((pairs, Step::Load(input)));
+        steps.extend((0..passes).map(|pass| (pairs, Step::Forward(pass))));
         steps.extend(
-            slices(cells.div_ceil(16))
-                .map(|slice| (Step::File(input, slice.clone()), 2 * slice.len())),
+            slices(cells.div_ceil(4))
+                .map(|slice| (LANE_SPLITS * slice.len(), Step::File(input, slice))),
         );
     }
     for output in 0..=paths.iter().map(|path| path.output).max().unwrap_or(0) {
-        let products = partitions * paths.iter().filter(|path| path.output == output).count();
-        steps.extend(slices(cells.min(groups)).map(|slice| {
-            (
-                Step::Multiply(output, slice.clone()),
-                products * slice.len(),
-            )
-        }));
-        steps.push((Step::Inverse(output), TRANSFORM_COST * groups));
+        let cost = LANE_SPLITS
+            + 2 * partitions * paths.iter().filter(|path| path.output == output).count();
+        steps
+            .extend(slices(cells).map(|slice| (cost * slice.len(), Step::Multiply(output, slice))));
+        steps.extend((0..passes).rev().map(|pass| (pairs, Step::Inverse(pass))));
+        steps.push((pairs, Step::Emit(output)));
     }
-    let total: usize = steps.iter().map(|(_, cost)| cost).sum();
-    let (mut schedule, mut spent) = (vec![0..0; cells], 0);
-    for (index, (_, cost)) in steps.iter().enumerate() {
-        let share = &mut schedule[(spent + cost / 2) * cells / total];
-        *share = if Range::is_empty(share) {
-            index
-        } else {
-            share.start
-        }..index + 1;
+    let (total, mut spent) = (steps.iter().map(|(cost, _)| cost).sum::<usize>(), 0);
+    let schedule = |(cost, step)| {
         spent += cost;
-    }
-    (
-        steps.into_iter().map(|(step, _)| step).collect(),
-        schedule.into(),
-    )
+        ((spent - 1 - cost / 2) * cells / total, step)
+    };
+    steps.into_iter().map(schedule).collect()
 }

@@ -7,13 +7,14 @@
 
 mod level;
 mod spectra;
+mod transform;
 
 use baton_engine::{Block, Error, Port, Stage, State};
 
 use self::level::{Level, Rings};
 use crate::dsp::aligned::Aligned;
 use crate::dsp::fir::{OVERREAD, correlate};
-use crate::dsp::simd::Kernels;
+use crate::dsp::simd::{Kernels, vectorised};
 use crate::plan::{Problem, Setup};
 
 /// One channel of the response, and the channels that it joins.
@@ -46,10 +47,8 @@ struct Convolver {
 }
 
 /// Each level's partition size, and the part of the response that it covers.
-fn partitions(length: usize, block: usize) -> Vec<(usize, std::ops::Range<usize>)> {
-    // One transform cannot be spread, so the largest must be small beside a callback's work.
-    let largest =
-        (32 * block.next_power_of_two()).clamp(2048, if length > 1 << 19 { 32_768 } else { 8192 });
+fn partitions(length: usize) -> Vec<(usize, std::ops::Range<usize>)> {
+    let largest = if length > 1 << 19 { 32_768 } else { 8192 };
     let (mut levels, mut size, mut start) = (Vec::new(), CELL, CELL);
     while start < length {
         let next = if size * GROWTH * 2 >= largest && size > CELL {
@@ -80,7 +79,7 @@ pub(crate) fn stage(
         setup.format.channels,
         paths.iter().map(|path| path.output + 1).max().unwrap_or(1),
     );
-    let partitions = partitions(responses[0].len(), setup.format.block);
+    let partitions = partitions(responses[0].len());
     let largest = partitions.last().map_or(CELL, |(size, _)| *size);
     let levels = partitions
         .into_iter()
@@ -138,9 +137,11 @@ impl Convolver {
         for recent in self.recent.chunks_exact_mut(2 * CELL) {
             recent.copy_within(CELL.., 0);
         }
-        for level in &mut self.levels {
-            level.work(self.kernels, cell, self.now, &self.paths, &mut self.rings);
-        }
+        vectorised!(self.kernels, simd => {
+            for level in &mut self.levels {
+                level.work(simd, cell, self.now, &self.paths, &mut self.rings);
+            }
+        });
     }
 
     /// Replaces `frames` frames of input by output, all within one cell.

@@ -61,7 +61,7 @@ pub(crate) static REVERB: EffectSpec = EffectSpec {
             0.0,
             100.0,
         )
-        .or(40.0),
+        .or(50.0),
         ParamSpec::number(
             "size",
             "the length of the delay lines",

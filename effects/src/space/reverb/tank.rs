@@ -30,7 +30,7 @@ const LINE_MS: [f64; LINES] = [
 const DIFFUSER_MS: [[f64; 4]; 2] = [[1.37, 3.11, 5.89, 10.3], [1.61, 2.71, 6.67, 9.43]];
 const DIFFUSION: [f64; 4] = [0.72, 0.7, 0.62, 0.58];
 /// How fast each pair of lines turns at full modulation.
-const TURN_HZ: [f64; PAIRS] = [0.31, -0.43, 0.53, -0.37, 0.67, -0.59, 0.73, -0.47];
+const TURN_HZ: [f64; PAIRS] = [0.62, -0.86, 1.06, -0.74, 1.34, -1.18, 1.46, -0.94];
 /// Which lines take their side's input inverted.
 const INVERTED: u16 = 0b1011_0001_1101_0010;
 /// Which rows of the matrix are the outputs.

@@ -1,0 +1,133 @@
+use baton_engine::{Automation, HandleError, Panel, Param, Waveform};
+
+use crate::{affine, rack, run, scaler};
+
+fn scale(value: f64) -> Param {
+    Param::new("scale", value, 0.0, 100.0)
+}
+
+fn assert_close(got: &[f32], want: impl Fn(f64) -> f64) {
+    for (frame, &got) in got.iter().enumerate() {
+        assert!(
+            (f64::from(got) - want(frame as f64)).abs() < 1e-5,
+            "frame {frame}: {got}"
+        );
+    }
+}
+
+/// The 30 ms glide from 0 to 1, at 1,000 frames a second.
+fn ease(frame: f64) -> f64 {
+    let t = (frame / 30.0).clamp(0.0, 1.0);
+    t * t * (3.0 - 2.0 * t)
+}
+
+#[test]
+fn a_handle_glides_every_stage_with_the_label() {
+    let mut rack = rack([scaler(scale(1.0)), scaler(scale(1.0))]);
+    let mut handle = rack.handle();
+    std::thread::spawn(move || handle.set("level", "SCALE", 2.0))
+        .join()
+        .unwrap()
+        .unwrap();
+    assert_close(&run(&mut rack, &[1.0; 50]), |frame| {
+        (1.0 + ease(frame)).powi(2)
+    });
+}
+
+#[test]
+fn a_handle_says_why_it_refuses() {
+    let mut handle = rack([scaler(scale(1.0))]).handle();
+    assert_eq!(
+        handle.set("other", "scale", 1.0),
+        Err(HandleError::UnknownLabel)
+    );
+    assert_eq!(
+        handle.set("level", "other", 1.0),
+        Err(HandleError::UnknownParam)
+    );
+    assert_eq!(
+        handle.set("level", "scale", f64::NAN),
+        Err(HandleError::OutOfRange {
+            min: 0.0,
+            max: 100.0
+        })
+    );
+    assert_eq!(
+        (0..2000).find_map(|_| handle.bypass("level", true).err()),
+        Some(HandleError::Full)
+    );
+}
+
+#[test]
+fn a_new_target_in_mid_glide_makes_no_corner() {
+    let mut rack = rack([scaler(scale(1.0))]);
+    let mut output = Vec::new();
+    for target in [2.0, 3.0, 0.5] {
+        rack.set(0, 0, target);
+        output.extend(run(&mut rack, &[1.0; 15]));
+    }
+    assert!(
+        output
+            .windows(3)
+            .all(|three| (three[0] - 2.0 * three[1] + three[2]).abs() < 0.03)
+    );
+}
+
+#[test]
+fn bypass_and_mix_fade_between_wet_and_dry() {
+    let mut rack = rack([affine(3.0, 0.0).with_panel(Panel::new("triple").with(Param::mix(50.0)))]);
+    assert_eq!(run(&mut rack, &[1.0; 5]), [2.0; 5]);
+    rack.bypass(0, true);
+    assert_close(&run(&mut rack, &[1.0; 50]), |frame| 2.0 - ease(frame));
+    rack.bypass(0, false);
+    assert_close(&run(&mut rack, &[1.0; 70]), |frame| {
+        1.0 + ease(frame - 30.0)
+    });
+    rack.set(0, 0, 100.0);
+    assert_close(&run(&mut rack, &[1.0; 50]), |frame| 2.0 + ease(frame));
+}
+
+#[test]
+fn breakpoints_follow_the_inputs_clock_until_overridden() {
+    let fade = Automation::Breakpoints([(0.010, 0.0), (0.020, 1.0)].into());
+    let mut rack = rack([
+        affine(1.0, 0.0).with_latency(5),
+        scaler(scale(0.0).automated(fade)),
+    ]);
+    assert_close(&run(&mut rack, &[1.0; 40]), |frame| {
+        ((frame - 15.0) / 10.0).clamp(0.0, 1.0)
+    });
+    rack.set(1, 0, 0.0);
+    assert_close(&run(&mut rack, &[1.0; 40]), |frame| 1.0 - ease(frame));
+}
+
+#[test]
+fn an_lfo_on_a_logarithmic_parameter_swings_by_ratios() {
+    let lfo = Automation::Lfo {
+        waveform: Waveform::Sine,
+        rate_hz: 20.0,
+        low: 1.0,
+        high: 4.0,
+        phase: 0.0,
+    };
+    let mut rack = rack([scaler(
+        Param::new("scale", 1.0, 0.5, 8.0)
+            .logarithmic()
+            .automated(lfo),
+    )]);
+    assert_close(&run(&mut rack, &[1.0; 100]), |frame| {
+        2.0 * (std::f64::consts::TAU * frame / 50.0).sin().exp2()
+    });
+}
+
+#[test]
+fn a_new_rack_takes_over_a_stage_in_mid_glide() {
+    let (mut old, mut new) = (
+        rack([scaler(scale(1.0))]),
+        rack([affine(1.0, 0.0), scaler(scale(1.0))]),
+    );
+    old.set(0, 0, 2.0);
+    run(&mut old, &[1.0; 10]);
+    assert_eq!(new.adopt(&mut old, &[(0, 0), (1, 0)]), 1);
+    assert_close(&run(&mut new, &[1.0; 30]), |frame| 1.0 + ease(frame + 10.0));
+}

@@ -1,0 +1,11 @@
+//! Filters, the compressor, the reverbs and the containers against independent truths, and one
+//! suite of checks over the whole catalog.
+
+mod compressor;
+mod conformance;
+mod containers;
+mod convolution;
+mod filters;
+mod random_racks;
+mod reference;
+mod reverb;
