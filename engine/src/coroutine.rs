@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::transfer::{Belongings, Exchange, Successor, Ticket};
+use crate::transfer::{Belongings, Successor, Ticket, lend};
 use crate::{Block, Cause, Error, Port};
 
 /// How a coroutine came to its end.
@@ -55,9 +55,9 @@ impl Coroutine {
         block: Block,
         belongings: &mut Belongings,
     ) -> Option<(Block, Successor)> {
-        let mut exchange = Exchange::new(block, belongings);
-        let suspended = exchange.lend(self.ticket, |context| self.frame.as_mut().poll(context));
-        exchange.block.zip(exchange.successor).filter(|_| suspended)
+        lend(self.ticket, block, belongings, |context| {
+            self.frame.as_mut().poll(context)
+        })
     }
 
     /// Stops the coroutine, and says why it made no hand-off.

@@ -4,6 +4,7 @@
 //! which wakes nothing. All the `unsafe` that this takes is in this file.
 
 use std::any::Any;
+use std::cell::UnsafeCell;
 use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -38,16 +39,16 @@ pub(crate) enum Work {
 pub(crate) struct Ticket(NonZeroU64);
 
 /// What a coroutine may touch during one poll.
-pub(crate) struct Exchange<'a> {
-    pub(crate) block: Option<Block>,
-    pub(crate) successor: Option<Successor>,
+struct Exchange<'a> {
+    block: Option<Block>,
+    successor: Option<Successor>,
     belongings: &'a mut Belongings,
 }
 
 /// An exchange, and the port that it is meant for.
 struct Loan<'a> {
     ticket: Option<Ticket>,
-    exchange: *mut Exchange<'a>,
+    exchange: UnsafeCell<Exchange<'a>>,
 }
 
 /// A clone has a null pointer and another table, so the exchange cannot outlive its poll.
@@ -58,30 +59,54 @@ static LENDING: RawWakerVTable = RawWakerVTable::new(
     |_| {},
 );
 
-impl<'a> Exchange<'a> {
-    #[inline]
-    pub(crate) fn new(block: Block, belongings: &'a mut Belongings) -> Self {
-        Self {
+/// Calls `poll` with a context through which the ticket's port reaches the block and belongings.
+/// Gives the hand-off that the port made, if `poll` says that the coroutine then suspended.
+#[inline(always)]
+pub(crate) fn lend(
+    ticket: Option<Ticket>,
+    block: Block,
+    belongings: &mut Belongings,
+    poll: impl FnOnce(&mut Context<'_>) -> bool,
+) -> Option<(Block, Successor)> {
+    let loan = Loan {
+        ticket,
+        exchange: UnsafeCell::new(Exchange {
             block: Some(block),
             successor: None,
             belongings,
-        }
-    }
+        }),
+    };
+    // SAFETY: none of the table's functions touches the pointer.
+    let waker = ManuallyDrop::new(unsafe { Waker::new((&raw const loan).cast(), &LENDING) });
+    let suspended = poll(&mut Context::from_waker(&waker));
+    let Exchange {
+        block, successor, ..
+    } = loan.exchange.into_inner();
+    block.zip(successor).filter(|_| suspended)
+}
 
-    /// Calls `poll` with a context through which the ticket's port reaches this exchange.
-    #[inline]
-    pub(crate) fn lend<R>(
+/// A port, borrowed for as long as one of its futures lives.
+struct Claim<'a>(Ticket, PhantomData<&'a mut ()>);
+
+impl Claim<'_> {
+    /// Shows `work` the exchange, if this poll's is meant for this port.
+    #[inline(always)]
+    fn visit<R>(
         &mut self,
-        ticket: Option<Ticket>,
-        poll: impl FnOnce(&mut Context<'_>) -> R,
-    ) -> R {
-        let loan = Loan {
-            ticket,
-            exchange: self,
-        };
-        // SAFETY: none of the table's functions touches the pointer.
-        let waker = ManuallyDrop::new(unsafe { Waker::new((&raw const loan).cast(), &LENDING) });
-        poll(&mut Context::from_waker(&waker))
+        context: &Context<'_>,
+        work: impl FnOnce(&mut Exchange<'_>) -> Poll<R>,
+    ) -> Poll<R> {
+        let waker = context.waker();
+        if !std::ptr::eq(waker.vtable(), &LENDING) {
+            return Poll::Pending;
+        }
+        // SAFETY: only `lend` makes a waker with this table, and its loan outlives the poll.
+        let loan = unsafe { &*waker.data().cast::<Loan<'_>>() };
+        if loan.ticket != Some(self.0) {
+            return Poll::Pending;
+        }
+        // SAFETY: one port holds this ticket and it is borrowed mutably, so this access is unique.
+        work(unsafe { &mut *loan.exchange.get() })
     }
 }
 
@@ -144,8 +169,9 @@ impl<S: 'static> Port<S> {
         work: impl FnOnce(&mut S, &Controls) -> R,
     ) -> impl Future<Output = R> {
         let mut work = Some(work);
+        let mut claim = self.claim();
         poll_fn(move |context| {
-            self.visit(context, |exchange| {
+            claim.visit(context, |exchange| {
                 let Belongings {
                     work: Work::State(state),
                     controls,
@@ -167,8 +193,9 @@ impl<S: 'static> Port<S> {
         &mut self,
         block: &mut Block,
     ) -> impl Future<Output = Result<(), Error>> {
+        let mut claim = self.claim();
         poll_fn(move |context| {
-            self.visit(context, |exchange| match exchange.belongings {
+            claim.visit(context, |exchange| match exchange.belongings {
                 Belongings {
                     work: Work::Effect(effect),
                     controls,
@@ -184,8 +211,9 @@ impl<S: 'static> Port<S> {
         mut outgoing: Option<Block>,
         successor: Successor,
     ) -> impl Future<Output = Block> {
+        let mut claim = self.claim();
         poll_fn(move |context| {
-            self.visit(context, |exchange| match outgoing.take() {
+            claim.visit(context, |exchange| match outgoing.take() {
                 Some(block) => {
                     (exchange.block, exchange.successor) = (Some(block), Some(successor));
                     Poll::Pending
@@ -196,23 +224,8 @@ impl<S: 'static> Port<S> {
         })
     }
 
-    /// Shows `work` the exchange, if this poll's is meant for this port.
-    #[inline]
-    fn visit<R>(
-        &mut self,
-        context: &Context<'_>,
-        work: impl FnOnce(&mut Exchange<'_>) -> Poll<R>,
-    ) -> Poll<R> {
-        let waker = context.waker();
-        if !std::ptr::eq(waker.vtable(), &LENDING) {
-            return Poll::Pending;
-        }
-        // SAFETY: only `lend` makes a waker with this table, and its loan outlives the poll.
-        let loan = unsafe { &*waker.data().cast::<Loan<'_>>() };
-        if loan.ticket != Some(self.ticket) {
-            return Poll::Pending;
-        }
-        // SAFETY: one port holds this ticket and it is borrowed mutably, so this access is unique.
-        work(unsafe { &mut *loan.exchange })
+    #[inline(always)]
+    fn claim(&mut self) -> Claim<'_> {
+        Claim(self.ticket, PhantomData)
     }
 }

@@ -8,4 +8,4 @@ mod workload;
 pub use allocator::{CountingAllocator, count_allocations};
 pub use rivals::{Design, Rival};
 pub use stack::ProbedStack;
-pub use workload::{Noise, mixed_rack};
+pub use workload::{Idle, Noise, mixed_rack};

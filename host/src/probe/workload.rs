@@ -2,6 +2,18 @@
 
 use std::fmt::Write;
 
+use baton_engine::{Block, Effect, Error};
+
+/// An effect that does nothing, for timing the way from one stage to the next.
+pub struct Idle;
+
+impl Effect for Idle {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        std::hint::black_box(block);
+        Ok(())
+    }
+}
+
 /// A small seeded generator (SplitMix64), whose sequence never changes between releases.
 #[derive(Clone)]
 pub struct Noise(u64);

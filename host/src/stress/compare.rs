@@ -5,13 +5,13 @@ use std::hint::black_box;
 
 use anyhow::{Context, Result};
 use baton_effects::Options;
-use baton_engine::{Block, Effect, Error, Format, Rack, Stage};
+use baton_engine::{Block, Format, Rack, Stage};
 use serde_json::json;
 
 use super::clock::{self, Times};
 use super::{Outcome, Trial};
 use crate::language::RackFile;
-use crate::probe::{Design, Noise, ProbedStack, Rival, count_allocations, mixed_rack};
+use crate::probe::{Design, Idle, Noise, ProbedStack, Rival, count_allocations, mixed_rack};
 
 const SIZES: [usize; 6] = [1, 8, 64, 512, 10_000, 100_000];
 /// The stack that each design is given, which is what a thread gets by default on macOS.
@@ -28,15 +28,6 @@ const DESIGNS: [(&str, Option<Design>); 4] = [
     ("central queue", Some(Design::CentralQueue)),
     ("symmetric transfer", None),
 ];
-
-struct Idle;
-
-impl Effect for Idle {
-    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        black_box(block);
-        Ok(())
-    }
-}
 
 enum Chain {
     Baton(Box<Rack>),

@@ -78,7 +78,6 @@ fn run_group<S: Simd, const N: usize, const ORDER: usize>(
     channels: &mut [&mut [f64]; N],
 ) {
     let lanes = S::f64s::LEN;
-    let matrices = &matrices[..2 * lanes * (lanes + ORDER)];
     let zero = S::f64s::splat(simd, 0.0);
     let frames = channels[0].len();
     let mut memories = [zero; N];
@@ -87,6 +86,8 @@ fn run_group<S: Simd, const N: usize, const ORDER: usize>(
         memories[n] = S::f64s::from_slice(simd, &rows[n][at..][..lanes]);
     }
     for start in (0..frames / lanes).map(|step| step * lanes) {
+        // Left to itself, the compiler hoists the matrices out of the loop and onto the stack.
+        let matrices = &std::hint::black_box(matrices)[..2 * lanes * (lanes + ORDER)];
         // For each channel, the outputs and the next memories.
         let mut sums = [[zero; 2]; N];
         for input in 0..lanes {
