@@ -58,6 +58,7 @@ pub struct RackBuilder {
     open: Vec<Open>,
     bypass_on_fault: bool,
     keep_whole: bool,
+    rehearsing: bool,
 }
 
 impl RackBuilder {
@@ -72,6 +73,18 @@ impl RackBuilder {
             open: Vec::new(),
             bypass_on_fault: false,
             keep_whole: false,
+            rehearsing: false,
+        }
+    }
+
+    /// A builder that stands where this one does, but drops each stage that it is given. It shows
+    /// whether a large rack can be built, without holding its memory, and cannot build it.
+    #[doc(hidden)]
+    pub fn rehearsal(&self) -> Self {
+        Self {
+            chain: Chain::new(self.format(), self.latency()),
+            rehearsing: true,
+            ..Self::new(self.input)
         }
     }
 
@@ -199,7 +212,7 @@ impl RackBuilder {
         so_far.latency += node.latency;
         so_far.tail = Tail::in_series(so_far.tail, node.tail);
         self.chain.last = Some(at);
-        self.nodes[at] = Some(node);
+        self.nodes[at] = (!self.rehearsing).then_some(node);
     }
 
     /// Points the last stage of the current branch back at its container.

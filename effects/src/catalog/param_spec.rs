@@ -1,7 +1,5 @@
 //! How a parameter describes itself.
 
-#![allow(dead_code)]
-
 use crate::Value;
 
 /// A parameter's name, unit, range and default.

@@ -1,7 +1,5 @@
 //! Conversions between the units that people use and those that samples do.
 
-#![allow(dead_code)]
-
 /// Decibels in a factor of two.
 pub(crate) const DB_PER_OCTAVE: f64 = 20.0 * std::f64::consts::LOG10_2;
 

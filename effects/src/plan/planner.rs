@@ -1,4 +1,4 @@
-//! Walks a description once, without recursion, and feeds the engine's builder.
+//! Walks a description without recursion, and feeds the engine's builder.
 
 use baton_engine::{FixedDelay, Format, Panel, RackBuilder};
 
@@ -29,10 +29,23 @@ struct Planner<'a> {
     open: Vec<Open>,
 }
 
+/// A rack that grows past this is rehearsed to its end, so that one over the limit never takes it.
+const REHEARSAL_BYTES: u64 = 64 << 20;
+
 pub(super) fn plan(
     description: &Description,
     builder: &mut RackBuilder,
     options: &Options,
+) -> Result<Report, Problem> {
+    let rehearsal = builder.rehearsal();
+    walk(description, builder, options, Some(rehearsal))
+}
+
+fn walk(
+    description: &Description,
+    builder: &mut RackBuilder,
+    options: &Options,
+    mut rehearsal: Option<RackBuilder>,
 ) -> Result<Report, Problem> {
     let count = description.items().len();
     // A reload holds the old rack and the new, inside a crossfade with a chain for each.
@@ -58,6 +71,10 @@ pub(super) fn plan(
     };
     let mut index = 0;
     while index < count {
+        let taken = planner.ledger.effect_bytes + planner.ledger.engine_bytes;
+        if let Some(mut rehearsal) = rehearsal.take_if(|_| taken > REHEARSAL_BYTES) {
+            walk(description, &mut rehearsal, options, None)?;
+        }
         index += planner
             .begin(index, builder)
             .map_err(|problem| problem.at(index))?;

@@ -1,10 +1,10 @@
 //! What an effect is given when it is built.
 
-#![allow(dead_code)]
-
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use baton_engine::{FixedDelay, Format, Panel, Param};
+use baton_engine::{Automation, FixedDelay, Format, Panel, Param};
 use bytemuck::Zeroable;
 
 use super::item::{check_range, reserved};
@@ -21,6 +21,8 @@ pub(super) struct Ledger {
     pub(super) engine_bytes: u64,
     pub(super) warnings: Vec<Problem>,
     pub(super) keys: Keys,
+    /// The bounds of each list of breakpoints, by its address, since copies of a stage share one.
+    bounds: RefCell<HashMap<usize, (f64, f64)>>,
 }
 
 /// One stage's values and surroundings. Asking for a parameter that it lacks is a bug, and panics.
@@ -60,6 +62,14 @@ impl<'a> Setup<'a> {
             (Kind::Number(number), &Value::Samples(count)) => {
                 let time = count * number.unit.per_second()? / self.rate();
                 Some((time, time))
+            }
+            (_, Value::Automated(automation @ Automation::Breakpoints(points))) => {
+                let mut known = self.ledger.bounds.borrow_mut();
+                Some(
+                    *known
+                        .entry(points.as_ptr().addr())
+                        .or_insert_with(|| automation.bounds()),
+                )
             }
             (_, Value::Automated(automation)) => Some(automation.bounds()),
             _ => None,

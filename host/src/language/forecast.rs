@@ -1,7 +1,7 @@
 //! Refuses a rack whose copies of a stage cannot fit, without building them all.
 //!
-//! The planner counts memory as it goes, so it would make 4 GiB of reverbs before it refused
-//! `repeat 100000 { reverb }`.
+//! The planner would refuse it too, in little memory, but only after making 4 GiB of stages one
+//! by one, which for a convolution takes seconds.
 
 use std::collections::HashMap;
 use std::sync::Arc;

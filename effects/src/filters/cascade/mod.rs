@@ -92,7 +92,7 @@ impl Cascade {
         if self.stale != 0 {
             self.tabulate();
         }
-        vectorised!(self.kernels, simd => self.process_many(simd, block));
+        self.process_many(block);
     }
 
     #[inline(never)]
@@ -115,50 +115,71 @@ impl Cascade {
         }
     }
 
-    #[inline(always)]
-    fn process_many<S: Simd>(&mut self, simd: S, block: &mut Block) {
-        let frames = block.frames();
-        let first = if wavefront::pays_off(S::f64s::LEN, frames) {
+    fn process_many(&mut self, block: &mut Block) {
+        let (kernels, frames) = (self.kernels, block.frames());
+        let first = if wavefront::pays_off(self.lanes, frames) {
             self.in_wavefronts
         } else {
             0
         };
-        let (matrices, wavefronts) = self.tables.split_at(self.wavefronts_start);
-        let (early, late) = self.sections.split_at(first);
-        let matrices = &matrices[state_space::table_length(S::f64s::LEN, first)..];
+        let (matrices, wavefronts) = self.tables.split_at_mut(self.wavefronts_start);
+        let late = Late {
+            sections: &self.sections[first..],
+            matrices: &matrices[state_space::table_length(self.lanes, first)..],
+            first,
+        };
         let (mut channels, scratch) = block.with_scratch();
         let (left, right) = scratch.split_at_mut(frames.next_multiple_of(16) + 16);
         let (left, right) = (&mut left[..frames], &mut right[..frames]);
         let mut rows = &mut *self.memories;
-        while let Some(channel) = channels.next() {
-            let row = rows
-                .split_off_mut(..self.row)
-                .expect("a row for each channel");
-            widen(simd, channel, left);
+        let mut next = |wide: &mut [f64]| {
+            let (channel, row) = (channels.next()?, rows.split_off_mut(..self.row)?);
             if first > 0 {
-                wavefront::run(simd, wavefronts, early.len(), row, left);
+                vectorised!(kernels, simd => widen(simd, channel, wide));
+                wavefront::run(kernels, self.lanes, wavefronts, &mut row[..2 * first], wide);
             }
+            Some((channel, row))
+        };
+        while let Some((channel, row)) = next(left) {
             // Two channels hide each other's latency, and share the loads of the matrices.
-            if let Some(second) = channels.next() {
-                let second_row = rows
-                    .split_off_mut(..self.row)
-                    .expect("a row for each channel");
-                widen(simd, second, right);
-                if first > 0 {
-                    wavefront::run(simd, wavefronts, early.len(), second_row, right);
+            match next(right) {
+                Some((second, second_row)) => {
+                    vectorised!(kernels, simd => late.run(simd, [&mut *channel, second], [&mut *row, second_row], [left, right]));
                 }
-                state_space::run(
-                    simd,
-                    late,
-                    matrices,
-                    [&mut row[2 * first..], &mut second_row[2 * first..]],
-                    [left, right],
-                );
-                narrow(simd, right, second);
-            } else {
-                state_space::run(simd, late, matrices, [&mut row[2 * first..]], [left]);
+                None => {
+                    vectorised!(kernels, simd => late.run(simd, [&mut *channel], [&mut *row], [left]))
+                }
             }
-            narrow(simd, left, channel);
+        }
+    }
+}
+
+/// The sections from `first` on, which no wavefront has run.
+struct Late<'a> {
+    sections: &'a [Biquad],
+    matrices: &'a [f64],
+    first: usize,
+}
+
+impl Late<'_> {
+    /// Finishes `N` channels. `wide` holds what the wavefronts made of them, if any ran.
+    #[inline(always)]
+    fn run<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        channels: [&mut [f32]; N],
+        mut rows: [&mut [f64]; N],
+        mut wide: [&mut [f64]; N],
+    ) {
+        for n in 0..N {
+            if self.first == 0 {
+                widen(simd, channels[n], wide[n]);
+            }
+            rows[n] = &mut std::mem::take(&mut rows[n])[2 * self.first..];
+        }
+        state_space::run(simd, self.sections, self.matrices, rows, &mut wide);
+        for n in 0..N {
+            narrow(simd, wide[n], channels[n]);
         }
     }
 }

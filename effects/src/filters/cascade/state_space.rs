@@ -43,14 +43,14 @@ pub(super) fn run<S: Simd, const N: usize>(
     sections: &[Biquad],
     mut table: &[f64],
     mut rows: [&mut [f64]; N],
-    mut channels: [&mut [f64]; N],
+    channels: &mut [&mut [f64]; N],
 ) {
     let lanes = S::f64s::LEN;
     for (index, group) in sections.chunks(lanes / 2).enumerate() {
         let matrices = table
             .split_off(..table_length(lanes, group.len()))
             .expect("matrices for each group");
-        let (rows, channels, at) = (&mut rows, &mut channels, index * lanes);
+        let (rows, channels, at) = (&mut rows, &mut *channels, index * lanes);
         match group.len() {
             4 if lanes >= 8 => run_group::<S, N, 8>(simd, matrices, rows, at, channels),
             3 if lanes >= 8 => run_group::<S, N, 6>(simd, matrices, rows, at, channels),
@@ -70,6 +70,10 @@ pub(super) fn run<S: Simd, const N: usize>(
 
 /// Runs one group, whose `ORDER` memories are at `at` in each row, over the whole vectors.
 #[inline(always)]
+#[expect(
+    clippy::needless_range_loop,
+    reason = "counted loops unroll into registers"
+)]
 fn run_group<S: Simd, const N: usize, const ORDER: usize>(
     simd: S,
     matrices: &[f64],

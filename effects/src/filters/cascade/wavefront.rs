@@ -12,6 +12,7 @@
 
 use fearless_simd::prelude::*;
 
+use crate::dsp::simd::{Kernels, vectorised};
 use crate::filters::design::Biquad;
 
 /// Four vectors keep two FMA units busy through one section's latency, and fit the registers.
@@ -25,7 +26,9 @@ const MINUS_A1: usize = 2;
 const MINUS_A2: usize = 3;
 /// The product of the b0s up to and including the section.
 const SCALE: usize = 4;
-const ROWS: usize = 5;
+/// Two rows for one channel's memories, divided by that product, while it runs.
+const MEMORIES: usize = 5;
+const ROWS: usize = 7;
 
 /// How many wavefronts a run fills. One that is half empty is no faster than the other kernel.
 fn count(lanes: usize, sections: usize) -> usize {
@@ -40,12 +43,12 @@ pub(super) fn table_length(lanes: usize, sections: usize) -> usize {
 /// Whether a block is long enough to repay filling and draining.
 #[inline(always)]
 pub(super) fn pays_off(lanes: usize, frames: usize) -> bool {
-    frames >= VECTORS * lanes
+    frames >= 2 * VECTORS * lanes
 }
 
-#[inline(always)]
-fn section_at(lanes: usize, vector: usize, lane: usize) -> usize {
-    (lanes - 1 - lane) * VECTORS + vector
+/// Where a section is in each row.
+fn place(lanes: usize, section: usize) -> usize {
+    section % VECTORS * lanes + lanes - 1 - section / VECTORS
 }
 
 /// Fills the table, and says how many sections it covers. It stops where the scaling would fail.
@@ -64,7 +67,6 @@ pub(super) fn tabulate(lanes: usize, sections: &[Biquad], table: &mut [f64]) -> 
             if !(1e-100..1e100).contains(&scale.abs()) {
                 return covered;
             }
-            let place = index % VECTORS * lanes + lanes - 1 - index / VECTORS;
             for (row, value) in [
                 (B1, b1 / b0),
                 (B2, b2 / b0),
@@ -72,7 +74,7 @@ pub(super) fn tabulate(lanes: usize, sections: &[Biquad], table: &mut [f64]) -> 
                 (MINUS_A2, -a2),
                 (SCALE, scale),
             ] {
-                table[row * width + place] = value;
+                table[row * width + place(lanes, index)] = value;
             }
         }
         covered += run.len();
@@ -80,32 +82,40 @@ pub(super) fn tabulate(lanes: usize, sections: &[Biquad], table: &mut [f64]) -> 
     covered
 }
 
-/// Filters one channel in place through the first `sections` sections.
-#[inline(always)]
-pub(super) fn run<S: Simd>(
-    simd: S,
-    table: &[f64],
-    sections: usize,
-    row: &mut [f64],
+/// Filters one channel in place, through as many sections as it has memories for.
+#[inline(never)]
+pub(super) fn run(
+    kernels: Kernels,
+    lanes: usize,
+    table: &mut [f64],
+    memories: &mut [f64],
     samples: &mut [f64],
 ) {
-    let width = VECTORS * S::f64s::LEN;
-    // A frame of its own keeps this kernel's registers and stack apart from the other's.
-    simd.vectorize(
-        #[inline(always)]
-        || {
-            for (table, memories) in table
-                .chunks_exact(ROWS * width)
-                .zip(row[..2 * sections].chunks_mut(2 * width))
-            {
-                run_one(simd, table, memories, samples);
-            }
-        },
-    );
+    let width = VECTORS * lanes;
+    for (table, memories) in table
+        .chunks_exact_mut(ROWS * width)
+        .zip(memories.chunks_mut(2 * width))
+    {
+        let (coefficients, scaled) = table.split_at_mut(MEMORIES * width);
+        let (scales, memories) = (
+            &coefficients[SCALE * width..],
+            memories.as_chunks_mut::<2>().0,
+        );
+        scaled.fill(0.0);
+        for (section, memory) in memories.iter().enumerate() {
+            let at = place(lanes, section);
+            [scaled[at], scaled[width + at]] = memory.map(|value| value / scales[at]);
+        }
+        vectorised!(kernels, simd => sweep(simd, coefficients, scaled, samples));
+        for (section, memory) in memories.iter_mut().enumerate() {
+            let at = place(lanes, section);
+            *memory = [scaled[at], scaled[width + at]].map(|value| value * scales[at]);
+        }
+    }
 }
 
 #[inline(always)]
-fn run_one<S: Simd>(simd: S, table: &[f64], memories: &mut [f64], samples: &mut [f64]) {
+fn sweep<S: Simd>(simd: S, table: &[f64], memories: &mut [f64], samples: &mut [f64]) {
     let (lanes, frames) = (S::f64s::LEN, samples.len());
     let skew = COUPLES * lanes - 1;
     let mut front = Front::load(simd, table, memories);
@@ -147,7 +157,7 @@ impl<'a, S: Simd> Front<'a, S> {
     #[inline(always)]
     fn load(simd: S, table: &'a [f64], memories: &[f64]) -> Self {
         let zeros = [S::f64s::splat(simd, 0.0); VECTORS];
-        let table = &table[..ROWS * VECTORS * S::f64s::LEN];
+        let table = &table[..MEMORIES * VECTORS * S::f64s::LEN];
         let mut front = Self {
             simd,
             table,
@@ -156,39 +166,29 @@ impl<'a, S: Simd> Front<'a, S> {
             second: zeros,
         };
         for vector in 0..VECTORS {
-            let gather = |delay: usize, lane| {
-                memories
-                    .get(2 * section_at(S::f64s::LEN, vector, lane) + delay)
-                    .copied()
-                    .unwrap_or(0.0)
-            };
-            let scale = front.row(SCALE, vector);
-            front.first[vector] = S::f64s::from_fn(simd, |lane| gather(0, lane)) / scale;
-            front.second[vector] = S::f64s::from_fn(simd, |lane| gather(1, lane)) / scale;
+            front.first[vector] = S::f64s::from_slice(simd, &memories[Self::span(0, vector)]);
+            front.second[vector] = S::f64s::from_slice(simd, &memories[Self::span(1, vector)]);
         }
         front
     }
 
     #[inline(always)]
     fn store(&self, memories: &mut [f64]) {
-        let memories = memories.as_chunks_mut::<2>().0;
         for vector in 0..VECTORS {
-            let scale = self.row(SCALE, vector);
-            let (first, second) = (self.first[vector] * scale, self.second[vector] * scale);
-            for lane in 0..S::f64s::LEN {
-                if let Some(memory) = memories.get_mut(section_at(S::f64s::LEN, vector, lane)) {
-                    *memory = [first.as_slice()[lane], second.as_slice()[lane]];
-                }
-            }
+            self.first[vector].store_slice(&mut memories[Self::span(0, vector)]);
+            self.second[vector].store_slice(&mut memories[Self::span(1, vector)]);
         }
     }
 
     #[inline(always)]
+    fn span(row: usize, vector: usize) -> std::ops::Range<usize> {
+        let start = (row * VECTORS + vector) * S::f64s::LEN;
+        start..start + S::f64s::LEN
+    }
+
+    #[inline(always)]
     fn row(&self, row: usize, vector: usize) -> S::f64s {
-        S::f64s::from_slice(
-            self.simd,
-            &self.table[(row * VECTORS + vector) * S::f64s::LEN..][..S::f64s::LEN],
-        )
+        S::f64s::from_slice(self.simd, &self.table[Self::span(row, vector)])
     }
 
     /// Feeds the first section, and gives the last one's output.
@@ -203,7 +203,7 @@ impl<'a, S: Simd> Front<'a, S> {
     #[inline(always)]
     fn couple(&mut self, couple: usize, x: S::f64s, edge: Edge) -> S::f64s {
         let lags = S::i64s::from_fn(self.simd, |lane| {
-            section_at(S::f64s::LEN, 0, lane) as i64 / 2
+            ((S::f64s::LEN - 1 - lane) * COUPLES) as i64
         });
         let idle = match edge {
             Edge::None => None,
