@@ -4,10 +4,12 @@ mod audio;
 #[doc(hidden)]
 pub mod cli;
 pub mod language;
+#[cfg(feature = "live")]
+mod live;
 mod plot;
 #[doc(hidden)]
 pub mod probe;
-#[allow(dead_code, unused_imports)]
+#[cfg_attr(not(feature = "live"), allow(dead_code))]
 mod reload;
 pub mod render;
 mod stress;

@@ -137,7 +137,8 @@ impl Crossfade {
             let old = (source < self.old_channels).then(|| self.old_output.channel(source));
             for (offset, sample) in channel.iter_mut().enumerate() {
                 let new = self.rise(position + offset as u64, self.fade + self.latency);
-                *sample = new * *sample + (1.0 - new) * old.map_or(0.0, |old| old[offset]);
+                // In this form, branches that agree pass exactly.
+                *sample += (1.0 - new) * (old.map_or(0.0, |old| old[offset]) - *sample);
             }
         }
     }

@@ -1,14 +1,22 @@
 //! The command line: one module for each command.
 
 mod check;
+#[cfg(feature = "live")]
+mod devices;
 mod effects;
 mod exit;
 mod info;
+#[cfg(feature = "live")]
+mod live;
 mod manual;
+#[cfg(feature = "live")]
+mod play;
 mod plot;
 mod progress;
 mod rack_args;
 mod render;
+#[cfg(feature = "live")]
+mod sound_args;
 mod stress;
 pub(crate) mod terminal;
 mod values;
@@ -40,6 +48,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Render(render::Render),
+    #[cfg(feature = "live")]
+    Play(play::Play),
+    #[cfg(feature = "live")]
+    Live(live::Live),
+    #[cfg(feature = "live")]
+    Devices(devices::Devices),
     Info(info::Info),
     Stress(stress::Stress),
     Check(check::Check),
@@ -53,6 +67,12 @@ enum Command {
 pub fn main() -> ExitCode {
     exit::status(match Cli::parse().command {
         Command::Render(command) => command.run(),
+        #[cfg(feature = "live")]
+        Command::Play(command) => command.run(),
+        #[cfg(feature = "live")]
+        Command::Live(command) => command.run(),
+        #[cfg(feature = "live")]
+        Command::Devices(command) => command.run(),
         Command::Info(command) => command.run(),
         Command::Stress(command) => command.run(),
         Command::Check(command) => command.run(),

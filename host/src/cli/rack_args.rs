@@ -8,7 +8,7 @@ use baton_engine::Format;
 use clap::Args;
 
 use super::{UsageError, terminal, values};
-use crate::language::{Built, RackFile};
+use crate::language::{Built, Diagnostic, RackFile};
 
 /// The environment variable that overrides the choice of vector instructions.
 const SIMD_VARIABLE: &str = "BATON_SIMD";
@@ -45,12 +45,16 @@ impl RackArgs {
     }
 
     /// Reads the rack. Without one, it is empty.
-    pub(crate) fn load(&self) -> Result<RackFile> {
-        let loaded = match self.path() {
+    pub(crate) fn read(&self) -> Result<RackFile, Diagnostic> {
+        match self.path() {
             Some(path) => RackFile::open(path),
             None => RackFile::parse(&self.text.join("\n")),
-        };
-        loaded.map_err(|diagnostic| {
+        }
+    }
+
+    /// The same, with a failure as the command's error.
+    pub(crate) fn load(&self) -> Result<RackFile> {
+        self.read().map_err(|diagnostic| {
             let mistaken = match (self.path(), self.text.as_slice()) {
                 (Some(path), _) if !path.exists() && path.to_str().is_some_and(is_rack) => {
                     "\n = help: `-r` takes a file; give a rack's text with `-e`"

@@ -26,7 +26,7 @@ mod files;
 mod forecast;
 mod midi;
 mod parser;
-mod quantity;
+pub(crate) mod quantity;
 mod rack_file;
 pub(crate) mod reference;
 pub(crate) mod signature;

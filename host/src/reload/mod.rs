@@ -84,10 +84,6 @@ impl Reloader {
         same.rack
     }
 
-    pub(crate) fn description(&self) -> &Description {
-        &self.outline.description
-    }
-
     /// Each stage's panel, with its knobs where they are now.
     pub(crate) fn panels(&self) -> &[Panel] {
         &self.panels

@@ -4,10 +4,10 @@
 //! in one and the old path in the other. That mixture is neither rack, and may be dry or very loud.
 //! So replacements that could conspire are widened into one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use baton_effects::{Body, Category};
+use baton_effects::{Body, Category, Value};
 
 use super::align::Aligner;
 use super::outline::Outline;
@@ -125,7 +125,28 @@ pub(super) fn widen(mut script: Vec<Step>, old: &Outline, new: &Outline) -> Vec<
     {
         reach[span.start] = reach[span.start].max(span.end);
     }
-    dissolve(script, &reach)
+    let mut script = dissolve(script, &reach);
+    replace_listeners(&mut script, old);
+    dissolve(script, &vec![0; reach.len()])
+}
+
+/// A new tap hears its input fade in, so a stage that is keyed by one must be new and unheard too.
+fn replace_listeners(script: &mut [Step], old: &Outline) {
+    let mut replaced = HashSet::new();
+    for step in script {
+        let items = &old.description.items()[step.old.clone()];
+        let is_cut_off = |value: &Value| matches!(value, Value::Label(label) if replaced.contains(&label.to_lowercase()));
+        match step.action {
+            Action::Keep if items[0].values().iter().any(is_cut_off) => {
+                step.action = Action::Replace
+            }
+            Action::Replace => {
+                let labels = items.iter().filter_map(|item| item.label.as_deref());
+                replaced.extend(labels.map(str::to_lowercase));
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The spans of steps over which a stage was moved.

@@ -170,9 +170,7 @@ fn every_effect_runs_on_unchanged_when_a_stage_is_added_before_it() {
             untouched.play(160),
         );
         let error: Vec<f32> = heard.iter().zip(expected).map(|(a, b)| a - b).collect();
-        let off = error.iter().filter(|error| error.abs() > 1e-5).count();
-        // The fade rounds the input, which may tip a hard decision now and then.
-        assert!(off < 20, "{example}: {off} samples are off");
+        assert!(peak(&error) < 1e-6, "{example}: off by {}", peak(&error));
     }
 }
 
@@ -238,6 +236,22 @@ fn a_knob_set_by_hand_stays_until_its_own_value_is_edited() {
     let same = candidate("chain {}; level: gain -12; gain 0", bench.format);
     bench.deck = Deck::new(bench.reloader.restart(same));
     assert!((level_db(&mut bench) + 20.0).abs() < 0.05);
+}
+
+#[test]
+fn a_key_does_not_dip_while_its_tap_is_replaced() {
+    let duck = "compressor threshold=-40dB ratio=10 key=voice";
+    let mut bench = Bench::new(&format!("voice: tap; gain -30; {duck}"), 2, hum);
+    bench.play(300);
+    let ducked = peak(bench.play(20));
+    assert!(ducked < 0.001);
+    for new in [
+        format!("voice: tap; gain -30; {duck}; chain {{}}"),
+        format!("chain {{ voice: tap }}; gain -30; {duck}; chain {{}}"),
+        format!("chain {{ voice: tap }}; gain -30; chain {{ {duck} }}"),
+    ] {
+        assert!(peak(bench.reload(&new)) < 1.5 * ducked, "{new}");
+    }
 }
 
 #[test]

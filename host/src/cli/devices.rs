@@ -1,0 +1,23 @@
+//! `baton devices`.
+
+use anyhow::Result;
+use clap::Args;
+use cpal::HostId;
+
+use super::terminal;
+use crate::live::devices::{host_named, list};
+
+/// Lists the sound systems and their devices.
+#[derive(Args)]
+#[command(after_help = "The word after `input` or `output` is what --input and --output take.")]
+pub(super) struct Devices {
+    /// List this sound system alone.
+    #[arg(long, value_name = "NAME", value_parser = host_named)]
+    host: Option<HostId>,
+}
+
+impl Devices {
+    pub(super) fn run(self) -> Result<()> {
+        Ok(terminal::print(terminal::printable(list(self.host)))?)
+    }
+}

@@ -1,0 +1,54 @@
+//! `baton live`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::sound_args::{Channels, SoundArgs, channels};
+use crate::audio::Time;
+use crate::live::{self, Buffering, Clock, Source};
+
+const EXAMPLES: &str = "\
+Examples:
+  baton live -r amp.rack --input-channels 1      (save amp.rack to hear the change)
+  baton live -r amp.rack --host alsa --input hw:1 --output hw:1 --block 64
+  baton live -r vocal.rack --osc 9000 --record take.wav
+
+A microphone that can hear the loudspeakers will howl: wear headphones.";
+
+/// Runs an input device through a rack to an output device.
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Live {
+    #[command(flatten)]
+    sound: SoundArgs,
+    /// The input device, or a part of its name.
+    #[arg(long, value_name = "NAME", help_heading = "Devices")]
+    input: Option<String>,
+    /// The device channels that feed the rack. One channel feeds both sides [default: 1,2].
+    #[arg(long, value_name = "LIST", value_parser = channels, help_heading = "Devices")]
+    input_channels: Option<Channels>,
+    /// Whether the two devices share a clock.
+    #[arg(
+        long,
+        default_value = "auto",
+        ignore_case = true,
+        help_heading = "Devices"
+    )]
+    clock: Clock,
+    /// The audio to keep between input and output, at least one block [default: as little as is safe].
+    #[arg(long, value_name = "TIME", help_heading = "Devices")]
+    latency: Option<Time>,
+}
+
+impl Live {
+    pub(super) fn run(self) -> Result<()> {
+        let mut settings = self.sound.into_settings()?;
+        settings.wishes.input = self.input;
+        settings.wishes.input_channels = self.input_channels.map(|Channels(list)| list);
+        let buffering = Buffering {
+            clock: self.clock,
+            latency: self.latency,
+        };
+        live::run(Source::Device(buffering), settings)
+    }
+}

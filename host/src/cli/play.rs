@@ -1,0 +1,48 @@
+//! `baton play`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueHint};
+
+use super::sound_args::SoundArgs;
+use crate::audio::Time;
+use crate::live::{self, Programme, Source};
+use crate::render::refuse_overwriting_input;
+
+const EXAMPLES: &str = "\
+Examples:
+  baton play album.flac -r room.rack
+  baton play riff.wav --loop -r amp.rack      (save amp.rack to hear the change)
+  baton play pink -e 'lowpass 2k' --duration 10s";
+
+/// Plays a file through a rack.
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Play {
+    /// The audio file, `-` for stdin, or a test signal such as sine:440Hz or pink.
+    #[arg(value_name = "IN", value_hint = ValueHint::FilePath)]
+    path: PathBuf,
+    /// Start this far into the file.
+    #[arg(long, value_name = "TIME")]
+    start: Option<Time>,
+    /// Go back to the start at the end of the file.
+    #[arg(long = "loop")]
+    repeats: bool,
+    #[command(flatten)]
+    sound: SoundArgs,
+}
+
+impl Play {
+    pub(super) fn run(self) -> Result<()> {
+        if let Some(recording) = &self.sound.record {
+            refuse_overwriting_input(&self.path, recording)?;
+        }
+        let programme = Programme {
+            path: self.path,
+            start: self.start,
+            repeats: self.repeats,
+        };
+        live::run(Source::Programme(programme), self.sound.into_settings()?)
+    }
+}

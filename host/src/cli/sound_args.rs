@@ -1,0 +1,170 @@
+//! The flags that `baton play` and `baton live` share.
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use baton_effects::limits;
+use clap::{Args, ValueHint, value_parser};
+use cpal::HostId;
+
+use super::{RackArgs, UsageError, values};
+use crate::audio::{Container, Time};
+use crate::live::devices::{Wishes, host_named};
+use crate::live::{Display, INPUT_GAINS_DB, Settings};
+
+#[derive(Args)]
+pub(super) struct SoundArgs {
+    #[command(flatten)]
+    rack: RackArgs,
+    /// Change the level before the rack.
+    #[arg(long, value_name = "DB", default_value = "0dB", value_parser = gain, allow_hyphen_values = true)]
+    input_gain: f64,
+    /// Stop after this long.
+    #[arg(long, value_name = "TIME")]
+    duration: Option<Time>,
+    /// Save the output: as 32-bit float WAV, or as 24-bit FLAC.
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub(super) record: Option<PathBuf>,
+    /// Let the recording replace a file.
+    #[arg(long, requires = "record")]
+    force: bool,
+    /// Print status lines, even on a terminal.
+    #[arg(long)]
+    plain: bool,
+    /// Print only warnings and errors.
+    #[arg(long, short)]
+    quiet: bool,
+
+    /// The sound system, such as jack, pulseaudio or alsa [default: the first that is running].
+    #[arg(long, value_name = "NAME", value_parser = host_named, help_heading = "Devices")]
+    host: Option<HostId>,
+    /// The output device, or a part of its name. `baton devices` lists them.
+    #[arg(long, value_name = "NAME", help_heading = "Devices")]
+    output: Option<String>,
+    /// The device channels that the rack feeds, such as 3,4 [default: the first].
+    #[arg(long, value_name = "LIST", value_parser = channels, help_heading = "Devices")]
+    output_channels: Option<Channels>,
+    /// The sample rate of the rack and the output [default: whichever spares resampling].
+    #[arg(long, value_name = "HZ", value_parser = values::rate, help_heading = "Devices")]
+    rate: Option<u32>,
+    /// The frames in each of the device's callbacks.
+    #[arg(long, value_name = "FRAMES", value_parser = value_parser!(u32).range(1..=16_384), help_heading = "Devices")]
+    block: Option<u32>,
+
+    /// Take /baton/LABEL/PARAM over OSC, from this machine alone unless an address is given.
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = socket, help_heading = "Control")]
+    osc: Option<SocketAddr>,
+    /// The MIDI input for the rack's midi( ) mappings, or a part of its name [default: all].
+    #[arg(long, value_name = "NAME", help_heading = "Control")]
+    midi: Option<String>,
+}
+
+impl SoundArgs {
+    pub(super) fn into_settings(self) -> Result<Settings> {
+        let output_channels = self.output_channels.map(|Channels(list)| list);
+        let list = output_channels.as_deref().unwrap_or_default();
+        if (1..list.len()).any(|at| list[..at].contains(&list[at])) {
+            return Err(UsageError::new("--output-channels names a channel twice").into());
+        }
+        if let Some(path) = &self.record {
+            Container::for_path(path)
+                .map_err(|_| UsageError::new("--record writes .wav, .flac and .raw"))?;
+        }
+        Ok(Settings {
+            rack: self.rack,
+            wishes: Wishes {
+                host: self.host,
+                output: self.output,
+                rate: self.rate,
+                block: self.block,
+                output_channels,
+                ..Wishes::default()
+            },
+            input_gain_db: self.input_gain,
+            duration: self.duration,
+            osc: self.osc,
+            midi: self.midi,
+            record: self.record,
+            force: self.force,
+            display: match (self.quiet, self.plain) {
+                (true, _) => Display::Quiet,
+                (false, true) => Display::Lines,
+                (false, false) => Display::Auto,
+            },
+        })
+    }
+}
+
+/// Device channels, counted from 0.
+#[derive(Clone)]
+pub(super) struct Channels(pub(super) Vec<usize>);
+
+/// Channels as people count them: `1`, `3,4` or `1-6`.
+pub(super) fn channels(text: &str) -> Result<Channels, String> {
+    let hint = || {
+        format!(
+            "write up to {0} channels from 1 to {0}, such as 1 or 3,4 or 1-6",
+            limits::CHANNELS
+        )
+    };
+    let number = |text: &str| {
+        text.trim()
+            .parse()
+            .ok()
+            .filter(|n| (1..=limits::CHANNELS).contains(n))
+    };
+    let mut list = Vec::new();
+    for part in text.split(',') {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let range = number(first)
+            .zip(number(last))
+            .filter(|(first, last)| first <= last);
+        let (first, last) = range.ok_or_else(hint)?;
+        list.extend(first - 1..last);
+    }
+    (list.len() <= limits::CHANNELS)
+        .then_some(Channels(list))
+        .ok_or_else(hint)
+}
+
+fn gain(text: &str) -> Result<f64, String> {
+    let text = text.trim().to_ascii_lowercase().replace('−', "-");
+    let db = text.trim_end_matches("db").trim().parse().ok();
+    db.filter(|db| INPUT_GAINS_DB.contains(db)).ok_or_else(|| {
+        let (least, most) = INPUT_GAINS_DB.into_inner();
+        format!("write a gain from {least}dB to {most:+}dB, such as +6dB")
+    })
+}
+
+fn socket(text: &str) -> Result<SocketAddr, String> {
+    let address = match text.parse::<u16>() {
+        Ok(port) => Some((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => text
+            .to_socket_addrs()
+            .ok()
+            .and_then(|mut found| found.next()),
+    };
+    address
+        .ok_or_else(|| "write a port such as 9000, or 0.0.0.0:9000 to let other machines in".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn channels_are_counted_from_one() {
+        assert_eq!(channels("2, 5-7,1").unwrap().0, [1, 4, 5, 6, 0]);
+        for bad in ["", "0", "65", "3-2", "left", "1-64,1"] {
+            assert!(channels(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_bare_port_is_on_loopback() {
+        assert_eq!(socket("9000").unwrap().to_string(), "127.0.0.1:9000");
+        assert_eq!(socket("[::1]:9000").unwrap().to_string(), "[::1]:9000");
+        assert!(socket("90000").is_err());
+    }
+}

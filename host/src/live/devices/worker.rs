@@ -1,0 +1,167 @@
+//! The thread that opens, holds and closes streams. A call into a sound system can block for as
+//! long as its server hangs, and nothing else may wait for that.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use cpal::traits::{DeviceTrait, StreamTrait};
+use cpal::{ErrorKind, Stream};
+
+use super::finder::{self, Found};
+use super::offer::refusal;
+use super::priority::RealTime;
+use super::{Choice, Direction, Offer, System, Wishes, hush_alsa};
+use crate::live::clocks::Capture;
+use crate::live::event::{Event, Events};
+use crate::live::realtime::{Callback, Gauges};
+
+/// What the devices that were found can do.
+pub(in crate::live) struct Offers {
+    pub(in crate::live) output: Offer,
+    pub(in crate::live) input: Option<Offer>,
+}
+
+/// Streams to open on the devices that were last found.
+pub(in crate::live) struct Streams {
+    pub(in crate::live) output: (Choice, Callback),
+    pub(in crate::live) input: Option<(Choice, Capture)>,
+    pub(in crate::live) gauges: Arc<Gauges>,
+}
+
+/// Streams that have started.
+pub(in crate::live) struct Running {
+    /// The first error that ends either.
+    pub(in crate::live) failure: Arc<OnceLock<cpal::Error>>,
+    pub(in crate::live) priority_refused: bool,
+}
+
+enum Request {
+    Find(Wishes, bool),
+    Start(Box<Streams>),
+    Close(Sender<()>),
+}
+
+pub(in crate::live) struct Worker(Sender<Request>);
+
+impl Worker {
+    pub(in crate::live) fn spawn(events: Events) -> Result<Self> {
+        let (sender, requests) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("devices".into());
+        thread.spawn(move || serve(&requests, &events))?;
+        Ok(Self(sender))
+    }
+
+    /// Answers with [`Event::Found`].
+    pub(in crate::live) fn find(&self, wishes: Wishes, with_input: bool) {
+        let _ = self.0.send(Request::Find(wishes, with_input));
+    }
+
+    /// Answers with [`Event::Started`].
+    pub(in crate::live) fn start(&self, streams: Streams) {
+        let _ = self.0.send(Request::Start(Box::new(streams)));
+    }
+
+    /// Closes the streams, and waits up to `patience` for that.
+    pub(in crate::live) fn close(&self, patience: Duration) {
+        let (sender, closed) = mpsc::channel();
+        let _ = self.0.send(Request::Close(sender));
+        let _ = closed.recv_timeout(patience);
+    }
+}
+
+fn serve(requests: &Receiver<Request>, events: &Events) {
+    let (mut found, mut open) = (None, Vec::new());
+    for request in requests {
+        hush_alsa();
+        match request {
+            Request::Find(wishes, with_input) => {
+                // PulseAudio's callbacks run on a thread that starts with the connection.
+                let _priority = RealTime::ask();
+                let offers = finder::find(&wishes, with_input).map(|devices| {
+                    let (output, input) = found.insert(devices);
+                    Box::new(Offers {
+                        output: output.offer.clone(),
+                        input: input.as_ref().map(|input| input.offer.clone()),
+                    })
+                });
+                events.send(Event::Found(offers));
+            }
+            Request::Start(streams) => {
+                let (output, input) = found.as_ref().expect("devices are found first");
+                let running = start(*streams, output, input.as_ref(), &mut open);
+                events.send(Event::Started(running.context(output.offer.host)));
+            }
+            Request::Close(closed) => {
+                open.clear();
+                found = None;
+                let _ = closed.send(());
+            }
+        }
+    }
+}
+
+fn start(
+    streams: Streams,
+    output: &Found,
+    input: Option<&Found>,
+    open: &mut Vec<Stream>,
+) -> Result<Running> {
+    // JACK gives its clients whatever priority its server has.
+    let is_jack = System::of(output.offer.host) == System::Jack;
+    let priority = (!is_jack).then(RealTime::ask);
+    let failure = Arc::new(OnceLock::new());
+    let on_error = |counts_xruns: bool| {
+        let (gauges, failure) = (streams.gauges.clone(), failure.clone());
+        move |error: cpal::Error| match error.kind() {
+            ErrorKind::Xrun => gauges.xruns.add(u64::from(counts_xruns)),
+            ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied => {}
+            _ => drop(failure.set(error)),
+        }
+    };
+
+    if let (Some((choice, mut capture)), Some(input)) = (streams.input, input) {
+        let gauges = streams.gauges.clone();
+        let stream = input.device.build_input_stream_raw(
+            choice.config,
+            choice.format,
+            move |data, info| {
+                capture.run(data.bytes(), Instant::now());
+                let times = info.timestamp();
+                let latency = times.callback.saturating_duration_since(times.capture);
+                gauges.input_latency.set(latency.as_secs_f32());
+                gauges.input_callbacks.add(1);
+            },
+            // JACK tells each client of the same xrun.
+            on_error(!is_jack),
+            None,
+        );
+        let stream = stream.and_then(playing);
+        open.push(stream.map_err(|error| refusal(&input.offer.id, Direction::Input, &error))?);
+    }
+
+    let ((choice, mut callback), gauges) = (streams.output, streams.gauges.clone());
+    let stream = output.device.build_output_stream_raw(
+        choice.config,
+        choice.format,
+        move |data, info| {
+            callback.run(data.bytes_mut(), Instant::now());
+            let times = info.timestamp();
+            let latency = times.playback.saturating_duration_since(times.callback);
+            gauges.output_latency.set(latency.as_secs_f32());
+        },
+        on_error(true),
+        None,
+    );
+    let stream = stream.and_then(playing);
+    open.push(stream.map_err(|error| refusal(&output.offer.id, Direction::Output, &error))?);
+    Ok(Running {
+        failure,
+        priority_refused: matches!(priority, Some(None)),
+    })
+}
+
+fn playing(stream: Stream) -> Result<Stream, cpal::Error> {
+    stream.play().map(|()| stream)
+}

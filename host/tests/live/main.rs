@@ -1,0 +1,12 @@
+//! `baton play`, `live` and `devices` against real sound servers that each test starts for itself.
+//!
+//! A busy machine makes callbacks late but cannot change samples, so only samples are asserted.
+
+#![cfg(all(feature = "live", target_os = "linux"))]
+
+mod alsa;
+mod jack;
+mod process;
+mod pulseaudio;
+mod signal;
+mod studio;
