@@ -38,15 +38,19 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
         .collect()
 }
 
+/// Decides line by line, since a file that two editors have touched may hold both.
 fn utf8_or_windows(bytes: &[u8]) -> String {
     let specials: Vec<char> = WINDOWS_1252.chars().collect();
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|&byte| match byte {
-            0x80..0xa0 => specials[usize::from(byte - 0x80)],
-            _ => char::from(byte),
-        }));
+    for line in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+        match str::from_utf8(line) {
+            Ok(line) => text.push_str(line),
+            Err(_) => text.extend(line.iter().map(|&byte| match byte {
+                0x80..0xa0 => specials[usize::from(byte - 0x80)],
+                _ => char::from(byte),
+            })),
+        }
     }
     text
 }
@@ -69,6 +73,8 @@ mod tests {
     fn bytes_that_are_not_utf8_are_windows_1252() {
         let text = decode(b"\x93caf\xe9\x94\xa0\x966 \x80\x9f").unwrap();
         assert_eq!(text, "“café”\u{a0}–6 €Ÿ");
+        let mixed = decode(b"\xef\xbb\xbf# caf\xe9\ngain \xe2\x88\x926").unwrap();
+        assert_eq!(mixed, "# café\ngain −6");
     }
 
     #[test]
