@@ -151,6 +151,28 @@ impl Block {
         result
     }
 
+    /// Shows `work` every channel in whole cache lines, so with stale samples after the last frame.
+    #[inline(always)]
+    pub(crate) fn for_each_line(&self, mut work: impl FnMut(&[f32; LINE])) {
+        let buffer = &**self.0;
+        let mut start = buffer.origin;
+        for _ in 0..buffer.channels {
+            for at in (start..start + buffer.frames).step_by(LINE) {
+                work(buffer.samples[at..].first_chunk().expect("whole lines"));
+            }
+            start += buffer.stride;
+        }
+    }
+
+    /// Zeroes the stale samples that [`for_each_line`](Self::for_each_line) shows.
+    pub(crate) fn clear_padding(&mut self) {
+        let frames = self.0.frames;
+        for channel in 0..self.0.channels {
+            let start = self.start_of(channel);
+            self.0.samples[start + frames..start + frames.next_multiple_of(LINE)].fill(0.0);
+        }
+    }
+
     #[inline]
     fn start_of(&self, channel: usize) -> usize {
         assert!(channel < self.0.channels, "no such channel");
@@ -174,6 +196,7 @@ fn split_channels(
 }
 
 impl Drop for Block {
+    #[cold]
     #[inline(never)]
     fn drop(&mut self) {
         // SAFETY: this is the only place that takes the box, and the block is not used again.

@@ -154,6 +154,7 @@ impl Controls {
         self.drive_in_pieces(effect, block)
     }
 
+    #[cold]
     #[inline(never)]
     fn drive_in_pieces(&mut self, effect: &mut dyn Effect, block: &mut Block) -> Result<(), Error> {
         let (frames, inputs) = (block.frames(), block.channel_count());

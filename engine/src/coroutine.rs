@@ -1,5 +1,6 @@
 //! A stage's state machine, and how it is started and resumed.
 
+use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
@@ -18,7 +19,7 @@ pub(crate) enum Ending {
 /// An `async` block with the means to start it again in the same memory.
 pub(crate) struct Coroutine {
     frame: Pin<Box<dyn Frame>>,
-    ticket: Option<Ticket>,
+    ticket: Ticket,
 }
 
 impl Coroutine {
@@ -36,12 +37,12 @@ impl Coroutine {
                 ending: None,
                 state: PhantomData,
             }),
-            ticket: None,
+            ticket: Ticket::VOID,
         }
     }
 
     pub(crate) fn start(&mut self) {
-        self.ticket = Some(self.frame.as_mut().start());
+        self.ticket = self.frame.as_mut().start();
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -52,9 +53,9 @@ impl Coroutine {
     #[inline(always)]
     pub(crate) fn resume(
         &mut self,
-        block: Block,
+        block: &mut Option<Block>,
         belongings: &mut Belongings,
-    ) -> Option<(Block, Successor)> {
+    ) -> Option<Successor> {
         lend(self.ticket, block, belongings, |context| {
             self.frame.as_mut().poll(context)
         })
@@ -106,6 +107,7 @@ where
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> bool {
         let this = self.project();
         let Some(future) = this.future.as_pin_mut() else {
+            cold_path();
             return false;
         };
         *this.ending = Some(
@@ -116,6 +118,7 @@ where
                 Err(payload) => Ending::Failed(Cause::panic(payload)),
             },
         );
+        cold_path();
         false
     }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use fearless_simd::Level;
 
 use crate::block::Home;
-use crate::finite::{is_finite, zero_non_finite};
 use crate::float_mode::FlushDenormals;
 use crate::handle::Inbox;
 use crate::node::{Node, Shared, Status};
@@ -30,7 +29,6 @@ pub struct Rack {
     tail: Option<Tail>,
     block_bytes: usize,
     position: u64,
-    non_finite_inputs: u64,
 }
 
 impl Rack {
@@ -78,6 +76,7 @@ impl Rack {
                 shared,
                 home,
                 first_unreported: 0,
+                non_finite_inputs: 0,
                 times: None,
             },
             panels,
@@ -90,7 +89,6 @@ impl Rack {
             tail,
             block_bytes: FixedDelay::bytes(largest.with_channels(2 * largest.channels + 4), 0),
             position: 0,
-            non_finite_inputs: 0,
         };
         rack.reset();
         rack
@@ -197,10 +195,7 @@ impl Rack {
     }
 
     /// The one entrance to the stages.
-    fn run(&mut self, mut block: Block) -> Option<Block> {
-        if !is_finite(self.trampoline.shared.level, &block) {
-            self.non_finite_inputs += zero_non_finite(&mut block);
-        }
+    fn run(&mut self, block: Block) -> Option<Block> {
         let _mode = FlushDenormals::new();
         self.trampoline.run(block)
     }
@@ -257,7 +252,7 @@ impl Rack {
     /// branches is left out, as is an old stage that has stopped. Returns how many were taken.
     pub fn adopt(&mut self, old: &mut Self, pairs: &[(usize, usize)]) -> usize {
         self.position = old.position;
-        self.non_finite_inputs = old.non_finite_inputs;
+        self.trampoline.non_finite_inputs = old.trampoline.non_finite_inputs;
         pairs
             .iter()
             .filter(|&&(stage, old_stage)| self.adopt_stage(stage, old, old_stage).is_some())
@@ -291,7 +286,7 @@ impl Rack {
     pub fn reset(&mut self) {
         (
             self.position,
-            self.non_finite_inputs,
+            self.trampoline.non_finite_inputs,
             self.trampoline.first_unreported,
         ) = (0, 0, 0);
         self.trampoline.shared.dry.reset();
@@ -346,7 +341,7 @@ impl Rack {
 
     /// How many input samples were NaN or infinite, and so were zeroed.
     pub fn non_finite_inputs(&self) -> u64 {
-        self.non_finite_inputs
+        self.trampoline.non_finite_inputs
     }
 
     /// Each stage's panel as it was built, in order, with a container before its contents.

@@ -101,7 +101,9 @@ impl Source {
         block.set_span(self.position, frames.clamp(1, self.format.block));
         block.set_channel_count(self.format.channels);
         let _mode = FlushDenormals::new();
-        if let Some((block, _)) = self.coroutine.resume(block, &mut self.belongings) {
+        let mut slot = Some(block);
+        let yielded = self.coroutine.resume(&mut slot, &mut self.belongings);
+        if let Some((block, _)) = slot.zip(yielded) {
             self.position += block.frames() as u64;
             return Ok(Some(self.block.insert(block)));
         }

@@ -20,8 +20,7 @@ pub struct Stage {
 async fn run_effect(mut port: Port) -> Result<Block, Error> {
     let mut block = port.receive().await;
     loop {
-        port.apply_effect(&mut block).await?;
-        block = port.pass(block).await;
+        block = port.apply_and_pass(block).await?;
     }
 }
 

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use fearless_simd::{Simd, dispatch};
+
 use crate::block::Home;
 use crate::coroutine::Ending;
-use crate::finite::is_finite;
+use crate::finite::{is_finite, zero_non_finite};
 use crate::node::{Node, Shared, Status};
 use crate::transfer::Successor;
 use crate::{Block, Cause, Error};
@@ -17,96 +19,111 @@ pub(crate) struct Trampoline {
     pub(crate) home: Arc<Home>,
     /// No node before this one has a fault to report.
     pub(crate) first_unreported: usize,
+    /// How many input samples were NaN or infinite, and so were zeroed.
+    pub(crate) non_finite_inputs: u64,
     /// The time spent in each node, while that is measured.
     pub(crate) times: Option<Box<[Duration]>>,
 }
 
 impl Trampoline {
     /// Runs one block through the rack. `None` means that a stage made off with it.
+    #[inline(never)]
     pub(crate) fn run(&mut self, block: Block) -> Option<Block> {
-        if self.times.is_some() {
-            self.relay::<true>(block)
-        } else {
-            self.relay::<false>(block)
-        }
+        // Choosing the SIMD level once lets each hop's check for NaN be a few inline instructions.
+        dispatch!(self.shared.level, simd => self.relay(simd, block))
     }
 
-    #[inline(never)]
-    fn relay<const TIMED: bool>(&mut self, mut block: Block) -> Option<Block> {
+    #[inline(always)]
+    fn relay<S: Simd>(&mut self, simd: S, mut block: Block) -> Option<Block> {
+        if !is_finite(simd, &mut block) {
+            self.non_finite_inputs += zero_non_finite(&mut block);
+        }
+        // The block waits here between stages. Each further move would lengthen every hop.
+        let mut slot = Some(block);
         let (mut at, mut returning) = (0, false);
-        let mut clock = TIMED.then(Instant::now);
+        let mut clock = self.times.is_some().then(Instant::now);
         while at < self.nodes.len() {
-            let offset;
-            (block, offset) = self.hop(at, returning, block)?;
-            if TIMED && let (Some(times), Some(clock)) = (&mut self.times, &mut clock) {
-                let then = std::mem::replace(clock, Instant::now());
-                times[at] += *clock - then;
+            let offset = self.hop(simd, at, returning, &mut slot)?;
+            if let Some(clock) = &mut clock {
+                self.charge(at, clock);
             }
             (at, returning) = (at.wrapping_add_signed(offset), offset <= 0);
         }
-        Some(block)
+        slot
+    }
+
+    /// Adds the time since `clock` to a node's.
+    #[cold]
+    fn charge(&mut self, at: usize, clock: &mut Instant) {
+        let then = std::mem::replace(clock, Instant::now());
+        if let Some(times) = &mut self.times {
+            times[at] += *clock - then;
+        }
     }
 
     /// Resumes one stage, and gives the offset of the successor that it names.
     #[inline(always)]
-    fn hop(&mut self, at: usize, returning: bool, mut block: Block) -> Option<(Block, isize)> {
+    fn hop<S: Simd>(&mut self, simd: S, at: usize, returning: bool, slot: &mut Option<Block>) -> Option<isize> {
         let node = &mut self.nodes[at];
         if !returning {
+            let block = slot.as_mut()?;
             node.span = (block.position(), block.frames());
-            if !node.plain && !node.admit(&mut block, &mut self.shared) {
-                return Some((block, node.next));
+            if !node.plain && !node.admit(block, &mut self.shared) {
+                return Some(node.next);
             }
         }
-        let (mut block, successor) = match node.coroutine.resume(block, &mut node.belongings) {
-            Some(transfer) => transfer,
+        let successor = match node.coroutine.resume(slot, &mut node.belongings) {
+            Some(successor) => successor,
             None => match node.coroutine.ending() {
                 Ending::Finished(block) => {
                     node.stop(Status::Finished);
-                    (block, Successor::Next)
+                    *slot = Some(block);
+                    Successor::Next
                 }
-                Ending::Failed(cause) => return self.contain(at, cause),
+                Ending::Failed(cause) => return self.contain(at, cause, slot),
             },
         };
+        let block = slot.as_mut()?;
         let offset = match successor {
-            Successor::Next => {
-                let fits = (block.position(), block.frames()) == node.span
-                    && block.channel_count() == node.output_channels;
-                if fits && node.holds_dry {
-                    node.mix_dry(&mut block, &self.shared);
+            Successor::Next
+                if (block.position(), block.frames()) == node.span
+                    && block.channel_count() == node.output_channels =>
+            {
+                if node.holds_dry {
+                    node.mix_dry(block, &self.shared);
                 }
-                fits.then_some(node.next)
+                node.next
             }
-            Successor::Branch(index) => node
-                .branches
-                .get(index as usize)
-                .filter(|branch| {
-                    block.frames() <= branch.format.block
-                        && block.channel_count() == branch.format.channels
-                })
-                .map(|branch| branch.offset as isize),
+            Successor::Branch(index)
+                if let Some(branch) = node.branches.get(index as usize)
+                    && block.frames() <= branch.format.block
+                    && block.channel_count() == branch.format.channels =>
+            {
+                branch.offset as isize
+            }
+            _ => {
+                let error = Error::new("its successor cannot take the block that it handed on");
+                return self.contain(at, Cause::Error(error), slot);
+            }
         };
-        let cause = match offset {
-            Some(offset) if is_finite(self.shared.level, &block) => return Some((block, offset)),
-            Some(_) => Cause::NonFinite,
-            None => Cause::Error(Error::new(
-                "its successor cannot take the block that it handed on",
-            )),
-        };
-        drop(block);
-        self.contain(at, cause)
+        if !is_finite(simd, block) {
+            return self.contain(at, Cause::NonFinite, slot);
+        }
+        Some(offset)
     }
 
-    /// Silences a failed stage and carries on with its successor.
+    /// Silences a failed stage, and gives the offset of its successor.
     #[cold]
-    fn contain(&mut self, at: usize, cause: Cause) -> Option<(Block, isize)> {
+    fn contain(&mut self, at: usize, cause: Cause, slot: &mut Option<Block>) -> Option<isize> {
         let node = &mut self.nodes[at];
         node.stop(Status::Faulted {
             cause,
             reported: false,
         });
         self.first_unreported = self.first_unreported.min(at);
-        let mut block = self.home.take()?;
-        node.stand_in(&mut block, &self.shared, false);
-        Some((block, node.next))
+        // Wherever the stage left the block, it comes back by way of its home.
+        *slot = None;
+        node.stand_in(slot.insert(self.home.take()?), &self.shared, false);
+        Some(node.next)
     }
 }

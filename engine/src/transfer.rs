@@ -6,9 +6,9 @@
 use std::any::Any;
 use std::cell::UnsafeCell;
 use std::future::poll_fn;
+use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
@@ -36,18 +36,38 @@ pub(crate) enum Work {
 
 /// Tells one port from every other in the process.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Ticket(NonZeroU64);
+pub(crate) struct Ticket(u64);
+
+impl Ticket {
+    /// The ticket of no port.
+    pub(crate) const VOID: Self = Self(0);
+}
 
 /// What a coroutine may touch during one poll.
 struct Exchange<'a> {
-    block: Option<Block>,
+    block: &'a mut Option<Block>,
     successor: Option<Successor>,
     belongings: &'a mut Belongings,
 }
 
+impl Exchange<'_> {
+    /// Takes the outgoing block if there is one. Otherwise gives out this poll's block.
+    #[inline(always)]
+    fn trade(&mut self, outgoing: &mut Option<Block>, successor: Successor) -> Poll<Block> {
+        match outgoing.take() {
+            Some(block) => {
+                (*self.block, self.successor) = (Some(block), Some(successor));
+                Poll::Pending
+            }
+            None if self.successor.is_some() => Poll::Pending,
+            None => self.block.take().map_or(Poll::Pending, Poll::Ready),
+        }
+    }
+}
+
 /// An exchange, and the port that it is meant for.
 struct Loan<'a> {
-    ticket: Option<Ticket>,
+    ticket: Ticket,
     exchange: UnsafeCell<Exchange<'a>>,
 }
 
@@ -60,18 +80,18 @@ static LENDING: RawWakerVTable = RawWakerVTable::new(
 );
 
 /// Calls `poll` with a context through which the ticket's port reaches the block and belongings.
-/// Gives the hand-off that the port made, if `poll` says that the coroutine then suspended.
+/// Gives the successor that the port named, if `poll` says that the coroutine then suspended.
 #[inline(always)]
 pub(crate) fn lend(
-    ticket: Option<Ticket>,
-    block: Block,
+    ticket: Ticket,
+    block: &mut Option<Block>,
     belongings: &mut Belongings,
     poll: impl FnOnce(&mut Context<'_>) -> bool,
-) -> Option<(Block, Successor)> {
+) -> Option<Successor> {
     let loan = Loan {
         ticket,
         exchange: UnsafeCell::new(Exchange {
-            block: Some(block),
+            block,
             successor: None,
             belongings,
         }),
@@ -79,10 +99,7 @@ pub(crate) fn lend(
     // SAFETY: none of the table's functions touches the pointer.
     let waker = ManuallyDrop::new(unsafe { Waker::new((&raw const loan).cast(), &LENDING) });
     let suspended = poll(&mut Context::from_waker(&waker));
-    let Exchange {
-        block, successor, ..
-    } = loan.exchange.into_inner();
-    block.zip(successor).filter(|_| suspended)
+    loan.exchange.into_inner().successor.filter(|_| suspended)
 }
 
 /// A port, borrowed for as long as one of its futures lives.
@@ -98,11 +115,13 @@ impl Claim<'_> {
     ) -> Poll<R> {
         let waker = context.waker();
         if !std::ptr::eq(waker.vtable(), &LENDING) {
+            cold_path();
             return Poll::Pending;
         }
         // SAFETY: only `lend` makes a waker with this table, and its loan outlives the poll.
         let loan = unsafe { &*waker.data().cast::<Loan<'_>>() };
-        if loan.ticket != Some(self.0) {
+        if loan.ticket != self.0 {
+            cold_path();
             return Poll::Pending;
         }
         // SAFETY: one port holds this ticket and it is borrowed mutably, so this access is unique.
@@ -130,8 +149,8 @@ pub struct Port<S = ()> {
 
 impl<S: 'static> Port<S> {
     pub(crate) fn new() -> (Self, Ticket) {
-        static ISSUED: AtomicU64 = AtomicU64::new(0);
-        let ticket = Ticket(NonZeroU64::MIN.saturating_add(ISSUED.fetch_add(1, Ordering::Relaxed)));
+        static ISSUED: AtomicU64 = AtomicU64::new(Ticket::VOID.0 + 1);
+        let ticket = Ticket(ISSUED.fetch_add(1, Ordering::Relaxed));
         (
             Self {
                 ticket,
@@ -187,20 +206,21 @@ impl<S: 'static> Port<S> {
         })
     }
 
-    /// Runs the stage's [`Effect`] over the block. It does not suspend.
+    /// Runs the stage's [`Effect`] over the block, then does what [`pass`](Self::pass) does. As one
+    /// future, it spares the state machine a trip through memory.
     #[inline]
-    pub(crate) fn apply_effect(
+    pub(crate) fn apply_and_pass(
         &mut self,
-        block: &mut Block,
-    ) -> impl Future<Output = Result<(), Error>> {
-        let mut claim = self.claim();
+        block: Block,
+    ) -> impl Future<Output = Result<Block, Error>> {
+        let (mut claim, mut outgoing) = (self.claim(), Some(block));
         poll_fn(move |context| {
-            claim.visit(context, |exchange| match exchange.belongings {
-                Belongings {
-                    work: Work::Effect(effect),
-                    controls,
-                } => Poll::Ready(controls.drive(&mut **effect, block)),
-                _ => Poll::Pending,
+            claim.visit(context, |exchange| match (&mut outgoing, &mut *exchange.belongings) {
+                (Some(block), Belongings { work: Work::Effect(effect), controls }) => {
+                    controls.drive(&mut **effect, block)?;
+                    exchange.trade(&mut outgoing, Successor::Next).map(Ok)
+                }
+                _ => exchange.trade(&mut None, Successor::Next).map(Ok),
             })
         })
     }
@@ -212,16 +232,7 @@ impl<S: 'static> Port<S> {
         successor: Successor,
     ) -> impl Future<Output = Block> {
         let mut claim = self.claim();
-        poll_fn(move |context| {
-            claim.visit(context, |exchange| match outgoing.take() {
-                Some(block) => {
-                    (exchange.block, exchange.successor) = (Some(block), Some(successor));
-                    Poll::Pending
-                }
-                None if exchange.successor.is_some() => Poll::Pending,
-                None => exchange.block.take().map_or(Poll::Pending, Poll::Ready),
-            })
-        })
+        poll_fn(move |context| claim.visit(context, |exchange| exchange.trade(&mut outgoing, successor)))
     }
 
     #[inline(always)]
