@@ -24,6 +24,12 @@ async fn run_effect(mut port: Port) -> Result<Block, Error> {
     }
 }
 
+/// Not generic and not inlined, so that the state machine is compiled once, in one piece.
+#[inline(never)]
+fn effect_coroutine() -> Coroutine {
+    Coroutine::new(run_effect)
+}
+
 impl Stage {
     /// A stage that runs an effect. It is named after the effect's type.
     pub fn effect<E: Effect>(effect: E) -> Self {
@@ -32,7 +38,7 @@ impl Stage {
             .next()
             .unwrap_or_default();
         Self {
-            coroutine: Coroutine::new(run_effect),
+            coroutine: effect_coroutine(),
             panels: vec![Panel::new(path.rsplit("::").next().unwrap_or(path))],
             fused: false,
             latency: effect.latency(),

@@ -109,7 +109,17 @@ macro_rules! vectorised {
     }};
 }
 
-pub(crate) use vectorised;
+/// A loop that the compiler cannot leave rolled, so that the arrays it indexes stay in registers.
+macro_rules! unrolled {
+    ($index:ident in [$($value:literal),*] $body:block) => {
+        $({
+            let $index: usize = $value;
+            $body
+        })*
+    };
+}
+
+pub(crate) use {unrolled, vectorised};
 
 /// Keeps the baseline kernel's stack frame out of the caller that the other levels share.
 #[cfg(target_arch = "x86_64")]

@@ -8,146 +8,157 @@
 //! out[n]  = a·out[n−1] + (1−a)·held[n]
 //! ```
 //!
-//! Write `held` as `slow + excess`, where `slow` is x through a plain one-pole at r. Then
-//! `excess[n] = max(x[n] − slow[n], r·excess[n−1])`, and all three recurrences are prefix scans.
+//! Any number of steps of the first is still `max(peak, rⁿ·held + sum)`, so both are prefix scans.
+//! Within a vector they run in f32. What carries over to the next is f64, since f32 would stall on
+//! a long release.
 
 use fearless_simd::prelude::*;
 
 use crate::dsp::simd::{Kernels, vectorised};
 
-/// A pole's powers from the first up, one for each lane of the widest vector.
+/// The lanes of the widest vector.
+const MOST_LANES: usize = 16;
+
 #[derive(Clone, Copy, Default)]
-struct Powers([f64; 8]);
+struct Pole {
+    /// To the powers 1, 2, 4, 8 and 16.
+    squares: [f64; 5],
+    /// To each power from the first up.
+    powers: [f32; MOST_LANES],
+}
 
-impl Powers {
+impl Pole {
     fn new(pole: f64) -> Self {
-        let mut power = 1.0;
-        Self(std::array::from_fn(|_| {
-            power *= pole;
-            power
-        }))
-    }
-}
-
-/// Runs `y[n] = pole·y[n−1] + x[n]` across the lanes, or with `MAX` the greater of the two terms.
-struct Scan<S: Simd, const MAX: bool> {
-    simd: S,
-    powers: S::f64s,
-    /// The pole to the power 1, 2 and 4, in all but that many low lanes.
-    steps: [S::f64s; 3],
-    /// The last output, in every lane.
-    last: S::f64s,
-}
-
-impl<S: Simd, const MAX: bool> Scan<S, MAX> {
-    #[inline(always)]
-    fn new(simd: S, Powers(powers): &Powers, last: f64) -> Self {
-        let (lanes, zero) = (
-            S::f64s::from_fn(simd, |lane| lane as f64),
-            S::f64s::splat(simd, 0.0),
-        );
-        let mut steps = [zero; 3];
-        for (step, distance) in steps.iter_mut().zip([1, 2, 4]) {
-            *step = lanes
-                .simd_ge(distance as f64)
-                .select(S::f64s::splat(simd, powers[distance - 1]), zero);
+        let mut powers = [pole; MOST_LANES];
+        for done in [1, 2, 4, 8] {
+            for lane in 0..done {
+                powers[done + lane] = powers[done - 1] * powers[lane];
+            }
         }
         Self {
-            simd,
-            powers: S::f64s::from_slice(simd, &powers[..S::f64s::LEN]),
-            steps,
-            last: S::f64s::splat(simd, last),
+            squares: [1, 2, 4, 8, 16].map(|power| powers[power - 1]),
+            powers: powers.map(|power| power as f32),
         }
-    }
-
-    #[inline(always)]
-    fn join(earlier: S::f64s, decay: S::f64s, now: S::f64s) -> S::f64s {
-        if MAX {
-            (earlier * decay).max(now)
-        } else {
-            earlier.mul_add(decay, now)
-        }
-    }
-
-    #[inline(always)]
-    fn next(&mut self, mut x: S::f64s) -> S::f64s {
-        let lanes = S::f64s::LEN;
-        x = Self::join(x.rotate_elements_right::<1>(), self.steps[0], x);
-        if lanes > 2 {
-            x = Self::join(x.rotate_elements_right::<2>(), self.steps[1], x);
-        }
-        if lanes > 4 {
-            x = Self::join(x.rotate_elements_right::<4>(), self.steps[2], x);
-        }
-        x = Self::join(self.last, self.powers, x);
-        self.last = S::f64s::splat(self.simd, x.as_slice()[lanes - 1]);
-        x
     }
 }
 
-/// Smooths a signal that is never negative. It runs in f64, since f32 stalls on a long release.
+/// A pole, spread over a vector.
+struct Scan<S: Simd> {
+    /// The input's share, which is 1 − pole.
+    gain: f32,
+    /// The pole to the power 1, 2, 4 and 8, in all but that many low lanes.
+    steps: [S::f32s; 4],
+    /// What is left of the state at each lane, and after the whole vector.
+    powers: S::f32s,
+    across: f64,
+}
+
+impl<S: Simd> Scan<S> {
+    #[inline(always)]
+    fn new(simd: S, pole: &Pole) -> Self {
+        let lanes = S::f32s::from_fn(simd, |lane| lane as f32);
+        let zero = S::f32s::splat(simd, 0.0);
+        let mut steps = [zero; 4];
+        for (step, distance) in steps.iter_mut().zip([1, 2, 4, 8]) {
+            *step = lanes
+                .simd_ge(distance as f32)
+                .select(S::f32s::splat(simd, pole.powers[distance - 1]), zero);
+        }
+        Self {
+            gain: (1.0 - pole.squares[0]) as f32,
+            steps,
+            powers: S::f32s::from_slice(simd, &pole.powers[..S::f32s::LEN]),
+            across: pole.squares[S::f32s::LEN.ilog2() as usize],
+        }
+    }
+
+    /// Each lane, plus what is left of the lane `DISTANCE` before it in `earlier`.
+    #[inline(always)]
+    fn step<const DISTANCE: usize>(&self, earlier: S::f32s, now: S::f32s) -> S::f32s {
+        if DISTANCE >= S::f32s::LEN {
+            return now;
+        }
+        earlier
+            .rotate_elements_right::<DISTANCE>()
+            .mul_add(self.steps[DISTANCE.ilog2() as usize], now)
+    }
+
+    /// The next values of `held`.
+    #[inline(always)]
+    fn hold(&self, x: S::f32s, state: &mut f64) -> S::f32s {
+        let (mut peak, mut sum) = (x, x * self.gain);
+        (peak, sum) = (peak.max(self.step::<1>(peak, sum)), self.step::<1>(sum, sum));
+        (peak, sum) = (peak.max(self.step::<2>(peak, sum)), self.step::<2>(sum, sum));
+        (peak, sum) = (peak.max(self.step::<4>(peak, sum)), self.step::<4>(sum, sum));
+        (peak, sum) = (peak.max(self.step::<8>(peak, sum)), self.step::<8>(sum, sum));
+        let held = peak.max(self.powers.mul_add(*state as f32, sum));
+        let (peak, decayed) = (last::<S>(peak), self.across * *state + last::<S>(sum));
+        *state = if peak > decayed { peak } else { decayed };
+        held
+    }
+
+    /// The next values of `out`.
+    #[inline(always)]
+    fn lag(&self, held: S::f32s, state: &mut f64) -> S::f32s {
+        let mut sum = held * self.gain;
+        sum = self.step::<1>(sum, sum);
+        sum = self.step::<2>(sum, sum);
+        sum = self.step::<4>(sum, sum);
+        sum = self.step::<8>(sum, sum);
+        let out = self.powers.mul_add(*state as f32, sum);
+        *state = self.across * *state + last::<S>(sum);
+        out
+    }
+}
+
+#[inline(always)]
+fn last<S: Simd>(vector: S::f32s) -> f64 {
+    f64::from(vector.as_slice()[S::f32s::LEN - 1])
+}
+
+/// Smooths a signal that is never negative.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ballistics {
-    attack: Powers,
-    release: Powers,
-    /// `slow`, `excess` and `out` at the last frame.
-    state: [f64; 3],
+    attack: Pole,
+    release: Pole,
+    /// `held` and `out` at the last frame.
+    state: [f64; 2],
 }
 
 impl Ballistics {
     pub(super) fn set_attack(&mut self, pole: f64) {
-        self.attack = Powers::new(pole);
+        self.attack = Pole::new(pole);
     }
 
     pub(super) fn set_release(&mut self, pole: f64) {
-        self.release = Powers::new(pole);
+        self.release = Pole::new(pole);
     }
 
     pub(super) fn reset(&mut self) {
-        self.state = [0.0; 3];
+        self.state = [0.0; 2];
     }
 
     /// Smooths `values` in place, from inside a kernel.
     #[inline(always)]
     pub(super) fn smooth<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
-        let (lanes, count) = (S::f32s::LEN, values.len() / S::f32s::LEN);
-        if count > 0 {
-            let mut slow = Scan::<S, false>::new(simd, &self.release, self.state[0]);
-            let mut excess = Scan::<S, true>::new(simd, &self.release, self.state[1]);
-            let mut out = Scan::<S, false>::new(simd, &self.attack, self.state[2]);
-            let (release_gain, attack_gain) = (1.0 - self.release.0[0], 1.0 - self.attack.0[0]);
-            let [mut x, mut slowed, mut held] = [[S::f64s::splat(simd, 0.0); 2]; 3];
-            // Each scan runs a vector behind the last, so that none waits for another.
-            for turn in 0..count + 2 {
-                if turn >= 2 {
-                    let early = out.next(held[0] * attack_gain);
-                    early
-                        .narrow(out.next(held[1] * attack_gain))
-                        .store_slice(&mut values[(turn - 2) * lanes..][..lanes]);
-                }
-                if (1..=count).contains(&turn) {
-                    held = [
-                        slowed[0] + excess.next(x[0] - slowed[0]),
-                        slowed[1] + excess.next(x[1] - slowed[1]),
-                    ];
-                }
-                if turn < count {
-                    x = S::f32s::from_slice(simd, &values[turn * lanes..][..lanes])
-                        .widen()
-                        .into();
-                    slowed = [
-                        slow.next(x[0] * release_gain),
-                        slow.next(x[1] * release_gain),
-                    ];
-                }
+        let lanes = S::f32s::LEN;
+        let (whole, rest) = values.split_at_mut(values.len() / lanes * lanes);
+        if !whole.is_empty() {
+            // Two short loops overlap their iterations better than one long one.
+            let [mut held, mut out] = self.state;
+            let release = Scan::new(simd, &self.release);
+            for vector in whole.chunks_exact_mut(lanes) {
+                let x = S::f32s::from_slice(simd, vector);
+                release.hold(x, &mut held).store_slice(vector);
             }
-            self.state = [
-                slow.last.as_slice()[0],
-                excess.last.as_slice()[0],
-                out.last.as_slice()[0],
-            ];
+            let attack = Scan::new(simd, &self.attack);
+            for vector in whole.chunks_exact_mut(lanes) {
+                let x = S::f32s::from_slice(simd, vector);
+                attack.lag(x, &mut out).store_slice(vector);
+            }
+            self.state = [held, out];
         }
-        for value in &mut values[count * lanes..] {
+        for value in rest {
             *value = self.tick(*value);
         }
     }
@@ -160,11 +171,10 @@ impl Ballistics {
 
     #[inline(always)]
     fn tick(&mut self, x: f32) -> f32 {
-        let (x, attack, release) = (f64::from(x), self.attack.0[0], self.release.0[0]);
-        let [slow, excess, out] = &mut self.state;
-        *slow = release * *slow + (1.0 - release) * x;
-        *excess = (release * *excess).max(x - *slow);
-        *out = attack * *out + (1.0 - attack) * (*slow + *excess);
+        let (x, attack, release) = (f64::from(x), self.attack.squares[0], self.release.squares[0]);
+        let [held, out] = &mut self.state;
+        *held = x.max(release * *held + (1.0 - release) * x);
+        *out = attack * *out + (1.0 - attack) * *held;
         *out as f32
     }
 }

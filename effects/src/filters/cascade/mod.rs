@@ -117,38 +117,38 @@ impl Cascade {
 
     fn process_many(&mut self, block: &mut Block) {
         let (kernels, frames) = (self.kernels, block.frames());
-        let first = if wavefront::pays_off(self.lanes, frames) {
-            self.in_wavefronts
+        let (first, skipped) = if self.in_wavefronts > 0 && wavefront::pays_off(self.lanes, frames) {
+            let first = self.in_wavefronts;
+            (first, state_space::table_length(self.lanes, first))
         } else {
-            0
+            (0, 0)
         };
         let (matrices, wavefronts) = self.tables.split_at_mut(self.wavefronts_start);
         let late = Late {
             sections: &self.sections[first..],
-            matrices: &matrices[state_space::table_length(self.lanes, first)..],
+            matrices: &matrices[skipped..],
             first,
         };
         let (mut channels, scratch) = block.with_scratch();
         let (left, right) = scratch.split_at_mut(frames.next_multiple_of(16) + 16);
         let (left, right) = (&mut left[..frames], &mut right[..frames]);
         let mut rows = &mut *self.memories;
-        let mut next = |wide: &mut [f64]| {
-            let (channel, row) = (channels.next()?, rows.split_off_mut(..self.row)?);
-            if first > 0 {
+        while let Some((channel, row)) = channels.next().zip(rows.split_off_mut(..self.row)) {
+            let mut sweep = |channel: &[f32], row: &mut [f64], wide: &mut [f64]| {
                 vectorised!(kernels, simd => widen(simd, channel, wide));
                 wavefront::run(kernels, self.lanes, wavefronts, &mut row[..2 * first], wide);
+            };
+            if first > 0 {
+                sweep(channel, row, left);
             }
-            Some((channel, row))
-        };
-        while let Some((channel, row)) = next(left) {
             // Two channels hide each other's latency, and share the loads of the matrices.
-            match next(right) {
-                Some((second, second_row)) => {
-                    vectorised!(kernels, simd => late.run(simd, [&mut *channel, second], [&mut *row, second_row], [left, right]));
+            if let Some((second, second_row)) = channels.next().zip(rows.split_off_mut(..self.row)) {
+                if first > 0 {
+                    sweep(second, second_row, right);
                 }
-                None => {
-                    vectorised!(kernels, simd => late.run(simd, [&mut *channel], [&mut *row], [left]))
-                }
+                vectorised!(kernels, simd => late.run(simd, [&mut *channel, second], [&mut *row, second_row], [left, right]));
+            } else {
+                vectorised!(kernels, simd => late.run(simd, [&mut *channel], [&mut *row], [left]));
             }
         }
     }

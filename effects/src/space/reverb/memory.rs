@@ -1,5 +1,7 @@
 //! One ring that all of a tank's delay lines share, so that they need only one cursor.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use super::tank::CELL;
@@ -14,7 +16,7 @@ impl Tap {
     /// The place that holds what is written at this one, `frames` later.
     #[inline(always)]
     pub(super) fn delayed(self, frames: usize) -> Self {
-        Self(self.0 - frames as u32)
+        Self(self.0.wrapping_sub(frames as u32))
     }
 }
 
@@ -33,10 +35,10 @@ impl Layout {
 
     /// The ring, in which up to `span` samples can be read from one tap.
     pub(super) fn allocate(self, setup: &mut Setup<'_>, span: usize) -> Result<Memory, Problem> {
-        let mirrored = span.next_multiple_of(CELL);
+        let length = self.length.next_power_of_two();
         Ok(Memory {
-            samples: Aligned::new(setup, self.length + mirrored)?,
-            length: self.length,
+            samples: Aligned::new(setup, length + span.next_multiple_of(CELL))?,
+            mask: length as u32 - 1,
             cursor: 0,
         })
     }
@@ -45,8 +47,8 @@ impl Layout {
 pub(super) struct Memory {
     /// The ring, then a copy of its start, so that no read wraps.
     samples: Aligned<f32>,
-    length: usize,
-    cursor: usize,
+    mask: u32,
+    cursor: u32,
 }
 
 impl Memory {
@@ -54,55 +56,56 @@ impl Memory {
         self.samples.fill(0.0);
     }
 
-    /// The ring as it stands for the next `frames` frames.
+    /// The ring as it stands for the next vector of frames.
     #[inline(always)]
-    pub(super) fn advance(&mut self, frames: usize) -> Ring<'_> {
+    pub(super) fn advance<S: Simd>(&mut self, simd: S) -> Ring<'_, S> {
         let cursor = self.cursor;
-        self.cursor = if cursor + frames == self.length {
-            0
-        } else {
-            cursor + frames
-        };
+        self.cursor = cursor.wrapping_add(S::f32s::LEN as u32);
         Ring {
+            simd,
             samples: &mut self.samples,
-            length: self.length,
+            mask: self.mask,
             cursor,
         }
     }
 }
 
-pub(super) struct Ring<'a> {
+/// Each access slices the ring to its mask, so the compiler checks bounds once for them all.
+pub(super) struct Ring<'a, S> {
+    simd: S,
     samples: &'a mut [f32],
-    length: usize,
-    cursor: usize,
+    mask: u32,
+    cursor: u32,
 }
 
-impl Ring<'_> {
+impl<S: Simd> Ring<'_, S> {
     #[inline(always)]
-    fn index(&self, tap: Tap) -> usize {
-        let index = self.cursor + tap.0 as usize;
-        index.min(index.wrapping_sub(self.length))
+    fn vector(&self, tap: Tap) -> Range<usize> {
+        let index = (self.cursor.wrapping_add(tap.0) & self.mask) as usize;
+        index..index + S::f32s::LEN
+    }
+
+    /// The vector that starts `later` frames after the tap's.
+    #[inline(always)]
+    pub(super) fn read(&self, tap: Tap, later: usize) -> S::f32s {
+        let ring = &self.samples[later..][..self.mask as usize + S::f32s::LEN];
+        S::f32s::from_slice(self.simd, &ring[self.vector(tap)])
+    }
+
+    /// A read across the ring's end sees the value only after [`mirror`](Self::mirror).
+    #[inline(always)]
+    pub(super) fn write(&mut self, tap: Tap, value: S::f32s) {
+        let vector = self.vector(tap);
+        value.store_slice(&mut self.samples[..self.mask as usize + S::f32s::LEN][vector]);
     }
 
     #[inline(always)]
-    pub(super) fn span(&self, tap: Tap, length: usize) -> &[f32] {
-        &self.samples[self.index(tap)..][..length]
-    }
-
-    #[inline(always)]
-    pub(super) fn read<S: Simd>(&self, simd: S, tap: Tap) -> S::f32s {
-        S::f32s::from_slice(simd, self.span(tap, S::f32s::LEN))
-    }
-
-    #[inline(always)]
-    pub(super) fn write<S: Simd>(&mut self, tap: Tap, value: S::f32s) {
-        let index = self.index(tap);
-        value.store_slice(&mut self.samples[index..][..S::f32s::LEN]);
-        if let Some(mirror) = self
-            .samples
-            .get_mut(index + self.length..index + self.length + S::f32s::LEN)
-        {
-            value.store_slice(mirror);
+    pub(super) fn mirror(&mut self) {
+        let (ring, copy) = self.samples.split_at_mut(self.mask as usize + 1);
+        let cells = ring.as_chunks::<CELL>().0;
+        for (cell, copy) in cells.iter().zip(copy.as_chunks_mut::<CELL>().0) {
+            // Hidden from the compiler, which would call `memcpy` for these few vectors.
+            *std::hint::black_box(copy) = *cell;
         }
     }
 }

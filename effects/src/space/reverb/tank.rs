@@ -14,6 +14,7 @@ use std::f64::consts::TAU;
 use fearless_simd::prelude::*;
 
 use super::memory::{Layout, Memory, Ring, Tap};
+use crate::dsp::simd::unrolled;
 use crate::dsp::units::db_to_gain;
 use crate::plan::{Problem, Setup};
 
@@ -53,6 +54,8 @@ pub(super) struct Settings {
 #[derive(Clone, Copy)]
 struct Line {
     write: Tap,
+    /// For a line, the earliest tap of its damping filter.
+    read: Tap,
     frames: u32,
     /// For a diffuser its feedback; for a line the middle tap of its damping filter.
     gain: f32,
@@ -146,19 +149,19 @@ impl Tank {
             most: most_predelay,
             ..Predelay::default()
         };
-        let mut line = |ms: f64| {
+        let mut line = |ms: f64, reach: usize| {
             let frames = next_prime(((ms * frames_per_ms) as usize).max(CELL + spacing));
+            let write = layout.line(frames + reach);
             Line {
-                write: layout.line(frames + spacing),
+                write,
+                read: write.delayed(frames + reach),
                 frames: frames as u32,
                 gain: 0.0,
                 outer_gain: 0.0,
             }
         };
-        let (diffusers, lines) = (
-            DIFFUSER_MS.map(|side| side.map(&mut line)),
-            LINE_MS.map(&mut line),
-        );
+        let diffusers = DIFFUSER_MS.map(|side| side.map(|ms| line(ms, 0)));
+        let lines = LINE_MS.map(|ms| line(ms, spacing));
         setup.reserve(size_of::<Self>())?;
         Ok(Self {
             memory: layout.allocate(setup, CELL + 2 * spacing)?,
@@ -296,41 +299,41 @@ impl Tank {
         let fade = self.move_ramps();
         let lanes = S::f32s::LEN;
         for start in (0..CELL).step_by(lanes) {
-            let mut ring = self.memory.advance(lanes);
+            let mut ring = self.memory.advance(simd);
             let progress =
                 (S::f32s::from_fn(simd, |lane| lane as f32) + start as f32) * (1.0 / CELL as f32);
+            let Predelay {
+                write, from, to, ..
+            } = self.predelay;
+            for (tap, input) in write.into_iter().zip(&self.input) {
+                ring.write(tap, S::f32s::from_slice(simd, &input[start..][..lanes]));
+            }
+            ring.mirror();
             let mut fed = [S::f32s::splat(simd, 0.0); 2];
-            for (side, fed) in fed.iter_mut().enumerate() {
-                let Predelay {
-                    write, from, to, ..
-                } = self.predelay;
-                ring.write::<S>(
-                    write[side],
-                    S::f32s::from_slice(simd, &self.input[side][start..][..lanes]),
-                );
-                let mut signal = ring.read(simd, write[side].delayed(from));
+            unrolled!(side in [0, 1] {
+                let mut signal = ring.read(write[side].delayed(from), 0);
                 if from != to {
-                    signal = (ring.read(simd, write[side].delayed(to)) - signal)
+                    signal = (ring.read(write[side].delayed(to), 0) - signal)
                         .mul_add(fade.at::<S>(0, progress), signal);
                 }
                 signal *= self.level_ramps.at::<S>(0, progress);
                 for diffuser in &self.diffusers[side] {
-                    signal = diffuse(simd, &mut ring, diffuser, signal);
+                    signal = diffuse(&mut ring, diffuser, signal);
                 }
-                *fed = signal;
-            }
+                fed[side] = signal;
+            });
 
             let mut rows = [S::f32s::splat(simd, 0.0); LINES];
-            for pair in 0..PAIRS {
-                let a = read_damped(simd, &ring, &self.lines[2 * pair], self.spacing);
-                let b = read_damped(simd, &ring, &self.lines[2 * pair + 1], self.spacing);
+            unrolled!(pair in [0, 1, 2, 3, 4, 5, 6, 7] {
+                let a = read_damped(&ring, &self.lines[2 * pair], self.spacing);
+                let b = read_damped(&ring, &self.lines[2 * pair + 1], self.spacing);
                 let (cos, sin) = (
                     self.angle_ramps[0].at::<S>(pair, progress),
                     self.angle_ramps[1].at::<S>(pair, progress),
                 );
                 (rows[2 * pair], rows[2 * pair + 1]) =
                     (cos.mul_add(a, sin * b), cos.mul_sub(b, sin * a));
-            }
+            });
             butterflies::<S, 2>(&mut rows);
             butterflies::<S, 4>(&mut rows);
             butterflies::<S, 8>(&mut rows);
@@ -344,17 +347,12 @@ impl Tank {
                     own.mul_add(rows[OUTPUT_ROWS[side]], other * rows[OUTPUT_ROWS[1 - side]]);
                 output.store_slice(&mut self.output[side][start..][..lanes]);
             }
-            for (index, line) in self.lines.iter().enumerate() {
-                let fed = fed[index % 2];
-                ring.write::<S>(
-                    line.write,
-                    if INVERTED >> index & 1 == 1 {
-                        rows[index] - fed
-                    } else {
-                        rows[index] + fed
-                    },
-                );
-            }
+            unrolled!(pair in [0, 1, 2, 3, 4, 5, 6, 7] {
+                for (index, fed) in (2 * pair..).zip(fed) {
+                    let fed = if INVERTED >> index & 1 == 1 { -fed } else { fed };
+                    ring.write(self.lines[index].write, rows[index] + fed);
+                }
+            });
         }
     }
 
@@ -397,23 +395,17 @@ fn trade(samples: &mut [f32], input: &mut [f32; CELL], output: &[f32; CELL], at:
 
 /// A Schroeder all-pass.
 #[inline(always)]
-fn diffuse<S: Simd>(simd: S, ring: &mut Ring<'_>, diffuser: &Line, input: S::f32s) -> S::f32s {
-    let delayed = ring.read(simd, diffuser.write.delayed(diffuser.frames as usize));
+fn diffuse<S: Simd>(ring: &mut Ring<'_, S>, diffuser: &Line, input: S::f32s) -> S::f32s {
+    let delayed = ring.read(diffuser.read, 0);
     let stored = delayed.mul_add(diffuser.gain, input);
-    ring.write::<S>(diffuser.write, stored);
-    delayed - stored * diffuser.gain
+    ring.write(diffuser.write, stored);
+    stored.mul_add(-diffuser.gain, delayed)
 }
 
 #[inline(always)]
-fn read_damped<S: Simd>(simd: S, ring: &Ring<'_>, line: &Line, spacing: usize) -> S::f32s {
-    let lanes = S::f32s::LEN;
-    let span = ring.span(
-        line.write.delayed(line.frames as usize + spacing),
-        lanes + 2 * spacing,
-    );
-    let outer = S::f32s::from_slice(simd, &span[..lanes])
-        + S::f32s::from_slice(simd, &span[2 * spacing..][..lanes]);
-    S::f32s::from_slice(simd, &span[spacing..][..lanes]).mul_add(line.gain, outer * line.outer_gain)
+fn read_damped<S: Simd>(ring: &Ring<'_, S>, line: &Line, spacing: usize) -> S::f32s {
+    let outer = ring.read(line.read, 0) + ring.read(line.read, 2 * spacing);
+    ring.read(line.read, spacing).mul_add(line.gain, outer * line.outer_gain)
 }
 
 /// One round of the fast Hadamard transform.
