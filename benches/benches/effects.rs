@@ -1,7 +1,5 @@
 //! Each effect, and each benchmark rack.
 
-#![expect(missing_docs, reason = "criterion's macros make public functions")]
-
 use baton_benches::Callback;
 use baton_effects::Options;
 use baton_tests::{STEREO, bench_rack, build, catalog_examples};

@@ -1,7 +1,5 @@
 //! The cost of a hop, and how costs grow with a rack's length.
 
-#![expect(missing_docs, reason = "criterion's macros make public functions")]
-
 use std::hint::black_box;
 
 use baton_benches::Callback;

@@ -1,7 +1,5 @@
 //! The filters of `eq512.rack` in baton and in FunDSP, both with f64 state.
 
-#![expect(missing_docs, reason = "criterion's macros make public functions")]
-
 use baton_benches::Callback;
 use baton_effects::Value;
 use baton_host::language::RackFile;

@@ -27,10 +27,18 @@ pub(crate) struct Trampoline {
 
 impl Trampoline {
     /// Runs one block through the rack. `None` means that a stage made off with it.
-    #[inline(never)]
     pub(crate) fn run(&mut self, block: Block) -> Option<Block> {
         // Choosing the SIMD level once lets each hop's check for NaN be a few inline instructions.
-        dispatch!(self.shared.level, simd => self.relay(simd, block))
+        dispatch!(self.shared.level, simd => self.run_at(simd, block))
+    }
+
+    /// Not inlined, or the baseline's stack frame would lie under every other level's.
+    #[inline(never)]
+    fn run_at<S: Simd>(&mut self, simd: S, block: Block) -> Option<Block> {
+        simd.vectorize(
+            #[inline(always)]
+            || self.relay(simd, block),
+        )
     }
 
     #[inline(always)]
@@ -63,7 +71,13 @@ impl Trampoline {
 
     /// Resumes one stage, and gives the offset of the successor that it names.
     #[inline(always)]
-    fn hop<S: Simd>(&mut self, simd: S, at: usize, returning: bool, slot: &mut Option<Block>) -> Option<isize> {
+    fn hop<S: Simd>(
+        &mut self,
+        simd: S,
+        at: usize,
+        returning: bool,
+        slot: &mut Option<Block>,
+    ) -> Option<isize> {
         let node = &mut self.nodes[at];
         if !returning {
             let block = slot.as_mut()?;

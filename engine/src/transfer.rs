@@ -215,12 +215,20 @@ impl<S: 'static> Port<S> {
     ) -> impl Future<Output = Result<Block, Error>> {
         let (mut claim, mut outgoing) = (self.claim(), Some(block));
         poll_fn(move |context| {
-            claim.visit(context, |exchange| match (&mut outgoing, &mut *exchange.belongings) {
-                (Some(block), Belongings { work: Work::Effect(effect), controls }) => {
-                    controls.drive(&mut **effect, block)?;
-                    exchange.trade(&mut outgoing, Successor::Next).map(Ok)
+            claim.visit(context, |exchange| {
+                match (&mut outgoing, &mut *exchange.belongings) {
+                    (
+                        Some(block),
+                        Belongings {
+                            work: Work::Effect(effect),
+                            controls,
+                        },
+                    ) => {
+                        controls.drive(&mut **effect, block)?;
+                        exchange.trade(&mut outgoing, Successor::Next).map(Ok)
+                    }
+                    _ => exchange.trade(&mut None, Successor::Next).map(Ok),
                 }
-                _ => exchange.trade(&mut None, Successor::Next).map(Ok),
             })
         })
     }
@@ -232,7 +240,9 @@ impl<S: 'static> Port<S> {
         successor: Successor,
     ) -> impl Future<Output = Block> {
         let mut claim = self.claim();
-        poll_fn(move |context| claim.visit(context, |exchange| exchange.trade(&mut outgoing, successor)))
+        poll_fn(move |context| {
+            claim.visit(context, |exchange| exchange.trade(&mut outgoing, successor))
+        })
     }
 
     #[inline(always)]

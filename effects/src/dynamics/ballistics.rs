@@ -87,10 +87,22 @@ impl<S: Simd> Scan<S> {
     #[inline(always)]
     fn hold(&self, x: S::f32s, state: &mut f64) -> S::f32s {
         let (mut peak, mut sum) = (x, x * self.gain);
-        (peak, sum) = (peak.max(self.step::<1>(peak, sum)), self.step::<1>(sum, sum));
-        (peak, sum) = (peak.max(self.step::<2>(peak, sum)), self.step::<2>(sum, sum));
-        (peak, sum) = (peak.max(self.step::<4>(peak, sum)), self.step::<4>(sum, sum));
-        (peak, sum) = (peak.max(self.step::<8>(peak, sum)), self.step::<8>(sum, sum));
+        (peak, sum) = (
+            peak.max(self.step::<1>(peak, sum)),
+            self.step::<1>(sum, sum),
+        );
+        (peak, sum) = (
+            peak.max(self.step::<2>(peak, sum)),
+            self.step::<2>(sum, sum),
+        );
+        (peak, sum) = (
+            peak.max(self.step::<4>(peak, sum)),
+            self.step::<4>(sum, sum),
+        );
+        (peak, sum) = (
+            peak.max(self.step::<8>(peak, sum)),
+            self.step::<8>(sum, sum),
+        );
         let held = peak.max(self.powers.mul_add(*state as f32, sum));
         let (peak, decayed) = (last::<S>(peak), self.across * *state + last::<S>(sum));
         *state = if peak > decayed { peak } else { decayed };
@@ -171,7 +183,11 @@ impl Ballistics {
 
     #[inline(always)]
     fn tick(&mut self, x: f32) -> f32 {
-        let (x, attack, release) = (f64::from(x), self.attack.squares[0], self.release.squares[0]);
+        let (x, attack, release) = (
+            f64::from(x),
+            self.attack.squares[0],
+            self.release.squares[0],
+        );
         let [held, out] = &mut self.state;
         *held = x.max(release * *held + (1.0 - release) * x);
         *out = attack * *out + (1.0 - attack) * *held;

@@ -147,7 +147,7 @@ impl Writer {
     }
 
     /// Writes whole interleaved frames.
-    #[allow(dead_code)]
+    #[cfg(feature = "live")]
     pub(crate) fn write_interleaved(&mut self, samples: &[f32]) -> Result<()> {
         self.quantizer.convert(samples, &mut self.pcm);
         self.encode(None)

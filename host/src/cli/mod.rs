@@ -26,7 +26,6 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 pub(crate) use exit::UsageError;
-#[allow(unused_imports)]
 pub(crate) use rack_args::RackArgs;
 
 const EXAMPLES: &str = "\

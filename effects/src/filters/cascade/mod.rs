@@ -117,7 +117,8 @@ impl Cascade {
 
     fn process_many(&mut self, block: &mut Block) {
         let (kernels, frames) = (self.kernels, block.frames());
-        let (first, skipped) = if self.in_wavefronts > 0 && wavefront::pays_off(self.lanes, frames) {
+        let (first, skipped) = if self.in_wavefronts > 0 && wavefront::pays_off(self.lanes, frames)
+        {
             let first = self.in_wavefronts;
             (first, state_space::table_length(self.lanes, first))
         } else {
@@ -142,7 +143,8 @@ impl Cascade {
                 sweep(channel, row, left);
             }
             // Two channels hide each other's latency, and share the loads of the matrices.
-            if let Some((second, second_row)) = channels.next().zip(rows.split_off_mut(..self.row)) {
+            if let Some((second, second_row)) = channels.next().zip(rows.split_off_mut(..self.row))
+            {
                 if first > 0 {
                     sweep(second, second_row, right);
                 }

@@ -110,7 +110,14 @@ impl Level {
             inputs: spectra(inputs)?,
             data: Aligned::new(setup, 2 * size)?,
             newest: 0,
-            steps: plan(size / CELL, inputs, paths, transform.passes(), count),
+            steps: plan(
+                size / CELL,
+                inputs,
+                paths,
+                size / lanes,
+                transform.passes(),
+                count,
+            ),
             next_step: 0,
             transform,
         };
@@ -235,19 +242,19 @@ fn plan(
     cells: usize,
     inputs: usize,
     paths: &[Path],
+    pairs: usize,
     passes: u32,
     partitions: usize,
 ) -> Box<[(usize, Step)]> {
-    // The unit of cost is one pass over one pair.
+    // The unit of cost is one split of one pair.
     const LANE_SPLITS: usize = 6;
-    let pairs = 1 << passes;
     let slices = |count: usize| {
         (0..count).map(move |slice| slice * pairs / count..(slice + 1) * pairs / count)
     };
     let mut steps = Vec::new();
     for input in 0..inputs {
         steps.push((pairs, Step::Load(input)));
-        steps.extend((0..passes).map(|pass| (pairs, Step::Forward(pass))));
+        steps.extend((0..passes).map(|pass| (2 * pairs, Step::Forward(pass))));
         steps.extend(
             slices(cells.div_ceil(4))
                 .map(|slice| (LANE_SPLITS * slice.len(), Step::File(input, slice))),
@@ -258,7 +265,11 @@ fn plan(
             + 2 * partitions * paths.iter().filter(|path| path.output == output).count();
         steps
             .extend(slices(cells).map(|slice| (cost * slice.len(), Step::Multiply(output, slice))));
-        steps.extend((0..passes).rev().map(|pass| (pairs, Step::Inverse(pass))));
+        steps.extend(
+            (0..passes)
+                .rev()
+                .map(|pass| (2 * pairs, Step::Inverse(pass))),
+        );
         steps.push((pairs, Step::Emit(output)));
     }
     let (total, mut spent) = (steps.iter().map(|(cost, _)| cost).sum::<usize>(), 0);

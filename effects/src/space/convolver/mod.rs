@@ -26,8 +26,14 @@ pub(crate) struct Path {
 }
 
 const CELL: usize = 64;
-/// How much larger each level's partitions are than the last's.
-const GROWTH: usize = 8;
+/// The partition sizes after a cell's, each with the length of response beyond which it repays its
+/// transforms. The last waits longer, since its passes make callbacks uneven.
+const LARGER: [(usize, usize); 4] = [
+    (256, 1 << 10),
+    (2048, 1 << 13),
+    (8192, 1 << 15),
+    (32_768, 1 << 19),
+];
 
 struct Convolver {
     kernels: Kernels,
@@ -48,23 +54,12 @@ struct Convolver {
 
 /// Each level's partition size, and the part of the response that it covers.
 fn partitions(length: usize) -> Vec<(usize, std::ops::Range<usize>)> {
-    let largest = if length > 1 << 19 { 32_768 } else { 8192 };
     let (mut levels, mut size, mut start) = (Vec::new(), CELL, CELL);
-    while start < length {
-        let next = if size * GROWTH * 2 >= largest && size > CELL {
-            largest
-        } else {
-            size * GROWTH
-        };
-        // A level must take over enough of the response to repay its transforms.
-        let end = if next > size && length > 4 * next {
-            2 * next
-        } else {
-            length
-        };
-        levels.push((size, start..end));
-        (size, start) = (next, end);
+    for (next, _) in LARGER.into_iter().filter(|&(_, least)| length > least) {
+        levels.push((size, start..2 * next));
+        (size, start) = (next, 2 * next);
     }
+    levels.extend((start < length).then_some((size, start..length)));
     levels
 }
 

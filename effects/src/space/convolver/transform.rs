@@ -4,8 +4,8 @@
 //! ordered bins. So this one runs a pass at a time, in place, and leaves its bins scrambled.
 //!
 //! 2N real samples are a polynomial modulo x²ᴺ + 1, which is the same as N complex ones modulo
-//! xᴺ − i: the first half of the samples are the real parts, and the second the imaginary. Each pass
-//! splits every xᵐ − c into xᵐᐟ² ∓ √c, until only values are left. Multiplying those convolves,
+//! xᴺ − i: the first half of the samples are the real parts, and the second the imaginary. Every
+//! xᵐ − c is split into xᵐᐟ² ∓ √c, until only values are left. Multiplying those convolves,
 //! with a wrap-around that overlap-save discards.
 //!
 //! Data is a row of *pairs*: a vector of real parts, then a vector of imaginary parts.
@@ -53,8 +53,15 @@ fn butterfly<S: Simd, const INVERSE: bool>(
     }
 }
 
+/// Each pair of the first half, with its match in the second.
+#[inline(always)]
+fn halves(data: &mut [f32], pair: usize) -> impl Iterator<Item = (&mut [f32], &mut [f32])> {
+    let (low, high) = data.split_at_mut(data.len() / 2);
+    low.chunks_exact_mut(pair).zip(high.chunks_exact_mut(pair))
+}
+
 pub(super) struct Transform {
-    /// √c for each polynomial of each pass, as a binary heap.
+    /// √c for each polynomial that is split, as a binary heap.
     roots: Box<[[f32; 2]]>,
     /// For each two pairs, a pair of roots for each split that falls within a vector.
     lane_roots: Aligned<f32>,
@@ -97,21 +104,46 @@ impl Transform {
 
     /// How many passes it takes until each polynomial is one pair.
     pub(super) fn passes(&self) -> u32 {
-        self.roots.len().ilog2()
+        self.roots.len().ilog2().div_ceil(2)
     }
 
-    /// Does one pass, or undoes it.
+    #[inline(always)]
+    fn root<S: Simd>(&self, simd: S, node: usize) -> Pair<S> {
+        let [cos, sin] = self.roots[node];
+        [S::f32s::splat(simd, cos), S::f32s::splat(simd, sin)]
+    }
+
+    /// Does one pass, or undoes it. It splits twice, unless only one split is left.
     #[inline(always)]
     pub(super) fn pass<S: Simd, const INVERSE: bool>(&self, simd: S, pass: u32, data: &mut [f32]) {
-        let (pair, length) = (2 * S::f32s::LEN, data.len() >> pass);
-        for (polynomial, &[cos, sin]) in data.chunks_exact_mut(length).zip(&self.roots[1 << pass..])
-        {
-            let root = [S::f32s::splat(simd, cos), S::f32s::splat(simd, sin)];
+        let (pair, length) = (2 * S::f32s::LEN, data.len() >> (2 * pass));
+        for (polynomial, node) in data.chunks_exact_mut(length).zip(1 << (2 * pass)..) {
+            let root = self.root(simd, node);
             let (low, high) = polynomial.split_at_mut(length / 2);
-            for (low, high) in low.chunks_exact_mut(pair).zip(high.chunks_exact_mut(pair)) {
+            if length == 2 * pair {
                 let (a, b) = butterfly::<S, INVERSE>(load(simd, low), load(simd, high), root);
                 store::<S>(a, low);
                 store::<S>(b, high);
+                continue;
+            }
+            let (low_root, high_root) = (self.root(simd, 2 * node), self.root(simd, 2 * node + 1));
+            for ((first, second), (third, fourth)) in halves(low, pair).zip(halves(high, pair)) {
+                let (mut a, mut b) = (load(simd, first), load(simd, second));
+                let (mut c, mut d) = (load(simd, third), load(simd, fourth));
+                if INVERSE {
+                    (a, b) = butterfly::<S, true>(a, b, low_root);
+                    (c, d) = butterfly::<S, true>(c, d, high_root);
+                }
+                (a, c) = butterfly::<S, INVERSE>(a, c, root);
+                (b, d) = butterfly::<S, INVERSE>(b, d, root);
+                if !INVERSE {
+                    (a, b) = butterfly::<S, false>(a, b, low_root);
+                    (c, d) = butterfly::<S, false>(c, d, high_root);
+                }
+                store::<S>(a, first);
+                store::<S>(b, second);
+                store::<S>(c, third);
+                store::<S>(d, fourth);
             }
         }
     }

@@ -297,63 +297,73 @@ impl Tank {
     #[inline(always)]
     fn run_cell<S: Simd>(&mut self, simd: S) {
         let fade = self.move_ramps();
-        let lanes = S::f32s::LEN;
-        for start in (0..CELL).step_by(lanes) {
-            let mut ring = self.memory.advance(simd);
-            let progress =
-                (S::f32s::from_fn(simd, |lane| lane as f32) + start as f32) * (1.0 / CELL as f32);
-            let Predelay {
-                write, from, to, ..
-            } = self.predelay;
-            for (tap, input) in write.into_iter().zip(&self.input) {
-                ring.write(tap, S::f32s::from_slice(simd, &input[start..][..lanes]));
-            }
-            ring.mirror();
-            let mut fed = [S::f32s::splat(simd, 0.0); 2];
-            unrolled!(side in [0, 1] {
-                let mut signal = ring.read(write[side].delayed(from), 0);
-                if from != to {
-                    signal = (ring.read(write[side].delayed(to), 0) - signal)
-                        .mul_add(fade.at::<S>(0, progress), signal);
-                }
-                signal *= self.level_ramps.at::<S>(0, progress);
-                for diffuser in &self.diffusers[side] {
-                    signal = diffuse(&mut ring, diffuser, signal);
-                }
-                fed[side] = signal;
-            });
-
-            let mut rows = [S::f32s::splat(simd, 0.0); LINES];
-            unrolled!(pair in [0, 1, 2, 3, 4, 5, 6, 7] {
-                let a = read_damped(&ring, &self.lines[2 * pair], self.spacing);
-                let b = read_damped(&ring, &self.lines[2 * pair + 1], self.spacing);
-                let (cos, sin) = (
-                    self.angle_ramps[0].at::<S>(pair, progress),
-                    self.angle_ramps[1].at::<S>(pair, progress),
-                );
-                (rows[2 * pair], rows[2 * pair + 1]) =
-                    (cos.mul_add(a, sin * b), cos.mul_sub(b, sin * a));
-            });
-            butterflies::<S, 2>(&mut rows);
-            butterflies::<S, 4>(&mut rows);
-            butterflies::<S, 8>(&mut rows);
-
-            let (own, other) = (
-                self.level_ramps.at::<S>(1, progress),
-                self.level_ramps.at::<S>(2, progress),
-            );
-            for side in 0..2 {
-                let output =
-                    own.mul_add(rows[OUTPUT_ROWS[side]], other * rows[OUTPUT_ROWS[1 - side]]);
-                output.store_slice(&mut self.output[side][start..][..lanes]);
-            }
-            unrolled!(pair in [0, 1, 2, 3, 4, 5, 6, 7] {
-                for (index, fed) in (2 * pair..).zip(fed) {
-                    let fed = if INVERTED >> index & 1 == 1 { -fed } else { fed };
-                    ring.write(self.lines[index].write, rows[index] + fed);
-                }
-            });
+        for start in (0..CELL).step_by(S::f32s::LEN) {
+            // Left to itself, the compiler hoists every tap and gain out of the loop and onto the stack.
+            std::hint::black_box(&mut *self).run_vector(simd, start, &fade);
         }
+    }
+
+    /// Runs the vector of frames at `start` in the cell.
+    #[inline(always)]
+    fn run_vector<S: Simd>(&mut self, simd: S, start: usize, fade: &Ramps<1>) {
+        let lanes = S::f32s::LEN;
+        let mut ring = self.memory.advance(simd);
+        let progress =
+            (S::f32s::from_fn(simd, |lane| lane as f32) + start as f32) * (1.0 / CELL as f32);
+        let Predelay {
+            write, from, to, ..
+        } = self.predelay;
+        for (tap, input) in write.into_iter().zip(&self.input) {
+            ring.write(tap, S::f32s::from_slice(simd, &input[start..][..lanes]));
+        }
+        ring.mirror();
+        let mut fed = [S::f32s::splat(simd, 0.0); 2];
+        unrolled!(side in [0, 1] {
+            let mut signal = ring.read(write[side].delayed(from), 0);
+            if from != to {
+                signal = (ring.read(write[side].delayed(to), 0) - signal)
+                    .mul_add(fade.at::<S>(0, progress), signal);
+            }
+            signal *= self.level_ramps.at::<S>(0, progress);
+            for diffuser in &self.diffusers[side] {
+                signal = diffuse(&mut ring, diffuser, signal);
+            }
+            fed[side] = signal;
+        });
+
+        let mut rows = [S::f32s::splat(simd, 0.0); LINES];
+        unrolled!(pair in [0, 1, 2, 3, 4, 5, 6, 7] {
+            let a = read_damped(&ring, &self.lines[2 * pair], self.spacing);
+            let b = read_damped(&ring, &self.lines[2 * pair + 1], self.spacing);
+            let (cos, sin) = (
+                self.angle_ramps[0].at::<S>(pair, progress),
+                self.angle_ramps[1].at::<S>(pair, progress),
+            );
+            (rows[2 * pair], rows[2 * pair + 1]) =
+                (cos.mul_add(a, sin * b), cos.mul_sub(b, sin * a));
+            if cfg!(debug_assertions) {
+                // Debug checks would otherwise put the sums off, and every tap on the stack.
+                std::hint::black_box(&mut rows);
+            }
+        });
+        butterflies::<S, 2>(&mut rows);
+        butterflies::<S, 4>(&mut rows);
+        butterflies::<S, 8>(&mut rows);
+
+        let (own, other) = (
+            self.level_ramps.at::<S>(1, progress),
+            self.level_ramps.at::<S>(2, progress),
+        );
+        for side in 0..2 {
+            let output = own.mul_add(rows[OUTPUT_ROWS[side]], other * rows[OUTPUT_ROWS[1 - side]]);
+            output.store_slice(&mut self.output[side][start..][..lanes]);
+        }
+        unrolled!(pair in [0, 1, 2, 3, 4, 5, 6, 7] {
+            for (index, fed) in (2 * pair..).zip(fed) {
+                let fed = if INVERTED >> index & 1 == 1 { -fed } else { fed };
+                ring.write(self.lines[index].write, rows[index] + fed);
+            }
+        });
     }
 
     /// Sets the ramps for the next cell, and gives that of the pre-delay's fade.
@@ -405,7 +415,8 @@ fn diffuse<S: Simd>(ring: &mut Ring<'_, S>, diffuser: &Line, input: S::f32s) -> 
 #[inline(always)]
 fn read_damped<S: Simd>(ring: &Ring<'_, S>, line: &Line, spacing: usize) -> S::f32s {
     let outer = ring.read(line.read, 0) + ring.read(line.read, 2 * spacing);
-    ring.read(line.read, spacing).mul_add(line.gain, outer * line.outer_gain)
+    ring.read(line.read, spacing)
+        .mul_add(line.gain, outer * line.outer_gain)
 }
 
 /// One round of the fast Hadamard transform.
