@@ -5,10 +5,10 @@
 
 use std::any::Any;
 use std::cell::UnsafeCell;
-use std::future::poll_fn;
 use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
+use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
@@ -102,17 +102,21 @@ pub(crate) fn lend(
     loan.exchange.into_inner().successor.filter(|_| suspended)
 }
 
-/// A port, borrowed for as long as one of its futures lives.
-struct Claim<'a>(Ticket, PhantomData<&'a mut ()>);
+/// Shows `work` each poll's exchange, if it is meant for this port, until `work` is ready.
+struct Visit<'a, F> {
+    ticket: Ticket,
+    work: F,
+    /// The port stays borrowed for as long as the future lives.
+    port: PhantomData<&'a mut ()>,
+}
 
-impl Claim<'_> {
-    /// Shows `work` the exchange, if this poll's is meant for this port.
+impl<F> Unpin for Visit<'_, F> {}
+
+impl<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>> Future for Visit<'_, F> {
+    type Output = R;
+
     #[inline(always)]
-    fn visit<R>(
-        &mut self,
-        context: &Context<'_>,
-        work: impl FnOnce(&mut Exchange<'_>) -> Poll<R>,
-    ) -> Poll<R> {
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<R> {
         let waker = context.waker();
         if !std::ptr::eq(waker.vtable(), &LENDING) {
             cold_path();
@@ -120,12 +124,12 @@ impl Claim<'_> {
         }
         // SAFETY: only `lend` makes a waker with this table, and its loan outlives the poll.
         let loan = unsafe { &*waker.data().cast::<Loan<'_>>() };
-        if loan.ticket != self.0 {
+        if loan.ticket != self.ticket {
             cold_path();
             return Poll::Pending;
         }
         // SAFETY: one port holds this ticket and it is borrowed mutably, so this access is unique.
-        work(unsafe { &mut *loan.exchange.get() })
+        (self.work)(unsafe { &mut *loan.exchange.get() })
     }
 }
 
@@ -188,21 +192,18 @@ impl<S: 'static> Port<S> {
         work: impl FnOnce(&mut S, &Controls) -> R,
     ) -> impl Future<Output = R> {
         let mut work = Some(work);
-        let mut claim = self.claim();
-        poll_fn(move |context| {
-            claim.visit(context, |exchange| {
-                let Belongings {
-                    work: Work::State(state),
-                    controls,
-                } = exchange.belongings
-                else {
-                    return Poll::Pending;
-                };
-                match ((&mut **state as &mut dyn Any).downcast_mut(), work.take()) {
-                    (Some(state), Some(work)) => Poll::Ready(work(state, controls)),
-                    _ => Poll::Pending,
-                }
-            })
+        self.visit(move |exchange| {
+            let Belongings {
+                work: Work::State(state),
+                controls,
+            } = exchange.belongings
+            else {
+                return Poll::Pending;
+            };
+            match ((&mut **state as &mut dyn Any).downcast_mut(), work.take()) {
+                (Some(state), Some(work)) => Poll::Ready(work(state, controls)),
+                _ => Poll::Pending,
+            }
         })
     }
 
@@ -213,24 +214,17 @@ impl<S: 'static> Port<S> {
         &mut self,
         block: Block,
     ) -> impl Future<Output = Result<Block, Error>> {
-        let (mut claim, mut outgoing) = (self.claim(), Some(block));
-        poll_fn(move |context| {
-            claim.visit(context, |exchange| {
-                match (&mut outgoing, &mut *exchange.belongings) {
-                    (
-                        Some(block),
-                        Belongings {
-                            work: Work::Effect(effect),
-                            controls,
-                        },
-                    ) => {
-                        controls.drive(&mut **effect, block)?;
-                        exchange.trade(&mut outgoing, Successor::Next).map(Ok)
-                    }
-                    _ => exchange.trade(&mut None, Successor::Next).map(Ok),
+        let mut outgoing = Some(block);
+        self.visit(
+            #[inline(always)]
+            move |exchange| {
+                let Belongings { work, controls } = exchange.belongings;
+                if let (Some(block), Work::Effect(effect)) = (&mut outgoing, work) {
+                    controls.drive(&mut **effect, block)?;
                 }
-            })
-        })
+                exchange.trade(&mut outgoing, Successor::Next).map(Ok)
+            },
+        )
     }
 
     #[inline]
@@ -239,14 +233,15 @@ impl<S: 'static> Port<S> {
         mut outgoing: Option<Block>,
         successor: Successor,
     ) -> impl Future<Output = Block> {
-        let mut claim = self.claim();
-        poll_fn(move |context| {
-            claim.visit(context, |exchange| exchange.trade(&mut outgoing, successor))
-        })
+        self.visit(move |exchange| exchange.trade(&mut outgoing, successor))
     }
 
     #[inline(always)]
-    fn claim(&mut self) -> Claim<'_> {
-        Claim(self.ticket, PhantomData)
+    fn visit<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>>(&mut self, work: F) -> Visit<'_, F> {
+        Visit {
+            ticket: self.ticket,
+            work,
+            port: PhantomData,
+        }
     }
 }

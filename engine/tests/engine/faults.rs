@@ -151,3 +151,22 @@ fn a_panic_in_a_glide_leaves_the_block_whole_for_the_next_stage() {
     rack.set(0, 0, 1.0);
     assert_eq!(run(&mut rack, &[1.0; 16]), [0.5; 16]);
 }
+
+#[test]
+fn stale_samples_beyond_the_last_frame_are_no_fault() {
+    struct Litter;
+
+    impl Effect for Litter {
+        fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+            let (position, frames) = (block.position(), block.frames());
+            block.set_span(position, 8);
+            block.channel_mut(0)[frames..].fill(f32::NAN);
+            block.set_span(position, frames);
+            Ok(())
+        }
+    }
+
+    let mut rack = rack([Stage::effect(Litter), affine(2.0, 0.0)]);
+    assert_eq!(run(&mut rack, &[1.0; 11]), [2.0; 11]);
+    assert_eq!((rack.non_finite_inputs(), rack.take_fault()), (0, None));
+}
