@@ -22,7 +22,7 @@ Examples:
   baton stress -r master.rack --profile
   baton stress --chaos --seed 7";
 
-/// Measure how a rack holds its deadline
+/// Measures how a rack holds its deadline
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Stress {
