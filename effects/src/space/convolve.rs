@@ -37,7 +37,8 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         output,
     };
     let paths: Vec<Path> = match (inputs, responses) {
-        (1 | 2, 4) => (0..4)
+        (1 | 2, 4) => [0, 2, 1, 3]
+            .into_iter()
             .map(|response| path(response / 2 % inputs, response, response % 2))
             .collect(),
         (1, 2) => (0..2).map(|side| path(0, side, side)).collect(),

@@ -5,11 +5,14 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::spectra::Spectra;
-use super::transform::{Transform, store};
-use super::{CELL, Path};
+use super::transform::{Transform, add, load, store};
+use super::{CELL, Path, outputs};
 use crate::dsp::aligned::Aligned;
 use crate::dsp::simd::vectorised;
 use crate::plan::{Problem, Setup};
+
+/// How many neighbouring pairs work ahead together, so that memory is read in long stretches.
+const RUN: usize = 4;
 
 /// Past input, and future output that the levels add to. Both are indexed by frame.
 pub(super) struct Rings {
@@ -61,8 +64,8 @@ enum Step {
     Forward(u32),
     /// Finishes these pairs of that input's spectrum, and files them.
     File(usize, Range<usize>),
-    /// Sums these pairs of an output's spectrum, and starts their way back.
-    Multiply(usize, Range<usize>),
+    /// For an output and its paths, sums these pairs of the spectrum, and starts their way back.
+    Multiply(usize, Range<usize>, Range<usize>),
     Inverse(u32),
     Emit(usize),
 }
@@ -78,6 +81,10 @@ pub(super) struct Level {
     inputs: Box<[Spectra]>,
     /// Where the newest partition of input is filed. Older ones follow it.
     newest: usize,
+    /// For each output, what is already summed of its next spectrum.
+    ahead: Aligned<f32>,
+    /// Each run of pairs works ahead at every other partition. This says whose turn it is.
+    turn: usize,
     /// Each step, with the cell of the partition in which it is done.
     steps: Box<[(usize, Step)]>,
     next_step: usize,
@@ -110,6 +117,8 @@ impl Level {
             inputs: spectra(inputs)?,
             data: Aligned::new(setup, 2 * size)?,
             newest: 0,
+            ahead: Aligned::new(setup, 2 * size * outputs(paths))?,
+            turn: 0,
             steps: plan(
                 size / CELL,
                 inputs,
@@ -154,7 +163,8 @@ impl Level {
 
     pub(super) fn reset(&mut self) {
         self.inputs.iter_mut().for_each(Spectra::clear);
-        self.newest = 0;
+        self.ahead.fill(0.0);
+        (self.newest, self.turn) = (0, 0);
     }
 
     /// Does this cell's steps. `now` is the frame at which the cell starts.
@@ -174,7 +184,7 @@ impl Level {
                 .newest
                 .checked_sub(1)
                 .unwrap_or(self.inputs[0].slots() - 1);
-            self.next_step = 0;
+            (self.next_step, self.turn) = (0, self.turn ^ 1);
         }
         while let Some((_, step)) = self
             .steps
@@ -202,21 +212,32 @@ impl Level {
                         .split_lanes::<S, false>(simd, pairs.clone(), data);
                     self.inputs[input].file(simd, self.newest, pairs, data);
                 }
-                Step::Multiply(output, pairs) => {
-                    for (index, path) in paths
-                        .iter()
-                        .filter(|path| path.output == output)
-                        .enumerate()
-                    {
-                        let response = &self.responses[path.response];
-                        self.inputs[path.input].multiply(
-                            simd,
-                            self.newest,
-                            response,
-                            pairs.clone(),
-                            data,
-                            index > 0,
-                        );
+                Step::Multiply(output, own_paths, pairs) => {
+                    let ahead = &mut self.ahead[output * 2 * size..][..2 * size];
+                    for index in pairs.clone() {
+                        let (at, zero) = (index * 2 * lanes, [S::f32s::splat(simd, 0.0); 2]);
+                        let works_ahead = index / RUN % 2 == self.turn;
+                        let (mut now, mut next) = (zero, zero);
+                        if !works_ahead {
+                            now = load(simd, &ahead[at..]);
+                        }
+                        for path in &paths[own_paths.clone()] {
+                            let (input, response) =
+                                (&self.inputs[path.input], &self.responses[path.response]);
+                            if works_ahead {
+                                let sums = input.two_sums(simd, self.newest, response, index);
+                                (now, next) = (add::<S>(now, sums[0]), add::<S>(next, sums[1]));
+                            } else {
+                                now = add::<S>(
+                                    now,
+                                    input.newest_product(simd, self.newest, response, index),
+                                );
+                            }
+                        }
+                        store::<S>(now, &mut data[at..]);
+                        if works_ahead {
+                            store::<S>(next, &mut ahead[at..]);
+                        }
                     }
                     self.transform.split_lanes::<S, true>(simd, pairs, data);
                 }
@@ -260,11 +281,16 @@ fn plan(
                 .map(|slice| (LANE_SPLITS * slice.len(), Step::File(input, slice))),
         );
     }
-    for output in 0..=paths.iter().map(|path| path.output).max().unwrap_or(0) {
-        let cost = LANE_SPLITS
-            + 2 * partitions * paths.iter().filter(|path| path.output == output).count();
-        steps
-            .extend(slices(cells).map(|slice| (cost * slice.len(), Step::Multiply(output, slice))));
+    for output in 0..outputs(paths) {
+        let own = paths.partition_point(|path| path.output < output)
+            ..paths.partition_point(|path| path.output <= output);
+        let cost = LANE_SPLITS + (partitions + 2) * own.len();
+        steps.extend(slices(cells).map(|slice| {
+            (
+                cost * slice.len(),
+                Step::Multiply(output, own.clone(), slice),
+            )
+        }));
         steps.extend(
             (0..passes)
                 .rev()

@@ -28,12 +28,7 @@ pub(crate) struct Path {
 const CELL: usize = 64;
 /// The partition sizes after a cell's, each with the length of response beyond which it repays its
 /// transforms. The last waits longer, since its passes make callbacks uneven.
-const LARGER: [(usize, usize); 4] = [
-    (256, 1 << 10),
-    (2048, 1 << 13),
-    (8192, 1 << 15),
-    (32_768, 1 << 19),
-];
+const LARGER: [(usize, usize); 3] = [(512, 1 << 11), (8192, 1 << 15), (32_768, 1 << 19)];
 
 struct Convolver {
     kernels: Kernels,
@@ -63,17 +58,19 @@ fn partitions(length: usize) -> Vec<(usize, std::ops::Range<usize>)> {
     levels
 }
 
-/// A stage that convolves along `paths` with `responses` times `gain`. All have one length.
+fn outputs(paths: &[Path]) -> usize {
+    paths.last().map_or(1, |path| path.output + 1)
+}
+
+/// A stage that convolves along `paths` with `responses` times `gain`. All have one length, and
+/// the paths are in the order of their outputs.
 pub(crate) fn stage(
     setup: &mut Setup<'_>,
     responses: &[Vec<f32>],
     gain: f32,
     paths: &[Path],
 ) -> Result<Stage, Problem> {
-    let (inputs, outputs) = (
-        setup.format.channels,
-        paths.iter().map(|path| path.output + 1).max().unwrap_or(1),
-    );
+    let (inputs, outputs) = (setup.format.channels, outputs(paths));
     let partitions = partitions(responses[0].len());
     let largest = partitions.last().map_or(CELL, |(size, _)| *size);
     let levels = partitions

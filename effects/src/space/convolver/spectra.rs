@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::transform::{load, store};
+use super::transform::{Pair, load, store};
 use crate::dsp::aligned::Aligned;
 use crate::plan::{Problem, Setup};
 
@@ -49,39 +49,79 @@ impl Spectra {
         }
     }
 
-    /// Sums the products of these inputs, from the `newest` on, with the partitions of a response.
-    /// The sum is added to these pairs of `spectrum`, or replaces them.
+    /// One pair of every partition.
     #[inline(always)]
-    pub(super) fn multiply<S: Simd>(
+    fn row<S: Simd>(&self, index: usize) -> &[f32] {
+        let length = self.slots * 2 * S::f32s::LEN;
+        &self.values[index * length..][..length]
+    }
+
+    /// The product of one pair of the `newest` input with the first partition of a response.
+    #[inline(always)]
+    pub(super) fn newest_product<S: Simd>(
         &self,
         simd: S,
         newest: usize,
         response: &Self,
-        pairs: Range<usize>,
-        spectrum: &mut [f32],
-        add: bool,
-    ) {
-        let (pair, zero) = (2 * S::f32s::LEN, S::f32s::splat(simd, 0.0));
-        let (row, inputs, responses) = (self.slots * pair, &*self.values, &*response.values);
-        for index in pairs {
-            let (older, newer) = inputs[index * row..][..row].split_at(newest * pair);
-            let (early, late) = responses[index * row..][..row].split_at(newer.len());
-            let bins = &mut spectrum[index * pair..];
-            let [re, im] = if add { load(simd, bins) } else { [zero; 2] };
-            let mut sums = [re, zero, im, zero];
-            for (inputs, responses) in [(newer, early), (older, late)] {
-                for (input, response) in inputs.chunks_exact(pair).zip(responses.chunks_exact(pair))
-                {
-                    let ([a, b], [c, d]) = (load(simd, input), load(simd, response));
-                    sums = [
-                        a.mul_add(c, sums[0]),
-                        b.mul_add(d, sums[1]),
-                        a.mul_add(d, sums[2]),
-                        b.mul_add(c, sums[3]),
-                    ];
-                }
+        index: usize,
+    ) -> Pair<S> {
+        let input = load(simd, &self.row::<S>(index)[newest * 2 * S::f32s::LEN..]);
+        Sum::new(simd)
+            .add(input, load(simd, response.row::<S>(index)))
+            .total()
+    }
+
+    /// Sums the products of one pair of the inputs, from the `newest` on, with the partitions of a
+    /// response. Also gives the next such sum, less its [`newest_product`](Self::newest_product).
+    ///
+    /// Memory bounds this work, and the second sum reads no more of it.
+    #[inline(always)]
+    pub(super) fn two_sums<S: Simd>(
+        &self,
+        simd: S,
+        newest: usize,
+        response: &Self,
+        index: usize,
+    ) -> [Pair<S>; 2] {
+        let pair = 2 * S::f32s::LEN;
+        let (older, newer) = self.row::<S>(index).split_at(newest * pair);
+        let (early, late) = response.row::<S>(index).split_at(newer.len());
+        let (mut now, mut next) = (Sum::new(simd), Sum::new(simd));
+        let mut later_input = [S::f32s::splat(simd, 0.0); 2];
+        for (inputs, responses) in [(newer, early), (older, late)] {
+            for (input, response) in inputs.chunks_exact(pair).zip(responses.chunks_exact(pair)) {
+                let (input, response) = (load(simd, input), load(simd, response));
+                (now, next) = (now.add(input, response), next.add(later_input, response));
+                later_input = input;
             }
-            store::<S>([sums[0] - sums[1], sums[2] + sums[3]], bins);
         }
+        [now.total(), next.total()]
+    }
+}
+
+/// A sum of complex products, in four parts that do not wait for each other.
+struct Sum<S: Simd>([S::f32s; 4]);
+
+impl<S: Simd> Sum<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        Self([S::f32s::splat(simd, 0.0); 4])
+    }
+
+    #[inline(always)]
+    fn add(self, [a, b]: Pair<S>, [c, d]: Pair<S>) -> Self {
+        let [ac, bd, ad, bc] = self.0;
+        Self([
+            a.mul_add(c, ac),
+            b.mul_add(d, bd),
+            a.mul_add(d, ad),
+            b.mul_add(c, bc),
+        ])
+    }
+
+    #[inline(always)]
+    fn total(self) -> Pair<S> {
+        let [ac, bd, ad, bc] = self.0;
+        [ac - bd, ad + bc]
     }
 }

@@ -34,6 +34,11 @@ pub(super) fn store<S: Simd>(pair: Pair<S>, values: &mut [f32]) {
     pair[1].store_slice(im);
 }
 
+#[inline(always)]
+pub(super) fn add<S: Simd>(a: Pair<S>, b: Pair<S>) -> Pair<S> {
+    [a[0] + b[0], a[1] + b[1]]
+}
+
 /// (a + w·b, a − w·b), or twice the inverse of that.
 #[inline(always)]
 fn butterfly<S: Simd, const INVERSE: bool>(
