@@ -400,7 +400,7 @@ fn resampling_begins_without_a_seam_and_finds_the_drift() {
 }
 
 #[test]
-#[ignore = "a minute or more in a release build"]
+#[ignore = "it takes minutes"]
 fn an_hour_of_audio_crosses_two_clocks_unbroken() {
     for ppm in [200.0, -200.0] {
         let rig = Rig::new(Device { ppm, ..CARD }, CARD, Cadence::Steady);
