@@ -83,26 +83,22 @@ impl<S: Simd> Scan<S> {
             .mul_add(self.steps[DISTANCE.ilog2() as usize], now)
     }
 
+    /// The same step for the `peak` and the `sum` of `held`.
+    #[inline(always)]
+    fn hold_step<const DISTANCE: usize>(&self, [peak, sum]: [S::f32s; 2]) -> [S::f32s; 2] {
+        [
+            peak.max(self.step::<DISTANCE>(peak, sum)),
+            self.step::<DISTANCE>(sum, sum),
+        ]
+    }
+
     /// The next values of `held`.
     #[inline(always)]
     fn hold(&self, x: S::f32s, state: &mut f64) -> S::f32s {
-        let (mut peak, mut sum) = (x, x * self.gain);
-        (peak, sum) = (
-            peak.max(self.step::<1>(peak, sum)),
-            self.step::<1>(sum, sum),
-        );
-        (peak, sum) = (
-            peak.max(self.step::<2>(peak, sum)),
-            self.step::<2>(sum, sum),
-        );
-        (peak, sum) = (
-            peak.max(self.step::<4>(peak, sum)),
-            self.step::<4>(sum, sum),
-        );
-        (peak, sum) = (
-            peak.max(self.step::<8>(peak, sum)),
-            self.step::<8>(sum, sum),
-        );
+        let mut parts = self.hold_step::<1>([x, x * self.gain]);
+        parts = self.hold_step::<2>(parts);
+        parts = self.hold_step::<4>(parts);
+        let [peak, sum] = self.hold_step::<8>(parts);
         let held = peak.max(self.powers.mul_add(*state as f32, sum));
         let (peak, decayed) = (last::<S>(peak), self.across * *state + last::<S>(sum));
         *state = if peak > decayed { peak } else { decayed };

@@ -60,7 +60,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             output: channel,
         })
         .collect();
-    convolver::stage(setup, &[response], 1.0, &paths)
+    convolver::stage(setup, &[response], 1.0, paths)
 }
 
 fn gain_db(freqs: &[f64], gains: &[f64], freq: f64) -> f64 {

@@ -37,8 +37,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         output,
     };
     let paths: Vec<Path> = match (inputs, responses) {
-        (1 | 2, 4) => [0, 2, 1, 3]
-            .into_iter()
+        (1 | 2, 4) => (0..4)
             .map(|response| path(response / 2 % inputs, response, response % 2))
             .collect(),
         (1, 2) => (0..2).map(|side| path(0, side, side)).collect(),
@@ -57,7 +56,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     setup.check_room((clip.frames() as f64 * ratio) as usize * responses * 4 * size_of::<f32>())?;
     let clip = clip.resampled(setup.format.rate)?;
     // More samples of the same height would add up to more.
-    let stage = convolver::stage(setup, clip.channels(), ratio.recip() as f32, &paths)?;
+    let stage = convolver::stage(setup, clip.channels(), ratio.recip() as f32, paths)?;
     let length = clip.frames() as u64 - 1;
     Ok(stage.with_tail(Some(Tail::finite(length, length))))
 }

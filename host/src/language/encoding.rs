@@ -41,6 +41,7 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
 /// Decides line by line, since a file that two editors have touched may hold both.
 fn utf8_or_windows(bytes: &[u8]) -> String {
     let specials: Vec<char> = WINDOWS_1252.chars().collect();
+    // On a line of Windows-1252, the mark would become three letters that `normalise` keeps.
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let mut text = String::with_capacity(bytes.len());
     for line in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {

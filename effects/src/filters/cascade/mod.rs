@@ -117,6 +117,7 @@ impl Cascade {
 
     fn process_many(&mut self, block: &mut Block) {
         let (kernels, frames) = (self.kernels, block.frames());
+        // `table_length` divides, which a short run over a short block would feel.
         let (first, skipped) = if self.in_wavefronts > 0 && wavefront::pays_off(self.lanes, frames)
         {
             let first = self.in_wavefronts;

@@ -178,7 +178,7 @@ impl Level {
         rings: &mut Rings,
     ) {
         let (size, lanes, cell) = (self.size, S::f32s::LEN, cell & (self.size / CELL - 1));
-        let (start, data) = (now.wrapping_sub(cell * CELL), &mut *self.data);
+        let start = now.wrapping_sub(cell * CELL);
         if cell == 0 {
             self.newest = self
                 .newest
@@ -192,6 +192,7 @@ impl Level {
             .filter(|(due, _)| *due == cell)
         {
             self.next_step += 1;
+            let data = &mut *self.data;
             match step.clone() {
                 Step::Load(input) => {
                     let (older, newer) = (
@@ -213,33 +214,9 @@ impl Level {
                     self.inputs[input].file(simd, self.newest, pairs, data);
                 }
                 Step::Multiply(output, own_paths, pairs) => {
-                    let ahead = &mut self.ahead[output * 2 * size..][..2 * size];
-                    for index in pairs.clone() {
-                        let (at, zero) = (index * 2 * lanes, [S::f32s::splat(simd, 0.0); 2]);
-                        let works_ahead = index / RUN % 2 == self.turn;
-                        let (mut now, mut next) = (zero, zero);
-                        if !works_ahead {
-                            now = load(simd, &ahead[at..]);
-                        }
-                        for path in &paths[own_paths.clone()] {
-                            let (input, response) =
-                                (&self.inputs[path.input], &self.responses[path.response]);
-                            if works_ahead {
-                                let sums = input.two_sums(simd, self.newest, response, index);
-                                (now, next) = (add::<S>(now, sums[0]), add::<S>(next, sums[1]));
-                            } else {
-                                now = add::<S>(
-                                    now,
-                                    input.newest_product(simd, self.newest, response, index),
-                                );
-                            }
-                        }
-                        store::<S>(now, &mut data[at..]);
-                        if works_ahead {
-                            store::<S>(next, &mut ahead[at..]);
-                        }
-                    }
-                    self.transform.split_lanes::<S, true>(simd, pairs, data);
+                    self.multiply(simd, output, &paths[own_paths], pairs.clone());
+                    self.transform
+                        .split_lanes::<S, true>(simd, pairs, &mut self.data);
                 }
                 Step::Inverse(pass) => self.transform.pass::<S, true>(simd, pass, data),
                 Step::Emit(output) => {
@@ -254,6 +231,35 @@ impl Level {
                     }
                 }
             }
+        }
+    }
+
+    /// Sums these pairs of an output's spectrum over its `paths`.
+    #[inline(always)]
+    fn multiply<S: Simd>(&mut self, simd: S, output: usize, paths: &[Path], pairs: Range<usize>) {
+        let (data, zero) = (&mut *self.data, [S::f32s::splat(simd, 0.0); 2]);
+        let ahead = &mut self.ahead[output * data.len()..][..data.len()];
+        for index in pairs {
+            let at = index * 2 * S::f32s::LEN;
+            let factors = paths
+                .iter()
+                .map(|path| (&self.inputs[path.input], &self.responses[path.response]));
+            let mut now = zero;
+            if index / RUN % 2 == self.turn {
+                let mut next = zero;
+                for (input, response) in factors {
+                    let sums = input.two_sums(simd, self.newest, response, index);
+                    (now, next) = (add::<S>(now, sums[0]), add::<S>(next, sums[1]));
+                }
+                store::<S>(next, &mut ahead[at..]);
+            } else {
+                now = load(simd, &ahead[at..]);
+                for (input, response) in factors {
+                    let product = input.newest_product(simd, self.newest, response, index);
+                    now = add::<S>(now, product);
+                }
+            }
+            store::<S>(now, &mut data[at..]);
         }
     }
 }

@@ -59,23 +59,24 @@ fn partitions(length: usize) -> Vec<(usize, std::ops::Range<usize>)> {
 }
 
 fn outputs(paths: &[Path]) -> usize {
-    paths.last().map_or(1, |path| path.output + 1)
+    paths.iter().map(|path| path.output + 1).max().unwrap_or(1)
 }
 
-/// A stage that convolves along `paths` with `responses` times `gain`. All have one length, and
-/// the paths are in the order of their outputs.
+/// A stage that convolves along `paths` with `responses` times `gain`. All have one length.
 pub(crate) fn stage(
     setup: &mut Setup<'_>,
     responses: &[Vec<f32>],
     gain: f32,
-    paths: &[Path],
+    mut paths: Vec<Path>,
 ) -> Result<Stage, Problem> {
-    let (inputs, outputs) = (setup.format.channels, outputs(paths));
+    // The levels take each output's paths as one range.
+    paths.sort_by_key(|path| path.output);
+    let (inputs, outputs) = (setup.format.channels, outputs(&paths));
     let partitions = partitions(responses[0].len());
     let largest = partitions.last().map_or(CELL, |(size, _)| *size);
     let levels = partitions
         .into_iter()
-        .map(|(size, part)| Level::new(setup, size, part, responses, gain, paths));
+        .map(|(size, part)| Level::new(setup, size, part, responses, gain, &paths));
     let levels = levels.collect::<Result<_, _>>()?;
     let convolver = Convolver {
         kernels: setup.kernels,
