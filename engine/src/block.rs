@@ -29,16 +29,16 @@ struct Buffer {
     scratch_origin: usize,
     most_channels: usize,
     most_frames: usize,
-    home: Weak<Home>,
+    return_slot: Weak<ReturnSlot>,
 }
 
 impl Block {
     /// A silent block that belongs to no rack, for trying an [`Effect`](crate::Effect) by itself.
     /// It is freed when it is dropped.
     pub fn new(format: Format) -> Self {
-        Home::new(format.channels, format.block)
+        ReturnSlot::new(format.channels, format.block)
             .take()
-            .expect("a new home has its block")
+            .expect("a new slot has its block")
     }
 
     /// The number of channels.
@@ -201,17 +201,19 @@ impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: this is the only place that takes the box, and the block is not used again.
         let buffer = unsafe { ManuallyDrop::take(&mut self.0) };
-        if let Some(home) = buffer.home.upgrade() {
-            home.0.store(Box::into_raw(buffer), Ordering::Release);
+        if let Some(return_slot) = buffer.return_slot.upgrade() {
+            return_slot
+                .0
+                .store(Box::into_raw(buffer), Ordering::Release);
         }
     }
 }
 
 /// Where a dropped block waits for its rack.
-pub(crate) struct Home(AtomicPtr<Buffer>);
+pub(crate) struct ReturnSlot(AtomicPtr<Buffer>);
 
-impl Home {
-    /// A home with a new block in it.
+impl ReturnSlot {
+    /// A slot with a new block in it.
     pub(crate) fn new(most_channels: usize, most_frames: usize) -> Arc<Self> {
         // An odd number of cache lines keeps the channels from competing for one cache set.
         let stride = (most_frames.div_ceil(LINE) | 1) * LINE;
@@ -226,13 +228,13 @@ impl Home {
             position: 0,
             most_channels,
             most_frames,
-            home: Weak::new(),
+            return_slot: Weak::new(),
         };
         // Writing now spares the audio thread the page faults.
         std::hint::black_box(&mut buffer.samples).fill(0.0);
         std::hint::black_box(&mut buffer.scratch).fill(0.0);
-        Arc::new_cyclic(|home| {
-            buffer.home = home.clone();
+        Arc::new_cyclic(|return_slot| {
+            buffer.return_slot = return_slot.clone();
             Self(AtomicPtr::new(Box::into_raw(Box::new(buffer))))
         })
     }
@@ -253,7 +255,7 @@ impl Home {
     }
 }
 
-impl Drop for Home {
+impl Drop for ReturnSlot {
     fn drop(&mut self) {
         drop(self.take_buffer());
     }

@@ -1,6 +1,6 @@
 //! Lays stages out as a rack, at any nesting depth, without recursion.
 
-use crate::node::{Entrance, Node};
+use crate::node::{BranchStart, Node};
 use crate::{Format, Panel, Rack, Stage, Tail};
 
 /// What a container needs to know of one of its branches.
@@ -42,7 +42,7 @@ struct Open {
     node: usize,
     stage: usize,
     outer: Chain,
-    entrances: Vec<Entrance>,
+    starts: Vec<BranchStart>,
     branches: Vec<Branch>,
 }
 
@@ -130,7 +130,7 @@ impl RackBuilder {
             node,
             stage,
             outer,
-            entrances: Vec::new(),
+            starts: Vec::new(),
             branches: Vec::new(),
         });
         stage
@@ -159,7 +159,7 @@ impl RackBuilder {
             format,
             (open.outer.upstream + outer.latency + latency) * factor,
         );
-        open.entrances.push(Entrance {
+        open.starts.push(BranchStart {
             offset: self.nodes.len() - open.node,
             format,
         });
@@ -175,7 +175,7 @@ impl RackBuilder {
         assert!(!stage.fused, "a fused stage cannot have branches");
         self.chain = open.outer;
         self.panels[open.stage] = stage.panels[0].clone();
-        self.place(open.node, open.stage, stage, open.entrances);
+        self.place(open.node, open.stage, stage, open.starts);
         Ok(())
     }
 
@@ -196,14 +196,8 @@ impl RackBuilder {
         rack
     }
 
-    fn place(&mut self, at: usize, index: usize, stage: Stage, entrances: Vec<Entrance>) {
-        let mut node = Node::new(
-            stage,
-            self.format(),
-            self.latency(),
-            index,
-            entrances.into(),
-        );
+    fn place(&mut self, at: usize, index: usize, stage: Stage, starts: Vec<BranchStart>) {
+        let mut node = Node::new(stage, self.format(), self.latency(), index, starts.into());
         node.descendants = self.nodes.len() - at - 1;
         node.next = node.descendants as isize + 1;
         let so_far = &mut self.chain.so_far;
@@ -218,7 +212,7 @@ impl RackBuilder {
     /// Points the last stage of the current branch back at its container.
     fn end_branch(&mut self) {
         let open = self.open.last_mut().expect("no container is open");
-        let Some(entrance) = open.entrances.last_mut() else {
+        let Some(start) = open.starts.last_mut() else {
             assert!(
                 self.chain.last.is_none(),
                 "a container's stages belong in a branch"
@@ -231,7 +225,7 @@ impl RackBuilder {
             .and_then(|last| Some((last, self.nodes[last].as_mut()?)))
         {
             Some((last, node)) => node.next = open.node as isize - last as isize,
-            None => entrance.offset = 0,
+            None => start.offset = 0,
         }
         open.branches.push(self.chain.so_far);
     }

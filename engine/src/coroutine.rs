@@ -6,20 +6,20 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::transfer::{Belongings, Successor, Ticket, lend};
+use crate::transfer::{PortId, StageMemory, Successor, lend};
 use crate::{Block, Cause, Error, Port};
 
 /// How a coroutine came to its end.
-pub(crate) enum Ending {
+pub(crate) enum Exit {
     Finished(Block),
-    /// The block, if the stage let go of it, has gone home.
+    /// The block, if the stage let go of it, is back in its return slot.
     Failed(Cause),
 }
 
 /// An `async` block with the means to start it again in the same memory.
 pub(crate) struct Coroutine {
     frame: Pin<Box<dyn Frame>>,
-    ticket: Ticket,
+    id: PortId,
 }
 
 impl Coroutine {
@@ -34,51 +34,51 @@ impl Coroutine {
             frame: Box::pin(Restartable {
                 body,
                 future: None,
-                ending: None,
+                exit: None,
                 state: PhantomData,
             }),
-            ticket: Ticket::VOID,
+            id: PortId::NONE,
         }
     }
 
     pub(crate) fn start(&mut self) {
-        self.ticket = self.frame.as_mut().start();
+        self.id = self.frame.as_mut().start();
     }
 
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&*self.frame)
     }
 
-    /// Runs the coroutine to its next hand-off. `None` means that it has [ended](Self::ending).
+    /// Runs the coroutine to its next hand-off. `None` means that it has [ended](Self::exit).
     #[inline(always)]
     pub(crate) fn resume(
         &mut self,
         block: &mut Option<Block>,
-        belongings: &mut Belongings,
+        memory: &mut StageMemory,
     ) -> Option<Successor> {
-        lend(self.ticket, block, belongings, |context| {
+        lend(self.id, block, memory, |context| {
             self.frame.as_mut().poll(context)
         })
     }
 
     /// Stops the coroutine, and says why it made no hand-off.
     #[cold]
-    pub(crate) fn ending(&mut self) -> Ending {
+    pub(crate) fn exit(&mut self) -> Exit {
         match catch_unwind(AssertUnwindSafe(|| self.frame.as_mut().stop())) {
-            Ok(Some(ending)) => ending,
-            Ok(None) => Ending::Failed(Cause::Error(Error::new("it suspended without a hand-off"))),
-            Err(payload) => Ending::Failed(Cause::panic(payload)),
+            Ok(Some(exit)) => exit,
+            Ok(None) => Exit::Failed(Cause::Error(Error::new("it suspended without a hand-off"))),
+            Err(payload) => Exit::Failed(Cause::panic(payload)),
         }
     }
 }
 
-/// The ending waits in the frame, so that an ordinary hop returns only a flag.
+/// The exit waits in the frame, so that an ordinary hop returns only a flag.
 trait Frame: Send {
-    fn start(self: Pin<&mut Self>) -> Ticket;
+    fn start(self: Pin<&mut Self>) -> PortId;
     /// Says whether it suspended.
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> bool;
-    /// Drops the future, which sends home any block that it still holds.
-    fn stop(self: Pin<&mut Self>) -> Option<Ending>;
+    /// Drops the future, which returns any block that it still holds.
+    fn stop(self: Pin<&mut Self>) -> Option<Exit>;
 }
 
 pin_project_lite::pin_project! {
@@ -86,7 +86,7 @@ pin_project_lite::pin_project! {
         body: B,
         #[pin]
         future: Option<F>,
-        ending: Option<Ending>,
+        exit: Option<Exit>,
         state: PhantomData<fn() -> S>,
     }
 }
@@ -97,11 +97,11 @@ where
     B: Fn(Port<S>) -> F + Send,
     F: Future<Output = Result<Block, Error>> + Send,
 {
-    fn start(self: Pin<&mut Self>) -> Ticket {
+    fn start(self: Pin<&mut Self>) -> PortId {
         let mut this = self.project();
-        let (port, ticket) = Port::new();
+        let (port, id) = Port::new();
         this.future.set(Some((this.body)(port)));
-        ticket
+        id
     }
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> bool {
@@ -110,22 +110,22 @@ where
             cold_path();
             return false;
         };
-        *this.ending = Some(
+        *this.exit = Some(
             match catch_unwind(AssertUnwindSafe(|| future.poll(context))) {
                 Ok(Poll::Pending) => return true,
-                Ok(Poll::Ready(Ok(block))) => Ending::Finished(block),
-                Ok(Poll::Ready(Err(error))) => Ending::Failed(Cause::Error(error)),
-                Err(payload) => Ending::Failed(Cause::panic(payload)),
+                Ok(Poll::Ready(Ok(block))) => Exit::Finished(block),
+                Ok(Poll::Ready(Err(error))) => Exit::Failed(Cause::Error(error)),
+                Err(payload) => Exit::Failed(Cause::panic(payload)),
             },
         );
         cold_path();
         false
     }
 
-    fn stop(self: Pin<&mut Self>) -> Option<Ending> {
+    fn stop(self: Pin<&mut Self>) -> Option<Exit> {
         let mut this = self.project();
-        let ending = this.ending.take();
+        let exit = this.exit.take();
         this.future.set(None);
-        ending
+        exit
     }
 }

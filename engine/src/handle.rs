@@ -140,12 +140,12 @@ impl Rack {
             .as_ref()
             .is_some_and(|inbox| !inbox.commands.is_empty())
         {
-            self.obey();
+            self.apply_commands();
         }
     }
 
     #[inline(never)]
-    fn obey(&mut self) {
+    fn apply_commands(&mut self) {
         let Some(mut inbox) = self.inbox.take() else {
             return;
         };

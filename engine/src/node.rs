@@ -7,7 +7,7 @@ use fearless_simd::Level;
 
 use crate::blend::{Blend, copy_dry};
 use crate::coroutine::Coroutine;
-use crate::transfer::{Belongings, Work};
+use crate::transfer::{StageMemory, Work};
 use crate::{Block, Cause, Controls, FixedDelay, Format, Param, Stage, Tail};
 
 /// Nodes lie in one array, each container before its branches, and name each other by offset.
@@ -23,12 +23,12 @@ pub(crate) struct Node {
     pub(crate) plain: bool,
     /// Set while a dry copy of the block waits to be mixed.
     pub(crate) holds_dry: bool,
-    pub(crate) belongings: Belongings,
+    pub(crate) memory: StageMemory,
     pub(crate) status: Status,
     blend: Blend,
     /// Only a node with latency or branches needs its own; the others share the rack's.
     dry: Option<Box<FixedDelay>>,
-    pub(crate) branches: Box<[Entrance]>,
+    pub(crate) branches: Box<[BranchStart]>,
     pub(crate) descendants: usize,
     pub(crate) input: Format,
     pub(crate) latency: usize,
@@ -40,7 +40,7 @@ pub(crate) struct Node {
 }
 
 /// Where a branch starts, as an offset from its container, and what it takes. Empty, it starts at 0.
-pub(crate) struct Entrance {
+pub(crate) struct BranchStart {
     pub(crate) offset: usize,
     pub(crate) format: Format,
 }
@@ -65,7 +65,7 @@ impl Node {
         input: Format,
         upstream: usize,
         index: usize,
-        branches: Box<[Entrance]>,
+        branches: Box<[BranchStart]>,
     ) -> Self {
         let switches = [1.0, 0.0].map(|engaged| Param::new("engaged", engaged, 0.0, 1.0));
         let params = stage.panels.iter().flat_map(|panel| {
@@ -91,7 +91,7 @@ impl Node {
             output_channels: stage.output_channels.unwrap_or(input.channels),
             plain: false,
             holds_dry: false,
-            belongings: Belongings {
+            memory: StageMemory {
                 work: stage.work,
                 controls,
             },
@@ -110,7 +110,7 @@ impl Node {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        let work = match &self.belongings.work {
+        let work = match &self.memory.work {
             Work::Effect(effect) => size_of_val(&**effect),
             Work::State(state) => size_of_val(&**state),
         };
@@ -118,7 +118,7 @@ impl Node {
             .dry
             .as_ref()
             .map_or(0, |_| FixedDelay::bytes(self.input, self.latency));
-        size_of::<Self>() + self.coroutine.bytes() + self.belongings.controls.bytes() + work + dry
+        size_of::<Self>() + self.coroutine.bytes() + self.memory.controls.bytes() + work + dry
     }
 
     /// Readies a node that is not `plain` for a block, and says whether its coroutine should run.
@@ -130,7 +130,7 @@ impl Node {
         let always_dry = self.latency > 0 || shared.bypass_on_fault;
         self.plain = running && !always_dry && self.blend.is_idle(now);
         self.holds_dry = if running {
-            always_dry || self.blend.steady_wet(&self.belongings.controls, block) != Some(1.0)
+            always_dry || self.blend.steady_wet(&self.memory.controls, block) != Some(1.0)
         } else {
             self.latency > 0 || self.output_channels != block.channel_count()
         };
@@ -167,7 +167,7 @@ impl Node {
     pub(crate) fn mix_dry(&mut self, block: &mut Block, shared: &Shared) {
         let dry = self.dry.as_deref().unwrap_or(&shared.dry);
         self.blend
-            .mix(shared.level, &self.belongings.controls, dry, block);
+            .mix(shared.level, &self.memory.controls, dry, block);
         self.holds_dry = false;
     }
 
@@ -178,9 +178,9 @@ impl Node {
     /// Forgets past audio and faults, and starts the coroutine again at frame `now`.
     pub(crate) fn restart(&mut self, now: u64) {
         let started = catch_unwind(AssertUnwindSafe(|| {
-            match &mut self.belongings.work {
+            match &mut self.memory.work {
                 Work::Effect(effect) => {
-                    self.belongings.controls.apply(&mut **effect, now);
+                    self.memory.controls.apply(&mut **effect, now);
                     effect.reset();
                 }
                 Work::State(state) => state.reset(),
@@ -202,7 +202,7 @@ impl Node {
 
     /// Readies the node for a stream that starts at frame 0.
     pub(crate) fn reset(&mut self) {
-        self.belongings.controls.settle();
+        self.memory.controls.settle();
         self.blend.settle();
         self.clear_dry();
         self.restart(0);
@@ -217,7 +217,7 @@ impl Node {
         wakes
     }
 
-    /// Whether `old`'s running state would be at home in this node.
+    /// Whether `old`'s running state would fit this node.
     pub(crate) fn resembles(&self, old: &Self) -> bool {
         matches!(old.status, Status::Running)
             && (self.input, self.output_channels, self.latency, self.fused)
@@ -231,7 +231,7 @@ impl Node {
 
     /// Takes over the running state of one of `old`'s members, but not its controls.
     pub(crate) fn adopt(&mut self, member: usize, old: &mut Self, old_member: usize) -> bool {
-        let adopted = match (&mut self.belongings.work, &mut old.belongings.work) {
+        let adopted = match (&mut self.memory.work, &mut old.memory.work) {
             (Work::Effect(new), Work::Effect(old)) => new.adopt(member, &mut **old, old_member),
             _ => false,
         };
@@ -240,7 +240,7 @@ impl Node {
         }
         if !adopted {
             swap(&mut self.coroutine, &mut old.coroutine);
-            swap(&mut self.belongings.work, &mut old.belongings.work);
+            swap(&mut self.memory.work, &mut old.memory.work);
         }
         swap(&mut self.blend, &mut old.blend);
         swap(&mut self.dry, &mut old.dry);

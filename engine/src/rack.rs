@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fearless_simd::Level;
 
-use crate::block::Home;
+use crate::block::ReturnSlot;
 use crate::float_mode::FlushDenormals;
 use crate::handle::Inbox;
 use crate::node::{Node, Shared, Status};
@@ -63,18 +63,18 @@ impl Rack {
             latency += node.latency;
             tail = Tail::in_series(tail, node.tail);
         }
-        let home = Home::new(largest.channels, largest.block);
+        let return_slot = ReturnSlot::new(largest.channels, largest.block);
         let shared = Shared {
             level: Level::new(),
             dry: FixedDelay::new(largest, 0),
             bypass_on_fault,
         };
         let mut rack = Self {
-            block: home.take(),
+            block: return_slot.take(),
             trampoline: Trampoline {
                 nodes,
                 shared,
-                home,
+                return_slot,
                 first_unreported: 0,
                 non_finite_inputs: 0,
                 times: None,
@@ -179,7 +179,11 @@ impl Rack {
         self.read_inbox();
         let mut offset = 0;
         while offset < frames {
-            let Some(mut block) = self.block.take().or_else(|| self.trampoline.home.take()) else {
+            let Some(mut block) = self
+                .block
+                .take()
+                .or_else(|| self.trampoline.return_slot.take())
+            else {
                 return;
             };
             let length = self.input.block.min(frames - offset);
@@ -208,7 +212,7 @@ impl Rack {
             && !value.is_nan()
         {
             self.trampoline.nodes[node]
-                .belongings
+                .memory
                 .controls
                 .aim(control + param, value, now);
         }
@@ -224,7 +228,7 @@ impl Rack {
         if nodes[at].fused {
             let engaged = control + self.panels[stage].params.len();
             nodes[at]
-                .belongings
+                .memory
                 .controls
                 .aim(engaged, if bypassed { 0.0 } else { 1.0 }, now);
         } else if nodes[at].switch(bypassed, now) {
@@ -272,12 +276,9 @@ impl Rack {
             && node.resembles(old_node);
         (alike && node.adopt(stage - node.stage, old_node, old_stage - old_node.stage)).then(|| {
             let count = panel.params.len() + usize::from(node.fused);
-            node.belongings.controls.swap(
-                control,
-                &mut old_node.belongings.controls,
-                old_control,
-                count,
-            );
+            node.memory
+                .controls
+                .swap(control, &mut old_node.memory.controls, old_control, count);
         })
     }
 
@@ -300,7 +301,7 @@ impl Rack {
             .trampoline
             .nodes
             .into_iter()
-            .map(|node| node.belongings.work);
+            .map(|node| node.memory.work);
         works
             .filter_map(|work| {
                 if let Work::Effect(effect) = work {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::block::Home;
-use crate::coroutine::{Coroutine, Ending};
+use crate::block::ReturnSlot;
+use crate::coroutine::{Coroutine, Exit};
 use crate::float_mode::FlushDenormals;
-use crate::transfer::{Belongings, Work};
+use crate::transfer::{StageMemory, Work};
 use crate::{Block, Cause, Controls, Error, Format, Port, State};
 
 /// A generator's connection to its caller. `S` is the generator's [`State`].
@@ -51,13 +51,13 @@ impl<S: 'static> Outlet<S> {
 /// ```
 pub struct Source {
     coroutine: Coroutine,
-    belongings: Belongings,
+    memory: StageMemory,
     format: Format,
     position: u64,
     /// `None` once the stream has ended.
     block: Option<Block>,
     /// Takes the block in when the stream ends, so that nothing is freed then.
-    _home: Arc<Home>,
+    _return_slot: Arc<ReturnSlot>,
 }
 
 impl Source {
@@ -72,18 +72,18 @@ impl Source {
         let mut coroutine = Coroutine::new(move |port| body(Outlet(port)));
         coroutine.start();
         let controls = Controls::new(std::iter::empty(), format.rate, 0);
-        let home = Home::new(format.channels, format.block);
-        let belongings = Belongings {
+        let return_slot = ReturnSlot::new(format.channels, format.block);
+        let memory = StageMemory {
             work: Work::State(Box::new(state)),
             controls,
         };
         Self {
             coroutine,
-            belongings,
+            memory,
             format,
             position: 0,
-            block: home.take(),
-            _home: home,
+            block: return_slot.take(),
+            _return_slot: return_slot,
         }
     }
 
@@ -102,14 +102,14 @@ impl Source {
         block.set_channel_count(self.format.channels);
         let _mode = FlushDenormals::new();
         let mut slot = Some(block);
-        let yielded = self.coroutine.resume(&mut slot, &mut self.belongings);
+        let yielded = self.coroutine.resume(&mut slot, &mut self.memory);
         if let Some((block, _)) = slot.zip(yielded) {
             self.position += block.frames() as u64;
             return Ok(Some(self.block.insert(block)));
         }
-        match self.coroutine.ending() {
-            Ending::Finished(_) => Ok(None),
-            Ending::Failed(cause) => Err(cause),
+        match self.coroutine.exit() {
+            Exit::Finished(_) => Ok(None),
+            Exit::Failed(cause) => Err(cause),
         }
     }
 }

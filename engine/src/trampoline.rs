@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use fearless_simd::{Simd, dispatch};
 
-use crate::block::Home;
-use crate::coroutine::Ending;
+use crate::block::ReturnSlot;
+use crate::coroutine::Exit;
 use crate::finite::{is_finite, zero_non_finite};
 use crate::node::{Node, Shared, Status};
 use crate::transfer::Successor;
@@ -16,7 +16,7 @@ use crate::{Block, Cause, Error};
 pub(crate) struct Trampoline {
     pub(crate) nodes: Vec<Node>,
     pub(crate) shared: Shared,
-    pub(crate) home: Arc<Home>,
+    pub(crate) return_slot: Arc<ReturnSlot>,
     /// No node before this one has a fault to report.
     pub(crate) first_unreported: usize,
     /// How many input samples were NaN or infinite, and so were zeroed.
@@ -86,15 +86,15 @@ impl Trampoline {
                 return Some(node.next);
             }
         }
-        let successor = match node.coroutine.resume(slot, &mut node.belongings) {
+        let successor = match node.coroutine.resume(slot, &mut node.memory) {
             Some(successor) => successor,
-            None => match node.coroutine.ending() {
-                Ending::Finished(block) => {
+            None => match node.coroutine.exit() {
+                Exit::Finished(block) => {
                     node.stop(Status::Finished);
                     *slot = Some(block);
                     Successor::Next
                 }
-                Ending::Failed(cause) => return self.contain(at, cause, slot),
+                Exit::Failed(cause) => return self.contain(at, cause, slot),
             },
         };
         let block = slot.as_mut()?;
@@ -135,9 +135,9 @@ impl Trampoline {
             reported: false,
         });
         self.first_unreported = self.first_unreported.min(at);
-        // Wherever the stage left the block, it comes back by way of its home.
+        // Wherever the stage left the block, it comes back by way of its return slot.
         *slot = None;
-        node.stand_in(slot.insert(self.home.take()?), &self.shared, false);
+        node.stand_in(slot.insert(self.return_slot.take()?), &self.shared, false);
         Some(node.next)
     }
 }

@@ -24,7 +24,7 @@ pub(crate) enum Successor {
 }
 
 /// What the rack owns on a coroutine's behalf.
-pub(crate) struct Belongings {
+pub(crate) struct StageMemory {
     pub(crate) work: Work,
     pub(crate) controls: Controls,
 }
@@ -36,18 +36,18 @@ pub(crate) enum Work {
 
 /// Tells one port from every other in the process.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Ticket(u64);
+pub(crate) struct PortId(u64);
 
-impl Ticket {
-    /// The ticket of no port.
-    pub(crate) const VOID: Self = Self(0);
+impl PortId {
+    /// The id of no port.
+    pub(crate) const NONE: Self = Self(0);
 }
 
 /// What a coroutine may touch during one poll.
 struct Exchange<'a> {
     block: &'a mut Option<Block>,
     successor: Option<Successor>,
-    belongings: &'a mut Belongings,
+    memory: &'a mut StageMemory,
 }
 
 impl Exchange<'_> {
@@ -67,7 +67,7 @@ impl Exchange<'_> {
 
 /// An exchange, and the port that it is meant for.
 struct Loan<'a> {
-    ticket: Ticket,
+    id: PortId,
     exchange: UnsafeCell<Exchange<'a>>,
 }
 
@@ -79,21 +79,21 @@ static LENDING: RawWakerVTable = RawWakerVTable::new(
     |_| {},
 );
 
-/// Calls `poll` with a context through which the ticket's port reaches the block and belongings.
+/// Calls `poll` with a context through which the port with this id reaches the block and memory.
 /// Gives the successor that the port named, if `poll` says that the coroutine then suspended.
 #[inline(always)]
 pub(crate) fn lend(
-    ticket: Ticket,
+    id: PortId,
     block: &mut Option<Block>,
-    belongings: &mut Belongings,
+    memory: &mut StageMemory,
     poll: impl FnOnce(&mut Context<'_>) -> bool,
 ) -> Option<Successor> {
     let loan = Loan {
-        ticket,
+        id,
         exchange: UnsafeCell::new(Exchange {
             block,
             successor: None,
-            belongings,
+            memory,
         }),
     };
     // SAFETY: none of the table's functions touches the pointer.
@@ -103,16 +103,16 @@ pub(crate) fn lend(
 }
 
 /// Shows `work` each poll's exchange, if it is meant for this port, until `work` is ready.
-struct Visit<'a, F> {
-    ticket: Ticket,
+struct Access<'a, F> {
+    id: PortId,
     work: F,
     /// The port stays borrowed for as long as the future lives.
     port: PhantomData<&'a mut ()>,
 }
 
-impl<F> Unpin for Visit<'_, F> {}
+impl<F> Unpin for Access<'_, F> {}
 
-impl<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>> Future for Visit<'_, F> {
+impl<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>> Future for Access<'_, F> {
     type Output = R;
 
     #[inline(always)]
@@ -124,11 +124,11 @@ impl<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>> Future for Visit<'_, F> {
         }
         // SAFETY: only `lend` makes a waker with this table, and its loan outlives the poll.
         let loan = unsafe { &*waker.data().cast::<Loan<'_>>() };
-        if loan.ticket != self.ticket {
+        if loan.id != self.id {
             cold_path();
             return Poll::Pending;
         }
-        // SAFETY: one port holds this ticket and it is borrowed mutably, so this access is unique.
+        // SAFETY: one port has this id and it is borrowed mutably, so this access is unique.
         (self.work)(unsafe { &mut *loan.exchange.get() })
     }
 }
@@ -147,20 +147,20 @@ impl<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>> Future for Visit<'_, F> {
 /// });
 /// ```
 pub struct Port<S = ()> {
-    ticket: Ticket,
+    id: PortId,
     state: PhantomData<fn() -> S>,
 }
 
 impl<S: 'static> Port<S> {
-    pub(crate) fn new() -> (Self, Ticket) {
-        static ISSUED: AtomicU64 = AtomicU64::new(Ticket::VOID.0 + 1);
-        let ticket = Ticket(ISSUED.fetch_add(1, Ordering::Relaxed));
+    pub(crate) fn new() -> (Self, PortId) {
+        static ISSUED: AtomicU64 = AtomicU64::new(PortId::NONE.0 + 1);
+        let id = PortId(ISSUED.fetch_add(1, Ordering::Relaxed));
         (
             Self {
-                ticket,
+                id,
                 state: PhantomData,
             },
-            ticket,
+            id,
         )
     }
 
@@ -192,11 +192,11 @@ impl<S: 'static> Port<S> {
         work: impl FnOnce(&mut S, &Controls) -> R,
     ) -> impl Future<Output = R> {
         let mut work = Some(work);
-        self.visit(move |exchange| {
-            let Belongings {
+        self.access(move |exchange| {
+            let StageMemory {
                 work: Work::State(state),
                 controls,
-            } = exchange.belongings
+            } = exchange.memory
             else {
                 return Poll::Pending;
             };
@@ -215,10 +215,10 @@ impl<S: 'static> Port<S> {
         block: Block,
     ) -> impl Future<Output = Result<Block, Error>> {
         let mut outgoing = Some(block);
-        self.visit(
+        self.access(
             #[inline(always)]
             move |exchange| {
-                let Belongings { work, controls } = exchange.belongings;
+                let StageMemory { work, controls } = exchange.memory;
                 if let (Some(block), Work::Effect(effect)) = (&mut outgoing, work) {
                     controls.drive(&mut **effect, block)?;
                 }
@@ -233,13 +233,13 @@ impl<S: 'static> Port<S> {
         mut outgoing: Option<Block>,
         successor: Successor,
     ) -> impl Future<Output = Block> {
-        self.visit(move |exchange| exchange.trade(&mut outgoing, successor))
+        self.access(move |exchange| exchange.trade(&mut outgoing, successor))
     }
 
     #[inline(always)]
-    fn visit<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>>(&mut self, work: F) -> Visit<'_, F> {
-        Visit {
-            ticket: self.ticket,
+    fn access<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>>(&mut self, work: F) -> Access<'_, F> {
+        Access {
+            id: self.id,
             work,
             port: PhantomData,
         }
