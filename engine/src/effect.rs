@@ -42,8 +42,8 @@ pub trait Effect: Any + Send {
     /// Takes over the running state of `old`, for [`Rack::adopt`](crate::Rack::adopt). The indices
     /// are 0 except in [fused](crate::Stage::fused) stages.
     ///
-    /// Returning `false`, as the default does, lets the engine swap the two effects whole.
-    /// *Audio thread.*
+    /// Returning `false`, as the default does, lets the engine swap the two effects whole. A panic
+    /// is a fault of the new stage. *Audio thread.*
     fn adopt(&mut self, _member: usize, _old: &mut dyn Effect, _old_member: usize) -> bool {
         false
     }

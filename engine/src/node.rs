@@ -175,6 +175,11 @@ impl Node {
         (self.status, self.plain) = (status, false);
     }
 
+    pub(crate) fn fail(&mut self, cause: Cause) {
+        let reported = false;
+        self.stop(Status::Faulted { cause, reported });
+    }
+
     /// Forgets past audio and faults, and starts the coroutine again at frame `now`.
     pub(crate) fn restart(&mut self, now: u64) {
         let started = catch_unwind(AssertUnwindSafe(|| {
@@ -187,13 +192,10 @@ impl Node {
             }
             self.coroutine.start();
         }));
-        self.stop(match started {
-            Ok(()) => Status::Running,
-            Err(payload) => Status::Faulted {
-                cause: Cause::panic(payload),
-                reported: false,
-            },
-        });
+        match started {
+            Ok(()) => self.stop(Status::Running),
+            Err(payload) => self.fail(Cause::panic(payload)),
+        }
     }
 
     pub(crate) fn clear_dry(&mut self) {
@@ -231,9 +233,13 @@ impl Node {
 
     /// Takes over the running state of one of `old`'s members, but not its controls.
     pub(crate) fn adopt(&mut self, member: usize, old: &mut Self, old_member: usize) -> bool {
-        let adopted = match (&mut self.memory.work, &mut old.memory.work) {
+        let works = (&mut self.memory.work, &mut old.memory.work);
+        let adopted = catch_unwind(AssertUnwindSafe(|| match works {
             (Work::Effect(new), Work::Effect(old)) => new.adopt(member, &mut **old, old_member),
             _ => false,
+        }));
+        let Ok(adopted) = adopted.map_err(|payload| self.fail(Cause::panic(payload))) else {
+            return false;
         };
         if self.fused {
             return adopted;

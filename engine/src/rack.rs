@@ -256,6 +256,7 @@ impl Rack {
     /// branches is left out, as is an old stage that has stopped. Returns how many were taken.
     pub fn adopt(&mut self, old: &mut Self, pairs: &[(usize, usize)]) -> usize {
         self.position = old.position;
+        self.trampoline.first_unreported = 0;
         self.trampoline.non_finite_inputs = old.trampoline.non_finite_inputs;
         pairs
             .iter()

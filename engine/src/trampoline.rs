@@ -130,10 +130,7 @@ impl Trampoline {
     #[cold]
     fn contain(&mut self, at: usize, cause: Cause, slot: &mut Option<Block>) -> Option<isize> {
         let node = &mut self.nodes[at];
-        node.stop(Status::Faulted {
-            cause,
-            reported: false,
-        });
+        node.fail(cause);
         self.first_unreported = self.first_unreported.min(at);
         // Wherever the stage left the block, it comes back by way of its return slot.
         *slot = None;

@@ -170,3 +170,31 @@ fn stale_samples_beyond_the_last_frame_are_no_fault() {
     assert_eq!(run(&mut rack, &[1.0; 11]), [2.0; 11]);
     assert_eq!((rack.non_finite_inputs(), rack.take_fault()), (0, None));
 }
+
+#[test]
+fn a_panic_while_adopting_silences_that_stage_alone() {
+    struct Clumsy;
+
+    impl Effect for Clumsy {
+        fn process(&mut self, _: &mut Block) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn adopt(&mut self, _: usize, _: &mut dyn Effect, _: usize) -> bool {
+            panic!("dropped it")
+        }
+    }
+
+    let fused = || Stage::fused(Clumsy, vec![Panel::new("member")]);
+    for clumsy in [|| Stage::effect(Clumsy), fused] {
+        let [mut old, mut new] = [0.5, 0.25].map(|offset| rack([clumsy(), affine(1.0, offset)]));
+        assert_eq!(new.take_fault(), None);
+        assert_eq!(new.adopt(&mut old, &[(0, 0), (1, 1)]), 1);
+        assert_eq!(run(&mut new, &[1.0; 8]), [0.5; 8]);
+        let fault = new.take_fault().unwrap();
+        assert_eq!(
+            (fault.stage, fault.cause),
+            (0, Cause::Panic("dropped it".into()))
+        );
+    }
+}
