@@ -1,11 +1,8 @@
-//! The instruments behind `baton stress`, which the tests and benchmarks share. Not a stable API.
+//! What `baton stress` runs and measures with, which the benchmarks share. Not a stable API.
 
-mod allocator;
 mod rivals;
-mod stack;
 mod workload;
 
-pub use allocator::{CountingAllocator, count_allocations};
+pub use baton_conformance::{CountingAllocator, Noise, ProbedStack, count_allocations};
 pub use rivals::{Design, Rival};
-pub use stack::ProbedStack;
-pub use workload::{Idle, Noise, mixed_rack};
+pub use workload::{Idle, mixed_rack};
