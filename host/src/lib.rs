@@ -9,6 +9,7 @@ mod live;
 mod plot;
 #[doc(hidden)]
 pub mod probe;
+mod reference;
 #[cfg_attr(not(feature = "live"), allow(dead_code))]
 mod reload;
 pub mod render;

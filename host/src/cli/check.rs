@@ -7,8 +7,9 @@ use serde_json::{Value as Json, json};
 
 use super::rack_args::StandaloneRackArgs;
 use super::terminal;
-use crate::language::signature::Key;
-use crate::language::{Built, MidiMapping, MidiTarget, RackFile, reference};
+use crate::language::{Built, MidiMapping, MidiTarget, RackFile};
+use crate::reference;
+use baton_language::signature::Key;
 
 /// The most stages that are listed without `--all`.
 const LISTED: usize = 40;
@@ -40,7 +41,7 @@ impl Check {
             format!("{:#}\n", report(&file, &built))
         } else {
             let most = if self.all { usize::MAX } else { LISTED };
-            terminal::printable(listing(&file, most) + &summary(&file, &built))
+            baton_language::printable(listing(&file, most) + &summary(&file, &built))
         };
         Ok(terminal::print(text)?)
     }
@@ -91,7 +92,7 @@ fn listing(file: &RackFile, most: usize) -> String {
 fn controlled(mapping: &MidiMapping) -> &'static str {
     match mapping.target {
         MidiTarget::Param { name, .. } => name,
-        MidiTarget::Bypass => "bypass",
+        _ => "bypass",
     }
 }
 

@@ -18,6 +18,6 @@ pub(super) struct Devices {
 
 impl Devices {
     pub(super) fn run(self) -> Result<()> {
-        Ok(terminal::print(terminal::printable(list(self.host)))?)
+        Ok(terminal::print(baton_language::printable(list(self.host)))?)
     }
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::Value as Json;
 
 use super::{UsageError, terminal};
-use crate::language::{reference, signature};
+use crate::{language, reference};
 
 /// Lists the effects, or shows one effect's parameters.
 #[derive(Args)]
@@ -26,9 +26,11 @@ pub(super) struct Effects {
 
 impl Effects {
     pub(super) fn run(self) -> anyhow::Result<()> {
+        let parser = language::parser();
+        let vocabulary = parser.vocabulary();
         let find = |name: &str| {
-            signature::find(name).ok_or_else(|| {
-                let advice = signature::advice(name);
+            vocabulary.find(name).ok_or_else(|| {
+                let advice = vocabulary.advice(name);
                 UsageError::new(format!("there is no effect named `{name}`; {advice}"))
             })
         };
@@ -36,11 +38,13 @@ impl Effects {
             Some(effect) if self.json => format!("{:#}\n", reference::describe(effect)),
             Some(effect) => reference::page(effect),
             None if self.json => {
-                let all: Json = reference::in_order().map(reference::describe).collect();
+                let all: Json = reference::in_order(vocabulary)
+                    .map(reference::describe)
+                    .collect();
                 format!("{all:#}\n")
             }
-            None if self.markdown => reference::markdown(),
-            None => reference::overview(),
+            None if self.markdown => reference::markdown(vocabulary),
+            None => reference::overview(vocabulary),
         };
         Ok(terminal::print(text)?)
     }

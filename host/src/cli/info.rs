@@ -252,7 +252,7 @@ impl Facts {
         let line = |(label, value): &(&str, String)| {
             format!(
                 "{label:<10} {}\n",
-                terminal::printable(value).replace('\n', "\\n")
+                baton_language::printable(value).replace('\n', "\\n")
             )
         };
         rows.iter().map(line).collect()

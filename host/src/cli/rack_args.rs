@@ -123,7 +123,7 @@ impl StandaloneRackArgs {
 /// Whether a text starts as a rack does.
 fn is_rack(text: &str) -> bool {
     let first = text.split([' ', ';']).next();
-    first.and_then(crate::language::signature::find).is_some()
+    first.is_some_and(|name| crate::language::parser().vocabulary().find(name).is_some())
 }
 
 fn simd_level(name: &str) -> Result<SimdLevel, UsageError> {

@@ -151,7 +151,7 @@ impl Stress {
         terminal::print(if self.json {
             format!("{:#}\n", outcome.json)
         } else {
-            terminal::printable(outcome.text)
+            baton_language::printable(outcome.text)
         })?;
         outcome.failure.map_or(Ok(()), |failure| bail!(failure))
     }

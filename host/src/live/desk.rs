@@ -215,10 +215,10 @@ impl Desk {
         });
         let moves = listening.filter_map(|mapping| {
             let knob = match mapping.target {
-                MidiTarget::Bypass => Knob::Bypass,
                 MidiTarget::Param { name, .. } => {
                     Knob::Param(self.panels().get(mapping.item)?.find(name)?)
                 }
+                _ => Knob::Bypass,
             };
             Some((mapping.item, knob, mapping.value(position)))
         });

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Response;
 use super::axis::{Axis, bounds};
-use crate::cli::terminal::printable;
+use baton_language::printable;
 
 const WIDTH: f64 = 960.0;
 const LEFT: f64 = 72.0;

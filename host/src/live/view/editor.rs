@@ -6,10 +6,10 @@ use ratatui::crossterm::event::KeyCode;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use crate::cli::terminal::printable;
-use crate::language::quantity::written;
 use crate::live::desk::Desk;
 use crate::reload::Knob;
+use baton_language::printable;
+use baton_language::quantity::written;
 
 const PAGE: usize = 10;
 /// How many fine steps make a coarse one.

@@ -13,9 +13,9 @@ use super::meters::Meters;
 use super::spectrum::Spectrum;
 use super::status::{self, Status};
 use super::{Scene, Tone};
-use crate::cli::terminal::printable;
 use crate::live::connection::Layout;
 use crate::live::desk::Desk;
+use baton_language::printable;
 
 const KEYS: &str = "q quit  m mute  ↑↓←→ pick  -+<> set  ⏎ type  b bypass  [] input gain  c unclip";
 const TYPING_KEYS: &str = "⏎ set  esc cancel";

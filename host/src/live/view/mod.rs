@@ -124,7 +124,8 @@ impl View {
         if self.messages.len() == KEPT_MESSAGES {
             self.messages.pop_front();
         }
-        self.messages.push_back((tone, terminal::printable(text)));
+        self.messages
+            .push_back((tone, baton_language::printable(text)));
     }
 
     pub(super) fn note(&mut self, text: impl ToString) {

@@ -5,15 +5,15 @@ use std::f64::consts::FRAC_PI_2;
 use baton_effects::{Item, Value};
 use baton_engine::Automation;
 
-use super::diagnostic::Flaw;
-use super::statement::Statement;
+use crate::diagnostic::Flaw;
+use crate::statement::Statement;
 
 /// The lowest level of `gain`.
 const SILENT_DB: f64 = -200.0;
 /// Straight lines in dB that make up one fade.
 const SEGMENTS: u32 = 48;
 
-pub(super) fn fade(statement: &Statement<'_>) -> Result<Item, Flaw> {
+pub(crate) fn fade(statement: &Statement<'_>) -> Result<Item, Flaw> {
     let [rise, fall, end] = ["in", "out", "end"].map(|name| statement.number(name));
     let refuse = |message: &str| {
         let flaw = Flaw::new(statement.span, message);

@@ -1,19 +1,19 @@
 //! Reads words, quotes and punctuation from a text.
 
-use super::diagnostic::{Flaw, quoted};
-use super::source::Span;
+use crate::diagnostic::{Flaw, quoted};
+use crate::source::Span;
 
 /// A position in a source. To look ahead, copy it.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     text: &'a str,
     source: usize,
-    pub(super) offset: usize,
+    pub(crate) offset: usize,
 }
 
 /// Whether a character is white space within a line. A byte order mark is, since joining two
 /// files leaves one in the middle.
-pub(super) fn is_blank(c: char) -> bool {
+pub(crate) fn is_blank(c: char) -> bool {
     (c.is_whitespace() && c != '\n') || matches!(c, '\u{feff}' | '\u{200b}')
 }
 
@@ -35,7 +35,7 @@ fn closing_quotes(c: char) -> Option<&'static [char]> {
 }
 
 impl<'a> Cursor<'a> {
-    pub(super) fn new(text: &'a str, source: usize, offset: usize) -> Self {
+    pub(crate) fn new(text: &'a str, source: usize, offset: usize) -> Self {
         Self {
             text,
             source,
@@ -43,16 +43,16 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub(super) fn rest(&self) -> &'a str {
+    pub(crate) fn rest(&self) -> &'a str {
         &self.text[self.offset..]
     }
 
-    pub(super) fn peek(&self) -> Option<char> {
+    pub(crate) fn peek(&self) -> Option<char> {
         self.rest().chars().next()
     }
 
     /// The span from `start` to here.
-    pub(super) fn since(&self, start: usize) -> Span {
+    pub(crate) fn since(&self, start: usize) -> Span {
         Span {
             source: self.source,
             start,
@@ -61,29 +61,29 @@ impl<'a> Cursor<'a> {
     }
 
     /// The span of all that is left, less any blanks at its end.
-    pub(super) fn whole(&self) -> Span {
+    pub(crate) fn whole(&self) -> Span {
         Span {
             end: self.offset + self.rest().trim_end_matches(is_blank).len(),
             ..self.since(self.offset)
         }
     }
 
-    pub(super) fn text(&self, span: Span) -> &'a str {
+    pub(crate) fn text(&self, span: Span) -> &'a str {
         &self.text[span.start..span.end]
     }
 
-    pub(super) fn eat(&mut self, expected: char) -> bool {
+    pub(crate) fn eat(&mut self, expected: char) -> bool {
         self.eat_if(|c| c == expected)
     }
 
-    pub(super) fn eat_if(&mut self, wanted: impl Fn(char) -> bool) -> bool {
+    pub(crate) fn eat_if(&mut self, wanted: impl Fn(char) -> bool) -> bool {
         let next = self.peek().filter(|&c| wanted(c));
         self.offset += next.map_or(0, char::len_utf8);
         next.is_some()
     }
 
     /// Takes `expected` and the blanks around it, or else nothing.
-    pub(super) fn eat_spaced(&mut self, expected: &str) -> bool {
+    pub(crate) fn eat_spaced(&mut self, expected: &str) -> bool {
         let mut ahead = *self;
         ahead.skip_blanks();
         let found = ahead.rest().starts_with(expected);
@@ -94,7 +94,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    pub(super) fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
+    pub(crate) fn take_while(&mut self, wanted: impl Fn(char) -> bool) -> &'a str {
         let rest = self.rest();
         let taken = &rest[..rest.find(|c| !wanted(c)).unwrap_or(rest.len())];
         self.offset += taken.len();
@@ -102,7 +102,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes the text up to `end` and steps over that, giving a cursor that sees no further.
-    pub(super) fn split_off(&mut self, end: char) -> Self {
+    pub(crate) fn split_off(&mut self, end: char) -> Self {
         let start = self.offset;
         self.take_while(|c| c != end);
         let part = Self::new(&self.text[..self.offset], self.source, start);
@@ -110,12 +110,12 @@ impl<'a> Cursor<'a> {
         part
     }
 
-    pub(super) fn skip_blanks(&mut self) {
+    pub(crate) fn skip_blanks(&mut self) {
         self.take_while(is_blank);
     }
 
     /// Passes over blanks, comments and the ends of lines.
-    pub(super) fn skip_lines(&mut self) {
+    pub(crate) fn skip_lines(&mut self) {
         loop {
             self.take_while(|c| c == '\n' || is_blank(c));
             if !self.eat('#') {
@@ -125,16 +125,16 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub(super) fn at_stage_end(&self) -> bool {
+    pub(crate) fn at_stage_end(&self) -> bool {
         self.peek().is_none_or(ends_stage)
     }
 
-    pub(super) fn at_value_end(&self) -> bool {
+    pub(crate) fn at_value_end(&self) -> bool {
         self.peek().is_none_or(|c| ends_stage(c) || is_blank(c))
     }
 
     /// A label, an effect's name or a key.
-    pub(super) fn name(&mut self) -> Option<(&'a str, Span)> {
+    pub(crate) fn name(&mut self) -> Option<(&'a str, Span)> {
         let start = self.offset;
         self.peek().filter(|&c| c.is_alphanumeric() || c == '_')?;
         let name = self.take_while(|c| c.is_alphanumeric() || c == '_' || c == '-');
@@ -142,7 +142,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a name and the `mark` that follows it, or else nothing.
-    pub(super) fn name_before(&mut self, mark: &str) -> Option<(&'a str, Span)> {
+    pub(crate) fn name_before(&mut self, mark: &str) -> Option<(&'a str, Span)> {
         let mut ahead = *self;
         let name = ahead.name().filter(|_| ahead.eat_spaced(mark))?;
         *self = ahead;
@@ -150,7 +150,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes `name(`, or else nothing.
-    pub(super) fn eat_call(&mut self, name: &str) -> bool {
+    pub(crate) fn eat_call(&mut self, name: &str) -> bool {
         let mut ahead = *self;
         let found = ahead.name_before("(");
         let found = found.is_some_and(|(written, _)| written.eq_ignore_ascii_case(name));
@@ -161,7 +161,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// If a quotation starts here, takes it and gives a cursor over what it holds.
-    pub(super) fn quotation(&mut self) -> Result<Option<Self>, Flaw> {
+    pub(crate) fn quotation(&mut self) -> Result<Option<Self>, Flaw> {
         let start = self.offset;
         let Some(closers) = self.peek().and_then(closing_quotes) else {
             return Ok(None);
@@ -181,7 +181,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A quotation's contents, or everything up to a blank or the end of the stage.
-    pub(super) fn word(&mut self) -> Result<&'a str, Flaw> {
+    pub(crate) fn word(&mut self) -> Result<&'a str, Flaw> {
         Ok(match self.quotation()? {
             Some(contents) => contents.rest(),
             None => self.take_while(|c| !ends_stage(c) && !is_blank(c)),
@@ -189,7 +189,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Says that `what` should have come here.
-    pub(super) fn expected(&self, what: &str) -> Flaw {
+    pub(crate) fn expected(&self, what: &str) -> Flaw {
         let mut ahead = *self;
         if ahead
             .take_while(|c| !ends_stage(c) && !is_blank(c))

@@ -5,10 +5,10 @@ use baton_effects::{Item, Value, limits};
 use super::filter::{EXAMPLE, filter};
 use super::tokens::{at_end, decibels, eat_word, expect_end, number};
 use super::{Selection, item};
-use crate::language::cursor::{Cursor, is_blank};
-use crate::language::diagnostic::{Flaw, quoted};
-use crate::language::files::Files;
-use crate::language::source::Span;
+use crate::cursor::{Cursor, is_blank};
+use crate::diagnostic::{Flaw, quoted};
+use crate::files::Files;
+use crate::source::Span;
 
 /// The most lines of free text in one file.
 const FREE_LINES: usize = 1000;

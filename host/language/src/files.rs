@@ -9,27 +9,28 @@ use std::sync::Arc;
 
 use baton_effects::{Clip, limits};
 
-use super::diagnostic::{Flaw, nearest};
-use super::encoding;
-use super::source::{Source, Span};
-use crate::audio::Reader;
+use crate::diagnostic::{Flaw, nearest};
+use crate::encoding;
+use crate::loader::{LoadError, Loader};
+use crate::source::{SourceText, Span};
 
 /// The most bytes in a rack file or an EQ file.
-pub(super) const FILE_BYTES: usize = 16 << 20;
+pub(crate) const FILE_BYTES: usize = 16 << 20;
 /// The most bytes of text that one rack reads in all.
 const TOTAL_BYTES: usize = 2 * FILE_BYTES;
+/// The most samples of audio that one rack reads in all.
+const TOTAL_SAMPLES: usize = (limits::MEMORY / size_of::<f32>() as u64) as usize;
 /// The most paths that one rack looks up.
 const MOST_NAMES: usize = 10_000;
 /// What a file counts for beyond its length, so that empty ones cannot go on for ever.
 const FILE_OVERHEAD: usize = 256;
 
 /// Everything that a rack has read.
-#[derive(Default)]
-pub(super) struct Files {
-    pub(super) sources: Vec<Source>,
+pub(crate) struct Files {
+    pub(crate) sources: Vec<SourceText>,
     /// Every path that was read or looked for.
-    pub(super) paths: Vec<PathBuf>,
-    pub(super) warnings: Vec<Flaw>,
+    pub(crate) paths: Vec<PathBuf>,
+    pub(crate) warnings: Vec<Flaw>,
     listed: HashSet<PathBuf>,
     /// What each name in each source turned out to mean.
     found: HashMap<(usize, String), Found>,
@@ -37,7 +38,8 @@ pub(super) struct Files {
     clips: HashMap<PathBuf, Arc<Clip>>,
     gone_through: HashSet<usize>,
     text_bytes: usize,
-    clip_bytes: u64,
+    clip_samples: usize,
+    loader: Arc<dyn Loader>,
 }
 
 #[derive(Clone)]
@@ -49,16 +51,32 @@ struct Found {
 }
 
 impl Files {
+    pub(crate) fn new(loader: Arc<dyn Loader>) -> Self {
+        Self {
+            sources: Vec::new(),
+            paths: Vec::new(),
+            warnings: Vec::new(),
+            listed: HashSet::new(),
+            found: HashMap::new(),
+            texts: HashMap::new(),
+            clips: HashMap::new(),
+            gone_through: HashSet::new(),
+            text_bytes: 0,
+            clip_samples: 0,
+            loader,
+        }
+    }
+
     /// Adds a rack that was given as text.
-    pub(super) fn add_text(&mut self, text: &str) -> Result<usize, Flaw> {
+    pub(crate) fn add_text(&mut self, text: &str) -> Result<usize, Flaw> {
         if text.len() > FILE_BYTES {
             return Err(Flaw::new(None, "a rack's text is at most 16 MiB"));
         }
-        self.add(Source::new(None, encoding::normalise(text), None))
+        self.add(SourceText::new(None, encoding::normalise(text), None))
     }
 
     /// Adds the rack file that everything else is named from. It may be a pipe.
-    pub(super) fn add_root(&mut self, path: &Path) -> Result<usize, Flaw> {
+    pub(crate) fn add_root(&mut self, path: &Path) -> Result<usize, Flaw> {
         self.list(path);
         let identity = identity(path).unwrap_or_else(|_| path.into());
         let path = path.into();
@@ -66,7 +84,7 @@ impl Files {
     }
 
     /// The index among the sources of the text file that is named at `span`.
-    pub(super) fn text(&mut self, name: &str, span: Span) -> Result<usize, Flaw> {
+    pub(crate) fn text(&mut self, name: &str, span: Span) -> Result<usize, Flaw> {
         let found = self.find(name, span)?;
         match self.texts.get(&found.identity) {
             Some(&source) => Ok(source),
@@ -75,44 +93,34 @@ impl Files {
     }
 
     /// The audio file that is named at `span`.
-    pub(super) fn clip(&mut self, name: &str, span: Span) -> Result<Arc<Clip>, Flaw> {
+    pub(crate) fn clip(&mut self, name: &str, span: Span) -> Result<Arc<Clip>, Flaw> {
         let Found { path, identity } = self.find(name, span)?;
         if let Some(clip) = self.clips.get(&identity) {
             return Ok(clip.clone());
         }
-        let refuse = |error: anyhow::Error| Flaw::new(span, format!("{error:#}"));
-        // The reader takes a lone `-` for stdin.
-        let path = if path == Path::new("-") {
-            &identity
-        } else {
-            &path
+        let (room, mut warnings) = (TOTAL_SAMPLES.saturating_sub(self.clip_samples), Vec::new());
+        let clip = match self.loader.load(&path, room, &mut warnings) {
+            Ok(clip) => Arc::new(clip),
+            Err(error @ LoadError::TooLong) => return Err(unreadable(&path, Some(span), error)),
+            Err(error) => return Err(Flaw::new(span, error.to_string())),
         };
-        let mut reader = Reader::open(path).map_err(refuse)?;
-        let frame_bytes = (reader.spec().channels * size_of::<f32>()) as u64;
-        let room = (limits::MEMORY - self.clip_bytes) / frame_bytes;
-        if reader.description().frames > Some(room) {
-            let why = "it would take the rack past 4 GiB of memory";
-            return Err(unreadable(path, Some(span), why));
+        self.clip_samples += clip.frames() * clip.channels().len();
+        for warning in warnings {
+            self.warn(Flaw::new(span, warning));
         }
-        let channels = reader.read_to_end(room as usize).map_err(refuse)?;
-        let clip = Arc::new(Clip::new(reader.spec().rate, channels));
-        self.clip_bytes += clip.frames() as u64 * frame_bytes;
-        let warnings = reader.ending().warnings.into_iter();
-        self.warnings
-            .extend(warnings.map(|warning| Flaw::new(span, warning)));
         self.clips.insert(identity, clip.clone());
         Ok(clip)
     }
 
     /// Notes something that may not do what was meant.
-    pub(super) fn warn(&mut self, warning: Flaw) {
+    pub(crate) fn warn(&mut self, warning: Flaw) {
         if self.warnings.len() < limits::STAGES {
             self.warnings.push(warning);
         }
     }
 
     /// Counts a source against the limit on text if it has been gone through before.
-    pub(super) fn count_again(&mut self, source: usize, span: Span) -> Result<(), Flaw> {
+    pub(crate) fn count_again(&mut self, source: usize, span: Span) -> Result<(), Flaw> {
         if self.gone_through.insert(source) {
             Ok(())
         } else {
@@ -129,7 +137,7 @@ impl Files {
         Ok(())
     }
 
-    fn add(&mut self, source: Source) -> Result<usize, Flaw> {
+    fn add(&mut self, source: SourceText) -> Result<usize, Flaw> {
         let (index, named_at) = (self.sources.len(), source.named_at);
         self.sources.push(source);
         self.count(index, named_at).map(|()| index)
@@ -151,7 +159,7 @@ impl Files {
             return Err(flaw.help("save it as plain text"));
         }
         self.texts.insert(identity, self.sources.len());
-        self.add(Source::new(Some(path), text, span))
+        self.add(SourceText::new(Some(path), text, span))
     }
 
     fn find(&mut self, name: &str, span: Span) -> Result<Found, Flaw> {

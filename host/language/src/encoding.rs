@@ -4,7 +4,7 @@
 const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
 
 /// Decodes UTF-8, UTF-16 or Windows-1252. `None` if the bytes are not text.
-pub(super) fn decode(bytes: &[u8]) -> Option<String> {
+pub(crate) fn decode(bytes: &[u8]) -> Option<String> {
     // Without a byte order mark, UTF-16 shows in the zero byte of every ASCII character.
     let start = &bytes[..bytes.len().min(512)];
     let zeros = |first| {
@@ -23,7 +23,7 @@ pub(super) fn decode(bytes: &[u8]) -> Option<String> {
 }
 
 /// Drops a byte order mark and makes every line end in `\n`.
-pub(super) fn normalise(text: &str) -> String {
+pub(crate) fn normalise(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');
     if text.contains('\r') {
         text.replace("\r\n", "\n").replace('\r', "\n")

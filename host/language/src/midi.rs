@@ -1,9 +1,9 @@
 //! `midi( )`, which follows a value and hands it to a controller.
 
-use super::cursor::Cursor;
-use super::diagnostic::Flaw;
-use super::quantity::{Comma, Quantity, Scale};
-use super::statement::Keys;
+use crate::cursor::Cursor;
+use crate::diagnostic::Flaw;
+use crate::keys::Keys;
+use crate::quantity::{Comma, Quantity, Scale};
 
 /// A MIDI control change that a rack listens to.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,7 +63,7 @@ impl MidiMapping {
 }
 
 /// Takes `midi(CC channel=N range=FROM..TO)` if that comes next. `None` targets the bypass.
-pub(super) fn mapping(
+pub(crate) fn mapping(
     cursor: &mut Cursor<'_>,
     target: Option<Quantity>,
 ) -> Result<Option<MidiMapping>, Flaw> {

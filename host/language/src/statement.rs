@@ -2,44 +2,42 @@
 
 use baton_effects::Value;
 
-use super::automation::automation;
-use super::cursor::Cursor;
-use super::diagnostic::{Flaw, quoted};
-use super::midi::{MidiMapping, MidiTarget, mapping};
-use super::quantity::{Comma, Quantity, figure, not_in_samples};
-use super::signature::{self, Action, Key, Shape, Signature};
-use super::source::Span;
-
-/// The key that every stage takes.
-const BYPASS: &str = "bypass";
+use crate::automation::automation;
+use crate::cursor::Cursor;
+use crate::diagnostic::{Flaw, quoted};
+use crate::keys::{BYPASS, Keys, choice, maybe_quoted};
+use crate::midi::{MidiMapping, MidiTarget, mapping};
+use crate::quantity::{Comma, Quantity, figure, not_in_samples};
+use crate::signature::{Action, Key, Shape, Signature, Vocabulary};
+use crate::source::Span;
 
 /// A stage, up to its body or its end.
-pub(super) struct Statement<'a> {
-    pub(super) label: Option<(&'a str, Span)>,
-    pub(super) signature: &'static Signature,
+pub(crate) struct Statement<'a> {
+    pub(crate) label: Option<(&'a str, Span)>,
+    pub(crate) signature: &'a Signature,
     /// Where its name is.
-    pub(super) span: Span,
-    pub(super) arguments: Vec<Argument<'a>>,
-    pub(super) bypassed: bool,
-    pub(super) midi: Vec<MidiMapping>,
+    pub(crate) span: Span,
+    pub(crate) arguments: Vec<Argument<'a>>,
+    pub(crate) bypassed: bool,
+    pub(crate) midi: Vec<MidiMapping>,
 }
 
-pub(super) struct Argument<'a> {
-    pub(super) key: &'static Key,
-    pub(super) given: Given<'a>,
-    pub(super) span: Span,
+pub(crate) struct Argument<'a> {
+    pub(crate) key: &'a Key,
+    pub(crate) given: Given<'a>,
+    pub(crate) span: Span,
 }
 
-pub(super) enum Given<'a> {
+pub(crate) enum Given<'a> {
     Value(Value),
     /// A path or a label, still to be looked up.
     Name(&'a str),
 }
 
 impl<'a> Statement<'a> {
-    pub(super) fn parse(cursor: &mut Cursor<'a>) -> Result<Self, Flaw> {
+    pub(crate) fn parse(cursor: &mut Cursor<'a>, vocabulary: &'a Vocabulary) -> Result<Self, Flaw> {
         let label = cursor.name_before(":");
-        let (signature, span) = effect(cursor)?;
+        let (signature, span) = effect(cursor, vocabulary)?;
         let mut statement = Self {
             label,
             signature,
@@ -52,7 +50,7 @@ impl<'a> Statement<'a> {
         let mut keys = Keys::new(signature.name, names.chain([BYPASS]).collect());
         loop {
             if !cursor.at_value_end() {
-                return Err(statement.stray(*cursor));
+                return Err(statement.stray(*cursor, vocabulary));
             }
             cursor.skip_blanks();
             if cursor.at_stage_end() {
@@ -66,7 +64,7 @@ impl<'a> Statement<'a> {
             match keys.next(cursor)?.map(|index| signature.keys.get(index)) {
                 Some(Some(key)) => statement.argument(cursor, key)?,
                 Some(None) => statement.bypass(cursor)?,
-                None => return Err(statement.stray(*cursor)),
+                None => return Err(statement.stray(*cursor, vocabulary)),
             }
         }
     }
@@ -80,7 +78,7 @@ impl<'a> Statement<'a> {
         Ok(())
     }
 
-    fn argument(&mut self, cursor: &mut Cursor<'a>, key: &'static Key) -> Result<(), Flaw> {
+    fn argument(&mut self, cursor: &mut Cursor<'a>, key: &'a Key) -> Result<(), Flaw> {
         let (start, name) = (cursor.offset, key.name);
         if cursor.at_stage_end() {
             return Err(cursor.expected(&format!("a value for `{name}`")));
@@ -136,7 +134,7 @@ impl<'a> Statement<'a> {
     }
 
     /// Explains text that is neither a parameter nor the end of the stage.
-    fn stray(&self, cursor: Cursor<'_>) -> Flaw {
+    fn stray(&self, cursor: Cursor<'_>, vocabulary: &Vocabulary) -> Flaw {
         let flaw = cursor.expected("`key=value` or the end of the stage");
         let word = { cursor }.name().map_or("", |(word, _)| word);
         let keys = &self.signature.keys;
@@ -146,7 +144,7 @@ impl<'a> Statement<'a> {
         flaw.help(
             if let Some(key) = keys.iter().find(|key| key.name.eq_ignore_ascii_case(word)) {
                 format!("write `{}=` and then its value", key.name)
-            } else if signature::find(word).is_some() {
+            } else if vocabulary.find(word).is_some() {
                 "put `;` or a new line between two stages".into()
             } else if word.eq_ignore_ascii_case("midi") {
                 "`midi( )` follows a live number or `bypass`".into()
@@ -165,12 +163,12 @@ impl<'a> Statement<'a> {
         )
     }
 
-    pub(super) fn find(&self, name: &str) -> Option<&Argument<'a>> {
+    pub(crate) fn find(&self, name: &str) -> Option<&Argument<'a>> {
         let named = |argument: &&Argument<'_>| argument.key.name == name;
         self.arguments.iter().find(named)
     }
 
-    pub(super) fn number(&self, name: &str) -> Option<f64> {
+    pub(crate) fn number(&self, name: &str) -> Option<f64> {
         match self.find(name)?.given {
             Given::Value(Value::Number(number)) => Some(number),
             _ => None,
@@ -178,14 +176,17 @@ impl<'a> Statement<'a> {
     }
 
     /// Whether anything addresses the stage as a whole, so that it must stay one.
-    pub(super) fn is_addressed(&self) -> bool {
+    pub(crate) fn is_addressed(&self) -> bool {
         let switches = |mapping: &MidiMapping| mapping.target == MidiTarget::Bypass;
         self.label.is_some() || self.bypassed || self.midi.iter().any(switches)
     }
 }
 
 /// Takes the name of an effect or a directive.
-fn effect(cursor: &mut Cursor<'_>) -> Result<(&'static Signature, Span), Flaw> {
+fn effect<'a>(
+    cursor: &mut Cursor<'_>,
+    vocabulary: &'a Vocabulary,
+) -> Result<(&'a Signature, Span), Flaw> {
     if let Some((key, span)) = cursor.name_before("=") {
         let flaw = Flaw::new(
             span,
@@ -204,9 +205,9 @@ fn effect(cursor: &mut Cursor<'_>) -> Result<(&'static Signature, Span), Flaw> {
     };
     let unknown = || {
         let message = format!("there is no effect named {}", quoted(name));
-        Flaw::new(span, message).help(signature::advice(name))
+        Flaw::new(span, message).help(vocabulary.advice(name))
     };
-    Ok((signature::find(name).ok_or_else(unknown)?, span))
+    Ok((vocabulary.find(name).ok_or_else(unknown)?, span))
 }
 
 /// A number or its automation. Before `midi( )` it may be left out, if it has a default.
@@ -222,113 +223,5 @@ fn number(cursor: &mut Cursor<'_>, key: &Key, quantity: Quantity) -> Result<Valu
     match automation(cursor, quantity)? {
         Some(automation) => Ok(Value::Automated(automation)),
         None => quantity.value(cursor, Comma::Decimal),
-    }
-}
-
-/// Reads a value that may stand in quotes.
-fn maybe_quoted<'a, T>(
-    cursor: &mut Cursor<'a>,
-    read: impl Fn(&mut Cursor<'a>) -> Result<T, Flaw>,
-) -> Result<T, Flaw> {
-    let Some(mut inside) = cursor.quotation()? else {
-        return read(cursor);
-    };
-    inside.skip_blanks();
-    let value = read(&mut inside)?;
-    inside.skip_blanks();
-    match inside.peek() {
-        Some(_) => Err(inside.expected("the closing quote")),
-        None => Ok(value),
-    }
-}
-
-/// Takes one of `words`, and gives its index.
-pub(super) fn choice(cursor: &mut Cursor<'_>, name: &str, words: &[&str]) -> Result<usize, Flaw> {
-    maybe_quoted(cursor, |cursor| {
-        let Some((word, span)) = cursor.name() else {
-            let flaw = cursor.expected(&format!("a word for `{name}`"));
-            return Err(flaw.suggest("", words));
-        };
-        let known = |known: &&str| known.eq_ignore_ascii_case(word);
-        words.iter().position(known).ok_or_else(|| {
-            Flaw::new(span, format!("`{name}` cannot be {}", quoted(word))).suggest(word, words)
-        })
-    })
-}
-
-/// Reads the keys of one stage or call. Each comes at most once, and the first may be left out.
-pub(super) struct Keys {
-    owner: &'static str,
-    names: Vec<&'static str>,
-    /// A bit for each name that has come.
-    seen: u64,
-}
-
-impl Keys {
-    pub(super) fn new(owner: &'static str, names: Vec<&'static str>) -> Self {
-        debug_assert!(names.len() <= 64);
-        Self {
-            owner,
-            names,
-            seen: 0,
-        }
-    }
-
-    /// Takes `key=` and gives its index. `None` if no value may start here.
-    fn next(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<usize>, Flaw> {
-        if let Some((name, span)) = cursor.name_before("=") {
-            return self.mark(name, span).map(Some);
-        }
-        let may_be_first = self.seen & 1 == 0 && self.names[0] != BYPASS;
-        self.seen |= u64::from(may_be_first);
-        Ok(may_be_first.then_some(0))
-    }
-
-    /// Takes `name` if it stands alone.
-    fn flag(&mut self, cursor: &mut Cursor<'_>, name: &str) -> Result<bool, Flaw> {
-        let mut ahead = *cursor;
-        match ahead.name() {
-            Some((word, span))
-                if word.eq_ignore_ascii_case(name)
-                    && ahead.at_value_end()
-                    && !ahead.eat_spaced("=") =>
-            {
-                *cursor = ahead;
-                self.mark(word, span).map(|_| true)
-            }
-            _ => Ok(false),
-        }
-    }
-
-    /// Takes the next key between parentheses, or the closing one.
-    pub(super) fn next_in_call(
-        &mut self,
-        cursor: &mut Cursor<'_>,
-    ) -> Result<Option<&'static str>, Flaw> {
-        cursor.eat_spaced(",");
-        cursor.skip_lines();
-        if cursor.eat(')') {
-            return Ok(None);
-        }
-        match self.next(cursor)? {
-            Some(index) => Ok(Some(self.names[index])),
-            None => Err(cursor
-                .expected("`key=value` or `)`")
-                .suggest("", &self.names)),
-        }
-    }
-
-    fn mark(&mut self, name: &str, span: Span) -> Result<usize, Flaw> {
-        let known = |known: &&str| known.eq_ignore_ascii_case(name);
-        let Some(index) = self.names.iter().position(known) else {
-            let message = format!("`{}` has no parameter {}", self.owner, quoted(name));
-            return Err(Flaw::new(span, message).suggest(name, &self.names));
-        };
-        if self.seen & (1 << index) != 0 {
-            let message = format!("`{}` is given twice", self.names[index]);
-            return Err(Flaw::new(span, message).help("keep one of the two"));
-        }
-        self.seen |= 1 << index;
-        Ok(index)
     }
 }

@@ -7,12 +7,12 @@ use std::sync::{Arc, OnceLock};
 /// Bytes between the remembered positions that make finding a line and column quick.
 const STRIDE: usize = 512;
 
-/// A stretch of one of a rack's [`Source`]s, in bytes.
+/// A stretch of one of a rack's [`SourceText`]s, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Span {
-    pub(super) source: usize,
-    pub(super) start: usize,
-    pub(super) end: usize,
+pub(crate) struct Span {
+    pub(crate) source: usize,
+    pub(crate) start: usize,
+    pub(crate) end: usize,
 }
 
 /// Where something is written.
@@ -36,17 +36,17 @@ impl fmt::Display for Place {
 
 /// A rack file, an EQ file or a rack given as text.
 #[derive(Clone, Debug)]
-pub(super) struct Source {
-    pub(super) path: Option<PathBuf>,
-    pub(super) text: Arc<str>,
+pub(crate) struct SourceText {
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) text: Arc<str>,
     /// Where another source first named it.
-    pub(super) named_at: Option<Span>,
+    pub(crate) named_at: Option<Span>,
     /// The line and column at every `STRIDE`th byte.
     positions: OnceLock<Vec<(usize, usize)>>,
 }
 
-impl Source {
-    pub(super) fn new(path: Option<PathBuf>, text: String, named_at: Option<Span>) -> Self {
+impl SourceText {
+    pub(crate) fn new(path: Option<PathBuf>, text: String, named_at: Option<Span>) -> Self {
         Self {
             path,
             text: text.into(),
@@ -55,7 +55,7 @@ impl Source {
         }
     }
 
-    pub(super) fn place(&self, offset: usize) -> Place {
+    pub(crate) fn place(&self, offset: usize) -> Place {
         let bytes = self.text.as_bytes();
         let positions = self.positions.get_or_init(|| {
             let later = bytes.chunks(STRIDE).scan((1, 1), |position, chunk| {

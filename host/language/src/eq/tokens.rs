@@ -1,9 +1,9 @@
 //! Words and numbers as EQ programs write them in any locale.
 
-use crate::language::cursor::{Cursor, is_blank};
-use crate::language::diagnostic::{Flaw, quoted};
-use crate::language::files::Files;
-use crate::language::quantity::{Comma, figure};
+use crate::cursor::{Cursor, is_blank};
+use crate::diagnostic::{Flaw, quoted};
+use crate::files::Files;
+use crate::quantity::{Comma, figure};
 
 /// The highest frequency that `31.250` is taken to mean with its mark grouping thousands.
 const HIGHEST_GROUPED: f64 = 24_000.0;

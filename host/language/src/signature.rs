@@ -1,15 +1,14 @@
 //! Everything that a stage can name: the catalog's effects, and the directives that the parser
 //! expands into them.
 
-use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Value, catalog, limits};
+use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Value, limits};
 
-use super::automation::TIME;
-use super::diagnostic::nearest;
-pub(crate) use super::quantity::Scale;
+use crate::diagnostic::nearest;
+use crate::quantity::{Scale, TIME};
 
 /// The kinds of value that can be written.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Shape {
+pub enum Shape {
     Number(Scale),
     List(Scale),
     Choice(&'static [&'static str]),
@@ -21,13 +20,13 @@ pub(crate) enum Shape {
 
 /// A parameter of an effect or a directive.
 #[derive(Clone, Debug)]
-pub(crate) struct Key {
-    pub(crate) name: &'static str,
-    pub(crate) summary: &'static str,
-    pub(crate) shape: Shape,
-    pub(crate) required: bool,
-    pub(crate) live: bool,
-    pub(crate) default: Value,
+pub struct Key {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub shape: Shape,
+    pub required: bool,
+    pub live: bool,
+    pub default: Value,
 }
 
 impl Key {
@@ -66,7 +65,7 @@ impl From<&ParamSpec> for Key {
 
 /// What the parser does with a stage.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Action {
+pub(crate) enum Action {
     Effect(&'static EffectSpec),
     Repeat,
     Include,
@@ -76,15 +75,15 @@ pub(super) enum Action {
 
 /// The name, documentation and parameters of an effect or a directive.
 #[derive(Debug)]
-pub(crate) struct Signature {
-    pub(crate) name: &'static str,
-    pub(crate) category: Category,
-    pub(crate) summary: &'static str,
-    pub(crate) details: &'static str,
-    pub(crate) example: &'static str,
-    pub(crate) keys: Vec<Key>,
-    pub(crate) body: Option<Body>,
-    pub(super) action: Action,
+pub struct Signature {
+    pub name: &'static str,
+    pub category: Category,
+    pub summary: &'static str,
+    pub details: &'static str,
+    pub example: &'static str,
+    pub keys: Vec<Key>,
+    pub body: Option<Body>,
+    pub(crate) action: Action,
 }
 
 impl Signature {
@@ -159,21 +158,6 @@ fn directives() -> Vec<Signature> {
     ]
 }
 
-/// Every effect, and then every directive.
-pub(crate) fn signatures() -> &'static [Signature] {
-    static ALL: std::sync::LazyLock<Vec<Signature>> = std::sync::LazyLock::new(|| {
-        let effects = catalog().iter().copied().map(Signature::of);
-        effects.chain(directives()).collect()
-    });
-    &ALL
-}
-
-/// The effect or directive with this name, in any letter case.
-pub(crate) fn find(name: &str) -> Option<&'static Signature> {
-    let named = |signature: &&Signature| signature.name.eq_ignore_ascii_case(name);
-    signatures().iter().find(named)
-}
-
 /// Some effects, and what other tools call them.
 const SYNONYMS: [(&str, &str); 11] = [
     ("gain", "vol volume amplify"),
@@ -189,16 +173,45 @@ const SYNONYMS: [(&str, &str); 11] = [
     ("matrix", "remix mono mixer"),
 ];
 
-/// What to tell someone who wrote a name that [`find`] does not know.
-pub(crate) fn advice(name: &str) -> String {
-    let means = |(_, others): &&(&str, &str)| {
-        others
-            .split(' ')
-            .any(|other| other.eq_ignore_ascii_case(name))
-    };
-    let synonym = SYNONYMS.iter().find(means).map(|&(name, _)| name);
-    match synonym.or_else(|| nearest(name, signatures().iter().map(|signature| signature.name))) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None => "`baton effects` lists them all".into(),
+/// Every name that a stage may have.
+#[derive(Debug)]
+pub struct Vocabulary(Vec<Signature>);
+
+impl Vocabulary {
+    /// These effects, and the directives. An effect takes the place of a directive of its name,
+    /// so that a new directive cannot break a program that has registered one.
+    pub(crate) fn new(effects: impl Iterator<Item = &'static EffectSpec>) -> Self {
+        let mut vocabulary = Self(effects.map(Signature::of).collect());
+        for directive in directives() {
+            if vocabulary.find(directive.name).is_none() {
+                vocabulary.0.push(directive);
+            }
+        }
+        vocabulary
+    }
+
+    /// Every effect, and then every directive.
+    pub fn signatures(&self) -> &[Signature] {
+        &self.0
+    }
+
+    /// The effect or directive with this name, in any letter case.
+    pub fn find(&self, name: &str) -> Option<&Signature> {
+        let named = |signature: &&Signature| signature.name.eq_ignore_ascii_case(name);
+        self.0.iter().find(named)
+    }
+
+    /// What to tell someone who wrote a name that [`find`](Self::find) does not know.
+    pub fn advice(&self, name: &str) -> String {
+        let means = |(_, others): &&(&str, &str)| {
+            others
+                .split(' ')
+                .any(|other| other.eq_ignore_ascii_case(name))
+        };
+        let synonym = SYNONYMS.iter().find(means).map(|&(name, _)| name);
+        match synonym.or_else(|| nearest(name, self.0.iter().map(|signature| signature.name))) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => "`baton effects` lists them all".into(),
+        }
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 use std::path::PathBuf;
 
-use super::source::{Place, Source, Span};
-use crate::cli::terminal::printable;
+use crate::printable::printable;
+use crate::source::{Place, SourceText, Span};
 
 /// Characters of a long line that are shown before, of, and after the text at fault.
 const CONTEXT: usize = 60;
@@ -40,7 +40,7 @@ impl Diagnostic {
         &self.0.files
     }
 
-    pub(super) fn with_files(mut self, files: Vec<PathBuf>) -> Self {
+    pub(crate) fn with_files(mut self, files: Vec<PathBuf>) -> Self {
         self.0.files = files;
         self
     }
@@ -56,14 +56,14 @@ impl std::error::Error for Diagnostic {}
 
 /// A diagnostic before its text has been looked up.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Flaw {
+pub(crate) struct Flaw {
     span: Option<Span>,
     message: String,
     help: Option<String>,
 }
 
 impl Flaw {
-    pub(super) fn new(span: impl Into<Option<Span>>, message: impl Into<String>) -> Self {
+    pub(crate) fn new(span: impl Into<Option<Span>>, message: impl Into<String>) -> Self {
         Self {
             span: span.into(),
             message: message.into(),
@@ -71,7 +71,7 @@ impl Flaw {
         }
     }
 
-    pub(super) fn help(self, help: impl Into<String>) -> Self {
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
         Self {
             help: Some(help.into()),
             ..self
@@ -79,7 +79,7 @@ impl Flaw {
     }
 
     /// Helps with the name nearest to `written`, or else with all of them.
-    pub(super) fn suggest(self, written: &str, names: &[&str]) -> Self {
+    pub(crate) fn suggest(self, written: &str, names: &[&str]) -> Self {
         match nearest(written, names.iter().copied()) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None if names.is_empty() => self,
@@ -87,7 +87,7 @@ impl Flaw {
         }
     }
 
-    pub(super) fn explain(&self, sources: &[Source]) -> Diagnostic {
+    pub(crate) fn explain(&self, sources: &[SourceText]) -> Diagnostic {
         let place = self.span.map(|span| sources[span.source].place(span.start));
         let line = place.as_ref().map(|place| place.line.to_string());
         let line = line.unwrap_or_default();
@@ -144,7 +144,7 @@ fn shortened(mut chars: impl Iterator<Item = char>) -> String {
 }
 
 /// A user's text in backticks, cut short if it is long.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("`{}`", shortened(text.chars()))
 }
 

@@ -6,11 +6,11 @@ use baton_effects::{Item, Value};
 
 use super::item;
 use super::tokens::{at_end, decibels, eat_word, expect_end, frequency, number};
-use crate::language::cursor::Cursor;
-use crate::language::diagnostic::{Flaw, quoted};
-use crate::language::files::Files;
-use crate::language::quantity::{Comma, figure};
-use crate::language::source::Span;
+use crate::cursor::Cursor;
+use crate::diagnostic::{Flaw, quoted};
+use crate::files::Files;
+use crate::quantity::{Comma, figure};
+use crate::source::Span;
 
 pub(super) const EXAMPLE: &str = "Filter: ON PK Fc 100 Hz Gain -3 dB Q 1.4";
 

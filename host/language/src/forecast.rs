@@ -9,14 +9,14 @@ use std::sync::Arc;
 use baton_effects::{Description, Item, Options, limits};
 use baton_engine::{Format, Rack};
 
-use super::diagnostic::Flaw;
-use super::expansion::Origin;
+use crate::diagnostic::Flaw;
+use crate::expansion::Origin;
 
 /// With fewer copies than this, trying a stage out would cost more than it could save.
 const MANY: usize = 32;
 
 /// Fails only if the planner would: it adds up the least that each copy can take.
-pub(super) fn check_memory(
+pub(crate) fn check_memory(
     description: &Description,
     origins: &[Arc<Origin>],
     format: Format,

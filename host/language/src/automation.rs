@@ -3,18 +3,15 @@
 use baton_effects::Unit;
 use baton_engine::{Automation, Waveform};
 
-use super::cursor::Cursor;
-use super::diagnostic::{Flaw, quoted};
-use super::quantity::{Comma, Quantity, Scale, figure};
-use super::statement::{Keys, choice};
-
-/// A time since the start of the input: up to a year.
-pub(super) const TIME: Scale = Scale::new(Unit::Seconds, 0.0, 31_536_000.0);
+use crate::cursor::Cursor;
+use crate::diagnostic::{Flaw, quoted};
+use crate::keys::{Keys, choice};
+use crate::quantity::{Comma, Quantity, Scale, TIME, figure};
 
 const LFO_EXAMPLE: &str = "lfo(200Hz..2kHz rate=0.5Hz)";
 
 /// Takes the automation of `target`, if any starts here.
-pub(super) fn automation(
+pub(crate) fn automation(
     cursor: &mut Cursor<'_>,
     target: Quantity,
 ) -> Result<Option<Automation>, Flaw> {

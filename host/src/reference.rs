@@ -1,10 +1,9 @@
 //! The effect reference, for a terminal, as Markdown and as JSON.
 
 use baton_effects::{Body, Category, Value};
+use baton_language::quantity::written;
+use baton_language::signature::{Key, Shape, Signature, Vocabulary};
 use serde_json::{Value as Json, json};
-
-use super::quantity::written;
-use super::signature::{Key, Shape, Signature, signatures};
 
 /// The width that prose is wrapped to on a terminal.
 const COLUMNS: usize = 88;
@@ -30,29 +29,30 @@ the grammar. An effect's first parameter may go without its key. A *live* parame
 automated, mapped to MIDI, or set while the rack runs. Every stage also takes `bypass`.
 ";
 
-fn members(category: Category) -> impl Iterator<Item = &'static Signature> {
-    signatures()
+fn members(vocabulary: &Vocabulary, category: Category) -> impl Iterator<Item = &Signature> {
+    vocabulary
+        .signatures()
         .iter()
         .filter(move |signature| signature.category == category)
 }
 
 /// Every effect in the order of the listing.
-pub(crate) fn in_order() -> impl Iterator<Item = &'static Signature> {
+pub(crate) fn in_order(vocabulary: &Vocabulary) -> impl Iterator<Item = &Signature> {
     CATEGORIES
         .iter()
-        .flat_map(|&(category, ..)| members(category))
+        .flat_map(|&(category, ..)| members(vocabulary, category))
 }
 
 /// A line for each effect.
-pub(crate) fn overview() -> String {
-    let width = in_order()
+pub(crate) fn overview(vocabulary: &Vocabulary) -> String {
+    let width = in_order(vocabulary)
         .map(|signature| signature.name.len())
         .max()
         .unwrap_or(0);
     let mut text = String::new();
     for (category, _, heading) in CATEGORIES {
         text += &format!("{heading}\n");
-        for Signature { name, summary, .. } in members(category) {
+        for Signature { name, summary, .. } in members(vocabulary, category) {
             text += &format!("  {name:width$}  {summary}\n");
         }
         text.push('\n');
@@ -85,16 +85,16 @@ pub(crate) fn page(signature: &Signature) -> String {
 }
 
 /// The whole of `docs/effects.md`.
-pub(crate) fn markdown() -> String {
+pub(crate) fn markdown(vocabulary: &Vocabulary) -> String {
     let mut text = format!("{INTRODUCTION}\n| group | effects |\n|---|---|\n");
     for (category, _, heading) in CATEGORIES {
         let link = |signature: &Signature| format!("[`{0}`](#{0})", signature.name);
-        let links: Vec<_> = members(category).map(link).collect();
+        let links: Vec<_> = members(vocabulary, category).map(link).collect();
         text += &format!("| {heading} | {} |\n", links.join(" "));
     }
     for (category, _, heading) in CATEGORIES {
         text += &format!("\n## {heading}\n");
-        for signature in members(category) {
+        for signature in members(vocabulary, category) {
             let prose = wrapped(&format!("{}. {}", signature.summary, signature.details));
             let Signature { name, example, .. } = signature;
             text += &format!("\n### {name}\n\n{prose}\n\n```\n{example}\n```\n");
@@ -227,7 +227,10 @@ mod tests {
 
     #[test]
     fn every_effect_is_listed_once_under_a_name_of_its_own() {
-        let names: std::collections::HashSet<_> = in_order().map(|entry| entry.name).collect();
-        assert_eq!(names.len(), signatures().len());
+        let parser = baton_language::RackParser::new();
+        let vocabulary = parser.vocabulary();
+        let names: std::collections::HashSet<_> =
+            in_order(vocabulary).map(|entry| entry.name).collect();
+        assert_eq!(names.len(), vocabulary.signatures().len());
     }
 }

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use baton_effects::{Item, Value, limits};
 
 use self::command::{Command, Lines};
-use super::cursor::Cursor;
-use super::diagnostic::Flaw;
-use super::expansion::{Expansion, Origin};
-use super::files::Files;
-use super::source::Span;
+use crate::cursor::Cursor;
+use crate::diagnostic::Flaw;
+use crate::expansion::{Expansion, Origin};
+use crate::files::Files;
+use crate::source::Span;
 
 const SIDES: &str = "SL and SR are channels 7 and 8; in 5.1 audio, write RL and RR";
 
@@ -30,7 +30,7 @@ struct OpenFile {
 }
 
 /// Appends the stages of an EQ file, which is named at `span`, and of those that it includes.
-pub(super) fn expand(
+pub(crate) fn expand(
     source: usize,
     span: Span,
     files: &mut Files,

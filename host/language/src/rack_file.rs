@@ -1,19 +1,18 @@
 //! A rack that has been read, and can be built for any format.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use baton_effects::{Description, Options, Problem};
 use baton_engine::{Format, Rack};
 
-use super::diagnostic::{Diagnostic, Flaw};
-use super::expansion::Origin;
-use super::files::Files;
-use super::forecast::check_memory;
-use super::midi::MidiMapping;
-use super::parser::Parser;
-use super::source::{Place, Source};
+use crate::diagnostic::{Diagnostic, Flaw};
+use crate::expansion::{Expansion, Origin};
+use crate::files::Files;
+use crate::forecast::check_memory;
+use crate::midi::MidiMapping;
+use crate::source::{Place, SourceText};
 
 /// The most warnings that are spelled out.
 const WARNINGS: usize = 20;
@@ -23,7 +22,7 @@ const WARNINGS: usize = 20;
 pub struct RackFile {
     description: Description,
     origins: Vec<Arc<Origin>>,
-    sources: Vec<Source>,
+    sources: Vec<SourceText>,
     files: Vec<PathBuf>,
     midi: Vec<MidiMapping>,
     warnings: Vec<Flaw>,
@@ -40,38 +39,32 @@ pub struct Built {
     pub memory: u64,
 }
 
-impl RackFile {
-    /// Reads a rack from text, and the files that it names from the working directory.
-    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
-        Self::read(|files| files.add_text(text))
-    }
-
-    /// Reads a rack file, and the files that it names.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
-        Self::read(|files| files.add_root(path.as_ref()))
-    }
-
-    fn read(root: impl FnOnce(&mut Files) -> Result<usize, Flaw>) -> Result<Self, Diagnostic> {
-        let mut parser = Parser::default();
-        let outcome = root(&mut parser.files).and_then(|root| parser.run(root));
-        let files = parser.files;
-        if let Err(flaw) = outcome {
-            return Err(flaw.explain(&files.sources).with_files(files.paths));
+/// A rack that was put together in code. Its diagnostics have no place.
+impl From<Description> for RackFile {
+    fn from(description: Description) -> Self {
+        Self {
+            description,
+            ..Self::default()
         }
-        let (description, origins) = parser.expansion.finish();
+    }
+}
+
+impl RackFile {
+    pub(crate) fn new(expansion: Expansion, files: Files) -> Self {
+        let (description, origins) = expansion.finish();
         let mut midi = Vec::new();
         for (item, origin) in origins.iter().enumerate() {
             let written = origin.midi.iter().cloned();
             midi.extend(written.map(|mapping| MidiMapping { item, ..mapping }));
         }
-        Ok(Self {
+        Self {
             description,
             origins,
             sources: files.sources,
             files: files.paths,
             midi,
             warnings: files.warnings,
-        })
+        }
     }
 
     /// Its stages, with every `repeat`, `include` and `eq` expanded.
@@ -114,7 +107,8 @@ impl RackFile {
     }
 
     /// The warnings from reading, and then those from building, once for each place.
-    pub(crate) fn warnings(&self, from_building: &[Problem]) -> Vec<Diagnostic> {
+    #[doc(hidden)]
+    pub fn warnings(&self, from_building: &[Problem]) -> Vec<Diagnostic> {
         let located = from_building.iter().map(|problem| self.locate(problem));
         let mut seen = HashSet::new();
         let all = self.warnings.iter().cloned().chain(located);

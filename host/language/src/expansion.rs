@@ -5,23 +5,23 @@ use std::sync::Arc;
 
 use baton_effects::{Description, Item, limits};
 
-use super::diagnostic::Flaw;
-use super::midi::MidiMapping;
-use super::source::Span;
+use crate::diagnostic::Flaw;
+use crate::midi::MidiMapping;
+use crate::source::Span;
 
 /// How a stage was written. Copies of the stage share it.
 #[derive(Debug)]
-pub(super) struct Origin {
-    pub(super) span: Span,
+pub(crate) struct Origin {
+    pub(crate) span: Span,
     /// Where each parameter's value is.
-    pub(super) params: Vec<(&'static str, Span)>,
-    pub(super) midi: Vec<MidiMapping>,
+    pub(crate) params: Vec<(&'static str, Span)>,
+    pub(crate) midi: Vec<MidiMapping>,
     /// What to add to any problem that building the stage meets.
-    pub(super) help: Option<&'static str>,
+    pub(crate) help: Option<&'static str>,
 }
 
 impl Origin {
-    pub(super) fn at(span: Span) -> Self {
+    pub(crate) fn at(span: Span) -> Self {
         Self {
             span,
             params: Vec::new(),
@@ -41,17 +41,17 @@ struct Entry {
 
 /// Stages in order, each container before its contents.
 #[derive(Default)]
-pub(super) struct Expansion {
+pub(crate) struct Expansion {
     entries: Vec<Entry>,
 }
 
 impl Expansion {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries.len()
     }
 
     /// Appends a stage and gives its index.
-    pub(super) fn push(&mut self, item: Item, origin: Origin) -> Result<usize, Flaw> {
+    pub(crate) fn push(&mut self, item: Item, origin: Origin) -> Result<usize, Flaw> {
         self.make_room(1, origin.span)?;
         self.entries.push(Entry {
             item,
@@ -62,12 +62,12 @@ impl Expansion {
     }
 
     /// Puts every later stage inside the container at `index`.
-    pub(super) fn close(&mut self, index: usize) {
+    pub(crate) fn close(&mut self, index: usize) {
         self.entries[index].contents = self.len() - index - 1;
     }
 
     /// Appends more copies of some finished stages, on behalf of the text at `span`.
-    pub(super) fn copy(
+    pub(crate) fn copy(
         &mut self,
         stages: Range<usize>,
         copies: usize,
@@ -90,7 +90,7 @@ impl Expansion {
     }
 
     /// The description, and the origin of each of its items.
-    pub(super) fn finish(self) -> (Description, Vec<Arc<Origin>>) {
+    pub(crate) fn finish(self) -> (Description, Vec<Arc<Origin>>) {
         let (mut description, mut ends) = (Description::new(), Vec::new());
         let mut origins = Vec::with_capacity(self.len());
         for (index, entry) in self.entries.into_iter().enumerate() {

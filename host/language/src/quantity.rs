@@ -4,22 +4,25 @@ use std::fmt;
 
 use baton_effects::{Number, Unit, Value};
 
-use super::cursor::Cursor;
-use super::diagnostic::{Flaw, quoted};
-use super::source::Span;
+use crate::cursor::Cursor;
+use crate::diagnostic::{Flaw, quoted};
+use crate::source::Span;
+
+/// A time since the start of the input: up to a year.
+pub(crate) const TIME: Scale = Scale::new(Unit::Seconds, 0.0, 31_536_000.0);
 
 /// The unit and range of a number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Scale {
-    pub(crate) unit: Unit,
-    pub(crate) min: f64,
-    pub(crate) max: f64,
-    pub(crate) whole: bool,
-    pub(crate) logarithmic: bool,
+pub struct Scale {
+    pub unit: Unit,
+    pub min: f64,
+    pub max: f64,
+    pub whole: bool,
+    pub logarithmic: bool,
 }
 
 impl Scale {
-    pub(super) const fn new(unit: Unit, min: f64, max: f64) -> Self {
+    pub(crate) const fn new(unit: Unit, min: f64, max: f64) -> Self {
         Self {
             unit,
             min,
@@ -29,7 +32,7 @@ impl Scale {
         }
     }
 
-    pub(super) const fn count(min: usize, max: usize) -> Self {
+    pub(crate) const fn count(min: usize, max: usize) -> Self {
         Self {
             whole: true,
             ..Self::new(Unit::Plain, min as f64, max as f64)
@@ -59,7 +62,7 @@ impl fmt::Display for Scale {
 }
 
 /// A number as a rack would write it, to six figures.
-pub(crate) fn written(value: f64, unit: Unit) -> String {
+pub fn written(value: f64, unit: Unit) -> String {
     let (value, symbol) = match unit {
         Unit::Hertz if value >= 1000.0 => (value / 1000.0, "kHz"),
         Unit::Milliseconds if value >= 1000.0 => (value / 1000.0, "s"),
@@ -75,7 +78,7 @@ pub(crate) fn written(value: f64, unit: Unit) -> String {
 
 /// What a comma between two digits means.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Comma {
+pub(crate) enum Comma {
     Decimal,
     Separator,
 }
@@ -120,7 +123,7 @@ impl Suffix {
     }
 }
 
-pub(super) fn not_in_samples(span: Span) -> Flaw {
+pub(crate) fn not_in_samples(span: Span) -> Flaw {
     Flaw::new(span, "this time cannot be given in samples").help("write it in `ms` or `s`")
 }
 
@@ -129,15 +132,15 @@ fn is_minus(c: char) -> bool {
 }
 
 /// A number without its unit.
-pub(super) struct Figure {
-    pub(super) value: f64,
+pub(crate) struct Figure {
+    pub(crate) value: f64,
     /// Its value if its one mark groups thousands, where that is possible.
-    pub(super) grouped: Option<f64>,
+    pub(crate) grouped: Option<f64>,
     has_comma: bool,
 }
 
 /// Takes a number without its unit, or else nothing.
-pub(super) fn figure(cursor: &mut Cursor<'_>, comma: Comma) -> Option<Figure> {
+pub(crate) fn figure(cursor: &mut Cursor<'_>, comma: Comma) -> Option<Figure> {
     let mut ahead = *cursor;
     let digits = |cursor: &mut Cursor<'_>| cursor.take_while(|c| c.is_ascii_digit()).len();
     let negative = !ahead.eat('+') && ahead.eat_if(is_minus);
@@ -174,14 +177,14 @@ pub(super) fn figure(cursor: &mut Cursor<'_>, comma: Comma) -> Option<Figure> {
 
 /// Reads the numbers of one parameter.
 #[derive(Clone, Copy)]
-pub(super) struct Quantity {
-    pub(super) name: &'static str,
-    pub(super) scale: Scale,
+pub(crate) struct Quantity {
+    pub(crate) name: &'static str,
+    pub(crate) scale: Scale,
 }
 
 impl Quantity {
     /// A number in range, or a count of samples.
-    pub(super) fn value(self, cursor: &mut Cursor<'_>, comma: Comma) -> Result<Value, Flaw> {
+    pub(crate) fn value(self, cursor: &mut Cursor<'_>, comma: Comma) -> Result<Value, Flaw> {
         let (start, Self { name, scale }) = (cursor.offset, self);
         let Some(figure) = figure(cursor, comma) else {
             let flaw = cursor.expected(&format!("a number for `{name}`"));
@@ -222,7 +225,7 @@ impl Quantity {
     }
 
     /// A number in range.
-    pub(super) fn number(self, cursor: &mut Cursor<'_>, comma: Comma) -> Result<f64, Flaw> {
+    pub(crate) fn number(self, cursor: &mut Cursor<'_>, comma: Comma) -> Result<f64, Flaw> {
         let start = cursor.offset;
         match self.value(cursor, comma)? {
             Value::Number(number) => Ok(number),
@@ -231,7 +234,7 @@ impl Quantity {
     }
 
     /// Numbers with commas between them. A line may end after a comma.
-    pub(super) fn list(self, cursor: &mut Cursor<'_>) -> Result<Vec<f64>, Flaw> {
+    pub(crate) fn list(self, cursor: &mut Cursor<'_>) -> Result<Vec<f64>, Flaw> {
         let mut numbers = vec![self.number(cursor, Comma::Separator)?];
         while cursor.eat_spaced(",") {
             cursor.skip_lines();
@@ -241,7 +244,7 @@ impl Quantity {
     }
 
     /// `FROM..TO`.
-    pub(super) fn range(self, cursor: &mut Cursor<'_>) -> Result<(f64, f64), Flaw> {
+    pub(crate) fn range(self, cursor: &mut Cursor<'_>) -> Result<(f64, f64), Flaw> {
         let from = self.number(cursor, Comma::Decimal)?;
         if !cursor.eat_spaced("..") && !cursor.eat_spaced("…") {
             cursor.skip_blanks();

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use baton_effects::{Body, Item, Value, limits};
 
-use super::cursor::Cursor;
-use super::diagnostic::{Flaw, nearest, quoted};
-use super::eq;
-use super::expansion::{Expansion, Origin};
-use super::fade::fade;
-use super::files::Files;
-use super::signature::{Action, Shape};
-use super::source::Span;
-use super::statement::{Argument, Given, Statement};
+use crate::cursor::Cursor;
+use crate::diagnostic::{Flaw, nearest, quoted};
+use crate::eq;
+use crate::expansion::{Expansion, Origin};
+use crate::fade::fade;
+use crate::files::Files;
+use crate::signature::{Action, Shape, Vocabulary};
+use crate::source::Span;
+use crate::statement::{Argument, Given, Statement};
 
 /// A body or an included file that is being read.
 struct Frame {
@@ -51,10 +51,10 @@ enum Inclusion {
 /// A source, and an offset in it.
 type Position = (usize, usize);
 
-#[derive(Default)]
-pub(super) struct Parser {
-    pub(super) files: Files,
-    pub(super) expansion: Expansion,
+pub(crate) struct Parser<'a> {
+    vocabulary: &'a Vocabulary,
+    pub(crate) files: Files,
+    pub(crate) expansion: Expansion,
     frames: Vec<Frame>,
     inclusions: HashMap<usize, Inclusion>,
     /// The stages of each EQ file that has been read.
@@ -63,9 +63,21 @@ pub(super) struct Parser {
     labels: HashMap<String, (Arc<str>, Span)>,
 }
 
-impl Parser {
+impl<'a> Parser<'a> {
+    pub(crate) fn new(vocabulary: &'a Vocabulary, files: Files) -> Self {
+        Self {
+            vocabulary,
+            files,
+            expansion: Expansion::default(),
+            frames: Vec::new(),
+            inclusions: HashMap::new(),
+            equalisers: HashMap::new(),
+            labels: HashMap::new(),
+        }
+    }
+
     /// Reads a source and all that it includes.
-    pub(super) fn run(&mut self, root: usize) -> Result<(), Flaw> {
+    pub(crate) fn run(&mut self, root: usize) -> Result<(), Flaw> {
         self.inclusions.insert(root, Inclusion::Open);
         let mut next = Some((root, 0));
         while let Some((source, offset)) = next {
@@ -76,7 +88,10 @@ impl Parser {
     }
 
     /// Reads until it is another source's turn.
-    fn read(&mut self, source: usize, mut cursor: Cursor<'_>) -> Result<Option<Position>, Flaw> {
+    fn read<'t>(&mut self, source: usize, mut cursor: Cursor<'t>) -> Result<Option<Position>, Flaw>
+    where
+        'a: 't,
+    {
         loop {
             cursor.skip_lines();
             let start = cursor.offset;
@@ -93,8 +108,11 @@ impl Parser {
     }
 
     /// Reads one stage. If that includes a file for the first time, gives its source.
-    fn stage(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<usize>, Flaw> {
-        let statement = Statement::parse(cursor)?;
+    fn stage<'t>(&mut self, cursor: &mut Cursor<'t>) -> Result<Option<usize>, Flaw>
+    where
+        'a: 't,
+    {
+        let statement = Statement::parse(cursor, self.vocabulary)?;
         open_brace(cursor, &statement)?;
         match statement.signature.action {
             Action::Effect(effect) => {

@@ -4,7 +4,7 @@
 //! ```
 //! use baton_effects::Options;
 //! use baton_engine::Format;
-//! use baton_host::language::RackFile;
+//! use baton_language::RackFile;
 //!
 //! let file = RackFile::parse("repeat 2 { gain -10dB }")?;
 //! let mut built = file.build(Format::new(48_000, 1), &Options::default())?;
@@ -12,7 +12,7 @@
 //! let mut output = [0.0];
 //! built.rack.process_interleaved(&[1.0], &mut output);
 //! assert!((output[0] - 0.1).abs() < 1e-6);
-//! # Ok::<(), baton_host::language::Diagnostic>(())
+//! # Ok::<(), baton_language::Diagnostic>(())
 //! ```
 
 mod automation;
@@ -24,16 +24,25 @@ mod expansion;
 mod fade;
 mod files;
 mod forecast;
+mod keys;
+mod loader;
 mod midi;
 mod parser;
-pub(crate) mod quantity;
+mod printable;
+#[doc(hidden)]
+pub mod quantity;
 mod rack_file;
-pub(crate) mod reference;
-pub(crate) mod signature;
+mod rack_parser;
+#[doc(hidden)]
+pub mod signature;
 mod source;
 mod statement;
 
 pub use diagnostic::Diagnostic;
+pub use loader::{LoadError, Loader};
 pub use midi::{MidiMapping, MidiTarget};
+#[doc(hidden)]
+pub use printable::printable;
 pub use rack_file::{Built, RackFile};
+pub use rack_parser::RackParser;
 pub use source::Place;
