@@ -1,8 +1,8 @@
 //! The effect reference, for a terminal, as Markdown and as JSON.
 
 use baton_effects::{Body, Category, Value};
-use baton_language::quantity::written;
 use baton_language::signature::{Key, Shape, Signature, Vocabulary};
+use baton_language::units::written;
 use serde_json::{Value as Json, json};
 
 /// The width that prose is wrapped to on a terminal.

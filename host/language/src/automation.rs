@@ -5,8 +5,9 @@ use baton_engine::{Automation, Waveform};
 
 use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, quoted};
+use crate::figure::{Comma, figure};
 use crate::keys::{Keys, choice};
-use crate::quantity::{Comma, Quantity, Scale, TIME, figure};
+use crate::quantity::{Quantity, Scale, TIME};
 
 const LFO_EXAMPLE: &str = "lfo(200Hz..2kHz rate=0.5Hz)";
 

@@ -22,6 +22,7 @@ mod encoding;
 mod eq;
 mod expansion;
 mod fade;
+mod figure;
 mod files;
 mod forecast;
 mod keys;
@@ -29,14 +30,16 @@ mod loader;
 mod midi;
 mod parser;
 mod printable;
-#[doc(hidden)]
-pub mod quantity;
+mod quantity;
 mod rack_file;
 mod rack_parser;
 #[doc(hidden)]
 pub mod signature;
 mod source;
 mod statement;
+mod time;
+#[doc(hidden)]
+pub mod units;
 
 pub use diagnostic::Diagnostic;
 pub use loader::{LoadError, Loader};
@@ -46,3 +49,4 @@ pub use printable::printable;
 pub use rack_file::{Built, RackFile};
 pub use rack_parser::RackParser;
 pub use source::Place;
+pub use time::Time;

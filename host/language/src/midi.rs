@@ -2,8 +2,9 @@
 
 use crate::cursor::Cursor;
 use crate::diagnostic::Flaw;
+use crate::figure::Comma;
 use crate::keys::Keys;
-use crate::quantity::{Comma, Quantity, Scale};
+use crate::quantity::{Quantity, Scale};
 
 /// A MIDI control change that a rack listens to.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-//! Numbers with units, and lists and ranges of them.
+//! A parameter's numbers, and lists and ranges of them.
 
 use std::fmt;
 
@@ -6,13 +6,16 @@ use baton_effects::{Number, Unit, Value};
 
 use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, quoted};
+use crate::figure::{Comma, figure};
 use crate::source::Span;
+use crate::units::{SUFFIXES, Suffix, written};
 
 /// A time since the start of the input: up to a year.
 pub(crate) const TIME: Scale = Scale::new(Unit::Seconds, 0.0, 31_536_000.0);
 
 /// The unit and range of a number.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Scale {
     pub unit: Unit,
     pub min: f64,
@@ -61,118 +64,8 @@ impl fmt::Display for Scale {
     }
 }
 
-/// A number as a rack would write it, to six figures.
-pub fn written(value: f64, unit: Unit) -> String {
-    let (value, symbol) = match unit {
-        Unit::Hertz if value >= 1000.0 => (value / 1000.0, "kHz"),
-        Unit::Milliseconds if value >= 1000.0 => (value / 1000.0, "s"),
-        _ => (value, unit.symbol()),
-    };
-    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-5..1e7).contains(&rounded.abs()) {
-        format!("{rounded}{symbol}")
-    } else {
-        format!("{rounded:e}{symbol}")
-    }
-}
-
-/// What a comma between two digits means.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Comma {
-    Decimal,
-    Separator,
-}
-
-#[derive(Clone, Copy)]
-enum Suffix {
-    /// This many of a unit, where `Seconds` stands for either unit of time.
-    Of(Unit, f64),
-    Samples,
-}
-
-/// Every spelling of a unit, the usual one first.
-const SUFFIXES: &[(&[&str], Suffix)] = &[
-    (&["Hz"], Suffix::Of(Unit::Hertz, 1.0)),
-    (&["kHz", "k"], Suffix::Of(Unit::Hertz, 1e3)),
-    (&["dB", "dBFS", "dBTP"], Suffix::Of(Unit::Decibels, 1.0)),
-    (&["ms"], Suffix::Of(Unit::Seconds, 1e-3)),
-    (&["s", "sec"], Suffix::Of(Unit::Seconds, 1.0)),
-    (&["min"], Suffix::Of(Unit::Seconds, 60.0)),
-    (&["samples", "sample"], Suffix::Samples),
-    (&["%"], Suffix::Of(Unit::Percent, 1.0)),
-    (&["st", "semitones"], Suffix::Of(Unit::Semitones, 1.0)),
-    (&["cents"], Suffix::Of(Unit::Semitones, 0.01)),
-    (&["x"], Suffix::Of(Unit::Plain, 1.0)),
-];
-
-impl Suffix {
-    fn named(name: &str) -> Option<Self> {
-        let matches = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        let found = SUFFIXES.iter().find(|(names, _)| matches(names));
-        found.map(|&(_, suffix)| suffix)
-    }
-
-    /// What to multiply by to reach `unit`, if it measures the same thing.
-    fn factor(self, unit: Unit) -> Option<f64> {
-        match (self, unit.per_second()) {
-            (Self::Samples, Some(_)) => Some(1.0),
-            (Self::Of(Unit::Seconds, factor), Some(per_second)) => Some(factor * per_second),
-            (Self::Of(own, factor), None) if own == unit => Some(factor),
-            _ => None,
-        }
-    }
-}
-
 pub(crate) fn not_in_samples(span: Span) -> Flaw {
     Flaw::new(span, "this time cannot be given in samples").help("write it in `ms` or `s`")
-}
-
-fn is_minus(c: char) -> bool {
-    matches!(c, '-' | '−' | '\u{2010}'..='\u{2014}' | '﹣' | '－')
-}
-
-/// A number without its unit.
-pub(crate) struct Figure {
-    pub(crate) value: f64,
-    /// Its value if its one mark groups thousands, where that is possible.
-    pub(crate) grouped: Option<f64>,
-    has_comma: bool,
-}
-
-/// Takes a number without its unit, or else nothing.
-pub(crate) fn figure(cursor: &mut Cursor<'_>, comma: Comma) -> Option<Figure> {
-    let mut ahead = *cursor;
-    let digits = |cursor: &mut Cursor<'_>| cursor.take_while(|c| c.is_ascii_digit()).len();
-    let negative = !ahead.eat('+') && ahead.eat_if(is_minus);
-    let start = ahead.offset;
-    let leading_zero = ahead.peek() == Some('0');
-    let whole = digits(&mut ahead);
-    let (has_mark, has_comma) = match ahead.rest().as_bytes() {
-        [b'.', b'.', ..] => (false, false),
-        [b'.', ..] => (true, false),
-        [b',', b'0'..=b'9', ..] if comma == Comma::Decimal => (true, true),
-        _ => (false, false),
-    };
-    ahead.offset += usize::from(has_mark);
-    let fraction = digits(&mut ahead);
-    let mut exponent = ahead;
-    if exponent.eat_if(|c| matches!(c, 'e' | 'E')) {
-        exponent.eat_if(|c| c == '+' || is_minus(c));
-        if digits(&mut exponent) > 0 {
-            ahead = exponent;
-        }
-    }
-    let text = ahead.text(ahead.since(start));
-    let plain = || text.replace(',', ".").replace(is_minus, "-").parse();
-    let size: f64 = text.parse().or_else(|_| plain()).ok()?;
-    let value = if negative { -size } else { size };
-    *cursor = ahead;
-    let may_group = (1..=3).contains(&whole) && fraction == 3 && !leading_zero;
-    Some(Figure {
-        value,
-        grouped: may_group.then(|| (value * 1000.0).round()),
-        has_comma,
-    })
 }
 
 /// Reads the numbers of one parameter.

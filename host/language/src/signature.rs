@@ -4,7 +4,8 @@
 use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Value, limits};
 
 use crate::diagnostic::nearest;
-use crate::quantity::{Scale, TIME};
+pub use crate::quantity::Scale;
+use crate::quantity::TIME;
 
 /// The kinds of value that can be written.
 #[derive(Clone, Copy, Debug, PartialEq)]

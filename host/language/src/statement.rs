@@ -5,9 +5,10 @@ use baton_effects::Value;
 use crate::automation::automation;
 use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, quoted};
+use crate::figure::{Comma, figure};
 use crate::keys::{BYPASS, Keys, choice, maybe_quoted};
 use crate::midi::{MidiMapping, MidiTarget, mapping};
-use crate::quantity::{Comma, Quantity, figure, not_in_samples};
+use crate::quantity::{Quantity, not_in_samples};
 use crate::signature::{Action, Key, Shape, Signature, Vocabulary};
 use crate::source::Span;
 

@@ -16,13 +16,12 @@ mod resampler;
 pub(crate) mod samples;
 mod signals;
 mod spec;
-mod time;
 mod writer;
 
+pub use baton_language::Time;
 pub(crate) use reader::{Description, Ending, Reader};
 pub use samples::SampleFormat;
 pub(crate) use signals::Signal;
-pub(crate) use spec::{Spec, parse_hertz};
-pub use time::Time;
+pub(crate) use spec::Spec;
 pub use writer::Container;
 pub(crate) use writer::{Writer, WriterSettings};

@@ -4,13 +4,15 @@ use std::f64::consts::TAU;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use baton_effects::Unit;
 use baton_engine::{Block, Format, Outlet, Source, State};
+use baton_language::units;
 use dasp::signal::{self, Signal as _};
 
 use super::metadata::Metadata;
 use super::reader::{Decoder, Description, Reader};
 use super::samples::interleave;
-use super::{SampleFormat, Spec, parse_hertz};
+use super::{SampleFormat, Spec};
 
 /// The usual alignment level, and safe to play.
 const DEFAULT_LEVEL_DB: f64 = -18.0;
@@ -47,7 +49,8 @@ impl Signal {
         };
         let text = text.to_ascii_lowercase();
         let (name, values) = text.split_once(':').unwrap_or((&text, ""));
-        let values: Vec<_> = values.split_terminator(',').map(parse_hertz).collect();
+        let hertz = |text| units::parse(text, Unit::Hertz).filter(|&hertz| hertz > 0.0);
+        let values: Vec<_> = values.split_terminator(',').map(hertz).collect();
         Ok(Some(match (name, &values[..]) {
             ("sine", []) => Self::Sine { hertz: 1000.0 },
             ("sine", &[Some(hertz)]) => Self::Sine { hertz },

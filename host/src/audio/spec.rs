@@ -30,14 +30,3 @@ pub(crate) fn rescale(frames: u64, from: u32, to: u32) -> u64 {
     let scaled = (u128::from(frames) * u128::from(to) + u128::from(from / 2)) / u128::from(from);
     scaled.try_into().unwrap_or(u64::MAX)
 }
-
-/// A frequency as people type it: `440`, `440Hz`, `44.1k` or `44.1 kHz`.
-pub(crate) fn parse_hertz(text: &str) -> Option<f64> {
-    let text = text.trim().to_ascii_lowercase();
-    let text = text.strip_suffix("hz").unwrap_or(&text);
-    let (number, scale) = text
-        .strip_suffix('k')
-        .map_or((text, 1.0), |number| (number, 1e3));
-    let hertz = number.trim().parse::<f64>().ok()? * scale;
-    (hertz.is_finite() && hertz > 0.0).then_some(hertz)
-}

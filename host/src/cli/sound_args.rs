@@ -4,7 +4,8 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use baton_effects::limits;
+use baton_effects::{Unit, limits};
+use baton_language::units;
 use clap::{Args, ValueHint, value_parser};
 use cpal::HostId;
 
@@ -129,8 +130,7 @@ pub(super) fn channels(text: &str) -> Result<Channels, String> {
 }
 
 fn gain(text: &str) -> Result<f64, String> {
-    let text = text.trim().to_ascii_lowercase().replace('−', "-");
-    let db = text.trim_end_matches("db").trim().parse().ok();
+    let db = units::parse(text, Unit::Decibels);
     db.filter(|db| INPUT_GAINS_DB.contains(db)).ok_or_else(|| {
         let (least, most) = INPUT_GAINS_DB.into_inner();
         format!("write a gain from {least}dB to {most:+}dB, such as +6dB")

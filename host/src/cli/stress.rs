@@ -96,7 +96,7 @@ fn count(most: usize) -> RangedU64ValueParser<usize> {
 
 /// A bare number under 1 could be meant as a fraction, so it needs its sign.
 fn percent(text: &str) -> Result<f64, String> {
-    let number = text.trim_end_matches('%').trim().parse().ok();
+    let number = baton_language::units::parse(text, baton_effects::Unit::Percent);
     let sound =
         |&number: &f64| number > 0.0 && number <= 100.0 && (number > 1.0 || text.ends_with('%'));
     number

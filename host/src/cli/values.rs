@@ -1,16 +1,17 @@
 //! Parsers for the values of flags.
 
-use baton_effects::limits;
+use baton_effects::{Unit, limits};
+use baton_language::units;
 use clap::ValueEnum;
 
-use crate::audio::{SampleFormat, Spec, parse_hertz};
+use crate::audio::{SampleFormat, Spec};
 use crate::render::Tail;
 
 type Parsed<T> = Result<T, String>;
 
 /// A sample rate: `48000`, `44.1k` or `96kHz`.
 pub(super) fn rate(text: &str) -> Parsed<u32> {
-    parse_hertz(text)
+    units::parse(text, Unit::Hertz)
         .filter(|hertz| (hertz - hertz.round()).abs() < 1e-6)
         .map(|hertz| hertz.round() as u32)
         .filter(|rate| limits::RATES.contains(rate))
@@ -28,19 +29,9 @@ pub(super) fn tail(text: &str) -> Parsed<Tail> {
     }
 }
 
-/// A level of at most 0 dB, bare or with one of `units`.
-fn level(text: &str, units: &[&str], lowest: f64) -> Option<f64> {
-    let text = text.trim().to_ascii_lowercase().replace('−', "-");
-    let number = units
-        .iter()
-        .find_map(|unit| text.strip_suffix(unit))
-        .unwrap_or(&text);
-    let level = number.trim().parse().ok()?;
-    (lowest..=0.0).contains(&level).then_some(level)
-}
-
 pub(super) fn decibels(text: &str) -> Parsed<f64> {
-    level(text, &["db", "dbfs", "dbtp"], -200.0)
+    units::parse(text, Unit::Decibels)
+        .filter(|db| (-200.0..=0.0).contains(db))
         .ok_or_else(|| "write a level from -200dB to 0dB, such as -1dB".into())
 }
 
@@ -52,16 +43,15 @@ pub(super) enum Target {
 }
 
 pub(super) fn target(text: &str) -> Parsed<Target> {
-    let loudness = level(text, &["lufs", "lkfs"], -60.0).map(Target::Lufs);
-    let peak = level(text, &["db", "dbfs"], -200.0).map(Target::PeakDb);
-    // A bare number would fit both.
-    loudness
-        .xor(peak)
-        .filter(|_| text.ends_with(char::is_alphabetic))
-        .ok_or_else(|| {
-            "write a loudness from -60LUFS to 0LUFS, such as -16LUFS, or a peak, such as -1dB"
-                .into()
-        })
+    let target = |(level, unit): (f64, &str)| match &*unit.to_ascii_lowercase() {
+        "lufs" | "lkfs" if (-60.0..=0.0).contains(&level) => Some(Target::Lufs(level)),
+        "db" | "dbfs" if (-200.0..=0.0).contains(&level) => Some(Target::PeakDb(level)),
+        // A bare number would fit both.
+        _ => None,
+    };
+    units::split(text).and_then(target).ok_or_else(|| {
+        "write a loudness from -60LUFS to 0LUFS, such as -16LUFS, or a peak, such as -1dB".into()
+    })
 }
 
 /// The layout of headerless PCM: `s16,48000,2`.

@@ -8,8 +8,8 @@ use super::item;
 use super::tokens::{at_end, decibels, eat_word, expect_end, frequency, number};
 use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, quoted};
+use crate::figure::{Comma, figure};
 use crate::files::Files;
-use crate::quantity::{Comma, figure};
 use crate::source::Span;
 
 pub(super) const EXAMPLE: &str = "Filter: ON PK Fc 100 Hz Gain -3 dB Q 1.4";

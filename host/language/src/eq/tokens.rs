@@ -2,8 +2,8 @@
 
 use crate::cursor::{Cursor, is_blank};
 use crate::diagnostic::{Flaw, quoted};
+use crate::figure::{Comma, figure};
 use crate::files::Files;
-use crate::quantity::{Comma, figure};
 
 /// The highest frequency that `31.250` is taken to mean with its mark grouping thousands.
 const HIGHEST_GROUPED: f64 = 24_000.0;

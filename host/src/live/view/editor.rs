@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use crate::live::desk::Desk;
 use crate::reload::Knob;
 use baton_language::printable;
-use baton_language::quantity::written;
+use baton_language::units::{self, written};
 
 const PAGE: usize = 10;
 /// How many fine steps make a coarse one.
@@ -92,7 +92,7 @@ impl Editor {
         };
         match key {
             KeyCode::Enter if !text.is_empty() => {
-                let value = parse(&text, number.unit)
+                let value = units::parse(&text, number.unit)
                     .filter(|value| (param.min..=param.max).contains(value));
                 let [min, max] = [param.min, param.max].map(|end| written(end, number.unit));
                 let value = value.ok_or_else(|| {
@@ -220,20 +220,6 @@ fn nudged(value: f64, number: Number, steps: f64) -> f64 {
         }
     };
     ((value + steps * step) * 1e6).round() / 1e6
-}
-
-/// A typed number, bare or with any unit of its kind.
-fn parse(text: &str, unit: Unit) -> Option<f64> {
-    let text = text.trim().to_lowercase().replace(',', ".");
-    let number = text.trim_end_matches(|c: char| c.is_alphabetic() || c == '%');
-    let factor = match (&text[number.len()..], unit.per_second()) {
-        ("k" | "khz", _) if unit == Unit::Hertz => 1000.0,
-        ("s", Some(per_second)) => per_second,
-        ("ms", Some(per_second)) => per_second / 1000.0,
-        (suffix, _) if suffix.is_empty() || suffix.eq_ignore_ascii_case(unit.symbol()) => 1.0,
-        _ => return None,
-    };
-    Some(number.trim().parse::<f64>().ok()? * factor)
 }
 
 #[cfg(test)]

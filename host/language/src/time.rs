@@ -2,6 +2,10 @@
 
 use std::str::FromStr;
 
+use baton_effects::Unit;
+
+use crate::units;
+
 /// A length of audio.
 ///
 /// It parses from `1.5` or `1.5s`, `250ms`, `2min`, `1h`, `1:30`, `1:02:03.5` and `48000samples`.
@@ -15,7 +19,8 @@ pub enum Time {
 }
 
 impl Time {
-    pub(crate) fn frames(self, rate: u32) -> u64 {
+    /// Its length in frames at this rate.
+    pub fn frames(self, rate: u32) -> u64 {
         match self {
             Self::Seconds(seconds) => (seconds * f64::from(rate)).round() as u64,
             Self::Frames(frames) => frames,
@@ -27,26 +32,16 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim().to_ascii_lowercase();
-        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-        let number = number.trim();
-        let plain = |text: &str| {
-            text.parse::<f64>()
-                .ok()
-                .filter(|n| n.is_finite() && n.is_sign_positive())
-        };
-        let scaled = |scale: f64| plain(number).map(|count| Self::Seconds(count * scale));
-        let time = match unit {
-            "" if number.matches(':').count() <= 2 => (number.split(':'))
-                .try_fold(0.0, |total, part| Some(total * 60.0 + plain(part)?))
-                .map(Self::Seconds),
-            "s" | "sec" => scaled(1.0),
-            "ms" => scaled(1e-3),
-            "m" | "min" => scaled(60.0),
-            "h" => scaled(3600.0),
-            "samples" | "frames" => number.parse().ok().map(Self::Frames),
+        let positive = |seconds: &f64| seconds.is_sign_positive();
+        let seconds = match text.matches(':').count() {
+            0 => units::parse(text, Unit::Seconds).filter(positive),
+            1 | 2 => text.split(':').try_fold(0.0, |total, part| {
+                let (number, _) = units::split(part).filter(|(_, unit)| unit.is_empty())?;
+                positive(&number).then_some(total * 60.0 + number)
+            }),
             _ => None,
         };
+        let time = (seconds.map(Self::Seconds)).or_else(|| units::samples(text).map(Self::Frames));
         time.ok_or_else(|| "write a time such as 1.5s, 250ms, 1:30 or 48000samples".into())
     }
 }
@@ -63,6 +58,9 @@ mod tests {
             ("1.5 S", 1500),
             ("250ms", 250),
             ("2min", 120_000),
+            ("2m", 120_000),
+            ("1h", 3_600_000),
+            ("7 frames", 7),
             ("1:02:03.5", 3_723_500),
             ("7samples", 7),
         ];
@@ -79,6 +77,7 @@ mod tests {
             "1:2:3:4",
             "1.5samples",
             "3 beats",
+            "1:30s",
         ] {
             assert_eq!(frames(text), None, "{text}");
         }
