@@ -1,22 +1,33 @@
 //! Text as editors save it, turned into UTF-8 with `\n` at the ends of lines.
 
-/// What Windows-1252 puts at 0x80 to 0x9F. Its other bytes are Latin-1's.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+use std::borrow::Cow;
+
+use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 /// Decodes UTF-8, UTF-16 or Windows-1252. `None` if the bytes are not text.
+///
+/// Version 1 of the format allows UTF-16 with no byte order mark, a file that mixes the other two
+/// line by line, and DOS's end-of-file mark.
 pub(crate) fn decode(bytes: &[u8]) -> Option<String> {
-    // Without a byte order mark, UTF-16 shows in the zero byte of every ASCII character.
     let start = &bytes[..bytes.len().min(512)];
-    let zeros = |first| {
+    let is_zero_at = |first| {
         let halves = start.iter().skip(first).step_by(2);
-        halves.filter(|&&byte| byte == 0).count()
+        halves.filter(|&&byte| byte == 0).count() * 4 > start.len()
     };
+    let pairs = &bytes[..bytes.len() & !1];
     let text = match bytes {
-        [0xff, 0xfe, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(bytes, u16::from_be_bytes),
-        _ if zeros(1) * 4 > start.len() => utf16(bytes, u16::from_le_bytes),
-        _ if zeros(0) * 4 > start.len() => utf16(bytes, u16::from_be_bytes),
-        _ => utf8_or_windows(bytes),
+        // `decode` follows the mark.
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => UTF_16LE.decode(pairs).0,
+        _ if is_zero_at(1) => UTF_16LE.decode(pairs).0,
+        _ if is_zero_at(0) => UTF_16BE.decode(pairs).0,
+        _ => (bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
+            .split_inclusive(|byte| matches!(byte, b'\n' | b'\r'))
+            .map(|line| {
+                let windows = |_| WINDOWS_1252.decode_without_bom_handling(line).0;
+                str::from_utf8(line).map_or_else(windows, Cow::Borrowed)
+            })
+            .collect::<String>()
+            .into(),
     };
     let text = text.trim_end_matches('\u{1a}');
     (!text.contains('\0')).then(|| normalise(text))
@@ -30,30 +41,6 @@ pub(crate) fn normalise(text: &str) -> String {
     } else {
         text.to_owned()
     }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit))
-        .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .collect()
-}
-
-/// Decides line by line, since a file that two editors have touched may hold both.
-fn utf8_or_windows(bytes: &[u8]) -> String {
-    let specials: Vec<char> = WINDOWS_1252.chars().collect();
-    // On a line of Windows-1252, the mark would become three letters that `normalise` keeps.
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    let mut text = String::with_capacity(bytes.len());
-    for line in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
-        match str::from_utf8(line) {
-            Ok(line) => text.push_str(line),
-            Err(_) => text.extend(line.iter().map(|&byte| match byte {
-                0x80..0xa0 => specials[usize::from(byte - 0x80)],
-                _ => char::from(byte),
-            })),
-        }
-    }
-    text
 }
 
 #[cfg(test)]
