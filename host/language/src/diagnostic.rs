@@ -1,13 +1,17 @@
 //! Errors and warnings that show the text at fault.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::path::PathBuf;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::printable::printable;
 use crate::source::{Place, SourceText, Span};
 
-/// Characters of a long line that are shown before, of, and after the text at fault.
-const CONTEXT: usize = 60;
+/// The most characters of a user's text that a message quotes.
+const QUOTED: usize = 60;
+/// How far along a line is drawn. Drawing measures all of it, and it may be 16 MiB long.
+const DRAWN: usize = 1 << 16;
 /// Files that are listed on the way to an included one.
 const TRAIL: usize = 4;
 
@@ -19,7 +23,7 @@ pub struct Diagnostic(Box<Details>);
 struct Details {
     message: String,
     place: Option<Place>,
-    excerpt: String,
+    drawn: String,
     files: Vec<PathBuf>,
 }
 
@@ -48,7 +52,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.0.message, self.0.excerpt)
+        f.write_str(&self.0.drawn)
     }
 }
 
@@ -89,55 +93,44 @@ impl Flaw {
 
     pub(crate) fn explain(&self, sources: &[SourceText]) -> Diagnostic {
         let place = self.span.map(|span| sources[span.source].place(span.start));
-        let line = place.as_ref().map(|place| place.line.to_string());
-        let line = line.unwrap_or_default();
-        let margin = " ".repeat(line.len());
-        let mut excerpt = String::new();
+        let message = printable(&self.message);
+        let mut group = Group::with_title(Level::ERROR.no_name().secondary_title(&message));
         if let (Some(span), Some(place)) = (self.span, &place) {
-            let (text, marks) = underline(&sources[span.source].text, span);
-            let _ = write!(
-                excerpt,
-                "\n{margin}--> {place}\n{margin} |\n{line} | {text}\n{margin} | {marks}"
-            );
+            group = if place.column > DRAWN {
+                group.element(Origin::path(place.to_string()))
+            } else {
+                let snippet = snippet(&sources[span.source].text, span);
+                group.element(snippet.line_start(place.line).path(place.file_name()))
+            };
         }
         let trail = std::iter::successors(self.span, |span| sources[span.source].named_at);
-        for span in trail.skip(1).take(TRAIL) {
+        let notes = trail.skip(1).take(TRAIL).map(|span| {
             let place = sources[span.source].place(span.start);
-            let _ = write!(excerpt, "\n{margin} = note: read from {place}");
-        }
-        if let Some(help) = &self.help {
-            let _ = write!(excerpt, "\n{margin} = help: {help}");
-        }
+            Level::NOTE.message(format!("read from {place}"))
+        });
+        let help = self.help.iter().map(|help| Level::HELP.message(help));
+        let drawn = printable(Renderer::plain().render(&[group.elements(notes.chain(help))]));
         Diagnostic(Box::new(Details {
-            message: printable(&self.message),
+            message,
             place,
-            excerpt: printable(excerpt),
+            drawn,
             files: Vec::new(),
         }))
     }
 }
 
-/// The line that a span starts in, cut short if it is long, and the marks to go under it.
-fn underline(text: &str, span: Span) -> (String, String) {
-    let before = text[..span.start].chars().rev().take_while(|&c| c != '\n');
-    let before: String = shortened(before).chars().rev().collect();
-    let rest_of_line = |text: &str| shortened(text.chars().take_while(|&c| c != '\n'));
-    let marked = &text[span.start..span.end];
-    let after = if marked.contains('\n') {
-        ""
-    } else {
-        &text[span.end..]
-    };
-    let [before, marked, after] = [before, rest_of_line(marked), rest_of_line(after)]
-        .map(|part| printable(part).replace('\t', "    "));
-    let width = |text: &str| text.chars().count();
-    let marks = " ".repeat(width(&before)) + &"^".repeat(width(&marked).max(1));
-    (before + &marked + &after, marks)
+/// The line that a span starts in, with the span marked.
+fn snippet(text: &str, span: Span) -> Snippet<'_, Annotation<'_>> {
+    let start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
+    let end = text.floor_char_boundary(span.start + DRAWN);
+    let line = text[start..end].split('\n').next().unwrap_or_default();
+    let marked = span.start - start..(span.end - start).min(line.len());
+    Snippet::source(line).annotation(AnnotationKind::Primary.span(marked))
 }
 
 fn shortened(mut chars: impl Iterator<Item = char>) -> String {
-    let mut text: String = chars.by_ref().take(CONTEXT).collect();
-    if text.chars().count() == CONTEXT && chars.next().is_some() {
+    let mut text: String = chars.by_ref().take(QUOTED).collect();
+    if text.chars().count() == QUOTED && chars.next().is_some() {
         text.push('…');
     }
     text

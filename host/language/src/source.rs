@@ -27,10 +27,16 @@ pub struct Place {
     pub column: usize,
 }
 
+impl Place {
+    pub(crate) fn file_name(&self) -> String {
+        let file = self.file.as_deref().unwrap_or(Path::new("<rack>"));
+        file.display().to_string()
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let file = self.file.as_deref().unwrap_or(Path::new("<rack>"));
-        write!(f, "{}:{}:{}", file.display(), self.line, self.column)
+        write!(f, "{}:{}:{}", self.file_name(), self.line, self.column)
     }
 }
 

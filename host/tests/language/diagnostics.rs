@@ -18,6 +18,7 @@ error: there is no effect named `hihgpass`
   |
 2 |     gain 2; hihgpass 80
   |             ^^^^^^^^
+  |
   = note: read from vocal.rack:1:9
   = help: did you mean `highpass`?
 ";
@@ -109,6 +110,41 @@ fn a_long_line_is_cut_to_the_error_and_stays_text() {
     assert_eq!(error.place().unwrap().column, 45_001);
     let shown = error.to_string();
     assert!(shown.len() < 600 && !shown.contains('\x1b'), "{shown}");
+}
+
+#[test]
+fn any_characters_around_an_error_can_be_drawn() {
+    let pieces = [
+        "gain;",
+        " ",
+        "\t",
+        "\u{3000}",
+        "\u{200b}",
+        "日",
+        "é\u{301}",
+        "👩‍🎤",
+        "\u{9b}",
+        "\u{202e}",
+        "\"",
+        "=",
+        "\n",
+    ];
+    let mut seed = 1_usize;
+    let mut below = |count: usize| {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (seed >> 8) % count
+    };
+    for _ in 0..3000 {
+        let mut text = String::new();
+        for kinds in [5, pieces.len()] {
+            (0..below(120)).for_each(|_| text += pieces[below(kinds)]);
+        }
+        let shown = RackFile::parse(&(text + "?")).unwrap_err().to_string();
+        assert!(
+            shown.contains('^') && !shown.contains(['\u{9b}', '\u{202e}']),
+            "{shown}"
+        );
+    }
 }
 
 #[test]
