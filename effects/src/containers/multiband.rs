@@ -8,8 +8,8 @@ use baton_engine::{Block, Branch, FixedDelay, Stage};
 use super::fan::{self, Routing};
 use super::same_format;
 use crate::catalog::{Body, Build, Category, Container, EffectSpec, ParamSpec, Unit};
-use crate::filters::cascade::{Cascade, MOST_SECTIONS};
-use crate::filters::design::{Biquad, Shape};
+use crate::dsp::biquad::{Biquad, Shape};
+use crate::dsp::cascade::{Cascade, MOST_SECTIONS};
 use crate::plan::{Problem, Setup};
 
 pub(crate) static MULTIBAND: EffectSpec = EffectSpec {

@@ -1,6 +1,9 @@
 //! The shared parts that effects are built from.
 
 pub(crate) mod aligned;
+pub(crate) mod biquad;
+pub(crate) mod cascade;
+pub(crate) mod convolver;
 pub(crate) mod delay_line;
 pub(crate) mod fast_math;
 pub(crate) mod fir;

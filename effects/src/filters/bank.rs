@@ -4,8 +4,8 @@ use std::any::Any;
 
 use baton_engine::{Block, Effect, Error, Panel, Stage};
 
-use super::cascade::Cascade;
-use super::design::Biquad;
+use crate::dsp::biquad::Biquad;
+use crate::dsp::cascade::Cascade;
 use crate::plan::{Problem, Setup};
 
 /// A filter's live parameters, in the order that they are declared.

@@ -3,9 +3,9 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
 
 use super::bank::Filter;
-use super::design::{Biquad, Shape};
 use super::{GAIN, frequency, warn_at_nyquist};
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::dsp::biquad::{Biquad, Shape};
 use crate::plan::{Problem, Setup};
 
 const Q: ParamSpec = ParamSpec::number("q", "the sharpness", Unit::Plain, 0.01, 1000.0)

@@ -3,9 +3,9 @@
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use super::bank::Filter;
-use super::design::{Biquad, Shape, prewarp};
 use super::{frequency, warn_at_nyquist};
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::dsp::biquad::{Biquad, Shape, prewarp};
 use crate::plan::{Problem, Setup};
 
 const TYPE: ParamSpec = ParamSpec::choice("type", "which side it keeps", &["lowpass", "highpass"]);

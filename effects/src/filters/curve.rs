@@ -7,8 +7,8 @@ use realfft::RealFftPlanner;
 use realfft::num_complex::Complex64;
 
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::dsp::convolver::{self, Path};
 use crate::plan::{Problem, Setup};
-use crate::space::convolver::{self, Path};
 
 pub(crate) static CURVE: EffectSpec = EffectSpec {
     name: "curve",

@@ -1,9 +1,9 @@
 //! Gentle filters with one pole.
 
 use super::bank::Filter;
-use super::design::Biquad;
 use super::{GAIN, frequency, warn_at_nyquist};
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::dsp::biquad::Biquad;
 use crate::dsp::units::db_to_gain;
 use crate::plan::{Problem, Setup};
 

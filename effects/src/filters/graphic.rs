@@ -1,8 +1,8 @@
 //! A graphic equaliser whose response meets its sliders.
 
 use super::bank::Filter;
-use super::design::{Biquad, Shape};
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::dsp::biquad::{Biquad, Shape};
 use crate::plan::{Problem, Setup};
 
 pub(crate) static GRAPHIC: EffectSpec = EffectSpec {

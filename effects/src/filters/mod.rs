@@ -1,11 +1,9 @@
 //! Filters and equalisers.
 
 pub(crate) mod bank;
-pub(crate) mod cascade;
 pub(crate) mod cookbook;
 pub(crate) mod crossover;
 pub(crate) mod curve;
-pub(crate) mod design;
 pub(crate) mod first_order;
 pub(crate) mod graphic;
 pub(crate) mod ladder;

@@ -3,8 +3,8 @@
 use baton_engine::{Block, Effect, Error, Stage};
 
 use super::bank::Filter;
-use super::design::Biquad;
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::dsp::biquad::Biquad;
 use crate::plan::{Problem, Setup};
 
 const MOST_ORDER: usize = 16;

@@ -7,9 +7,9 @@ use super::{Description, Options, Problem, Report, Setup, Value, limits};
 use crate::Body;
 use crate::catalog::{Build, Container};
 use crate::containers::crossfade::CROSSFADE;
+use crate::dsp::cascade::MOST_SECTIONS;
 use crate::dsp::simd::Kernels;
 use crate::filters::bank::{Bank, Filter};
-use crate::filters::cascade::MOST_SECTIONS;
 
 /// A container whose contents are being planned.
 struct Open {

@@ -2,8 +2,8 @@
 
 use baton_engine::{Stage, Tail};
 
-use super::convolver::{self, Path};
 use crate::catalog::{Build, Category, EffectSpec, ParamSpec};
+use crate::dsp::convolver::{self, Path};
 use crate::plan::{Problem, Setup};
 
 pub(crate) static CONVOLVE: EffectSpec = EffectSpec {

@@ -12,8 +12,8 @@
 
 use fearless_simd::prelude::*;
 
+use crate::dsp::biquad::Biquad;
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::filters::design::Biquad;
 
 /// Four vectors keep two FMA units busy through one section's latency, and fit the registers.
 const VECTORS: usize = 4;

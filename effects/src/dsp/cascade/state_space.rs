@@ -8,7 +8,7 @@
 use fearless_simd::prelude::*;
 
 use super::tick;
-use crate::filters::design::Biquad;
+use crate::dsp::biquad::Biquad;
 
 /// The values that the matrices of the first `sections` sections take.
 #[inline(always)]

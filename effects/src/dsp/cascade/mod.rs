@@ -8,8 +8,8 @@ mod wavefront;
 use baton_engine::Block;
 use fearless_simd::prelude::*;
 
-use super::design::Biquad;
 use crate::dsp::aligned::Aligned;
+use crate::dsp::biquad::Biquad;
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::plan::{Problem, Setup};
 
