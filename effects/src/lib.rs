@@ -40,19 +40,11 @@
 //! ```
 
 mod catalog;
-mod colour;
-mod containers;
 mod dsp;
-mod dynamics;
-mod filters;
-mod gain;
 mod plan;
-mod routing;
-mod space;
-mod time;
+mod spec;
 
-pub use catalog::{
-    Body, Category, EffectSpec, Kind, Number, ParamSpec, Unit, catalog, find_effect,
-};
+pub use catalog::{catalog, find_effect};
 pub use dsp::simd::SimdLevel;
 pub use plan::{Clip, Description, Item, Options, Problem, Report, Value, limits};
+pub use spec::{Body, Category, EffectSpec, Kind, Number, ParamSpec, Unit};

@@ -1,76 +1,79 @@
 //! Every effect, declared once. Parsing, errors, the reference and the all-effects tests read this.
 
-mod effect_spec;
-mod param_spec;
+pub(crate) mod colour;
+pub(crate) mod containers;
+pub(crate) mod dynamics;
+pub(crate) mod filters;
+pub(crate) mod routing;
+pub(crate) mod space;
+pub(crate) mod time;
 
-pub use effect_spec::{Body, Category, EffectSpec};
-pub(crate) use effect_spec::{Build, Container};
-pub use param_spec::{Kind, Number, ParamSpec, Unit};
+use crate::spec::EffectSpec;
 
 static CATALOG: &[&EffectSpec] = &[
     // Level and routing
-    &crate::gain::GAIN,
-    &crate::routing::pan::PAN,
-    &crate::routing::width::WIDTH,
-    &crate::routing::polarity::POLARITY,
-    &crate::routing::crossfeed::CROSSFEED,
-    &crate::routing::matrix::MATRIX,
+    &routing::gain::GAIN,
+    &routing::pan::PAN,
+    &routing::width::WIDTH,
+    &routing::polarity::POLARITY,
+    &routing::crossfeed::CROSSFEED,
+    &routing::matrix::MATRIX,
     // Filters
-    &crate::filters::cookbook::PEAK,
-    &crate::filters::cookbook::LOWSHELF,
-    &crate::filters::cookbook::HIGHSHELF,
-    &crate::filters::cookbook::LOWPASS,
-    &crate::filters::cookbook::HIGHPASS,
-    &crate::filters::cookbook::BANDPASS,
-    &crate::filters::cookbook::NOTCH,
-    &crate::filters::cookbook::ALLPASS,
-    &crate::filters::first_order::LOWSHELF1,
-    &crate::filters::first_order::HIGHSHELF1,
-    &crate::filters::first_order::TILT,
-    &crate::filters::first_order::DCBLOCK,
-    &crate::filters::crossover::BUTTERWORTH,
-    &crate::filters::crossover::LINKWITZRILEY,
-    &crate::filters::crossover::LINKWITZ,
-    &crate::filters::graphic::GRAPHIC,
-    &crate::filters::raw::BIQUAD,
-    &crate::filters::raw::IIR,
-    &crate::filters::curve::CURVE,
-    &crate::filters::svf::SVF,
-    &crate::filters::ladder::LADDER,
+    &filters::cookbook::PEAK,
+    &filters::cookbook::LOWSHELF,
+    &filters::cookbook::HIGHSHELF,
+    &filters::cookbook::LOWPASS,
+    &filters::cookbook::HIGHPASS,
+    &filters::cookbook::BANDPASS,
+    &filters::cookbook::NOTCH,
+    &filters::cookbook::ALLPASS,
+    &filters::first_order::LOWSHELF1,
+    &filters::first_order::HIGHSHELF1,
+    &filters::first_order::TILT,
+    &filters::first_order::DCBLOCK,
+    &filters::crossover::BUTTERWORTH,
+    &filters::crossover::LINKWITZRILEY,
+    &filters::crossover::LINKWITZ,
+    &filters::graphic::GRAPHIC,
+    &filters::raw::BIQUAD,
+    &filters::raw::IIR,
+    &filters::curve::CURVE,
+    &filters::svf::SVF,
+    &filters::ladder::LADDER,
     // Dynamics
-    &crate::dynamics::compressor::COMPRESSOR,
-    &crate::dynamics::limiter::LIMITER,
-    &crate::dynamics::gate::GATE,
-    &crate::dynamics::expander::EXPANDER,
-    &crate::dynamics::deesser::DEESSER,
-    &crate::dynamics::transient::TRANSIENT,
-    &crate::dynamics::tap::TAP,
+    &dynamics::compressor::COMPRESSOR,
+    &dynamics::limiter::LIMITER,
+    &dynamics::gate::GATE,
+    &dynamics::expander::EXPANDER,
+    &dynamics::deesser::DEESSER,
+    &dynamics::transient::TRANSIENT,
+    &dynamics::tap::TAP,
     // Time and modulation
-    &crate::time::delay::DELAY,
-    &crate::time::chorus::CHORUS,
-    &crate::time::flanger::FLANGER,
-    &crate::time::phaser::PHASER,
-    &crate::time::tremolo::TREMOLO,
-    &crate::time::vibrato::VIBRATO,
-    &crate::time::pitch::PITCH,
+    &time::delay::DELAY,
+    &time::chorus::CHORUS,
+    &time::flanger::FLANGER,
+    &time::phaser::PHASER,
+    &time::tremolo::TREMOLO,
+    &time::vibrato::VIBRATO,
+    &time::pitch::PITCH,
     // Colour
-    &crate::colour::saturate::SATURATE,
-    &crate::colour::clip::CLIP,
-    &crate::colour::bitcrush::BITCRUSH,
+    &colour::saturate::SATURATE,
+    &colour::clip::CLIP,
+    &colour::bitcrush::BITCRUSH,
     // Space
-    &crate::space::reverb::REVERB,
-    &crate::space::convolve::CONVOLVE,
+    &space::reverb::REVERB,
+    &space::convolve::CONVOLVE,
     // Containers
-    &crate::containers::chain::CHAIN,
-    &crate::containers::parallel::PARALLEL,
-    &crate::containers::multiband::MULTIBAND,
-    &crate::containers::midside::MIDSIDE,
-    &crate::containers::channels::CHANNELS,
-    &crate::containers::feedback::FEEDBACK,
-    &crate::containers::oversample::OVERSAMPLE,
+    &containers::chain::CHAIN,
+    &containers::parallel::PARALLEL,
+    &containers::multiband::MULTIBAND,
+    &containers::midside::MIDSIDE,
+    &containers::channels::CHANNELS,
+    &containers::feedback::FEEDBACK,
+    &containers::oversample::OVERSAMPLE,
 ];
 
-/// Every built-in effect, grouped by [`Category`].
+/// Every built-in effect, grouped by [`Category`](crate::Category).
 pub fn catalog() -> &'static [&'static EffectSpec] {
     CATALOG
 }

@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use crate::catalog::{ParamSpec, Unit};
+use crate::spec::{ParamSpec, Unit};
 
 const CYCLE: f64 = (1u128 << 64) as f64;
 

@@ -6,7 +6,7 @@ use baton_engine::{Format, Rack, RackBuilder};
 
 use super::{Item, Problem, limits, planner};
 use crate::SimdLevel;
-use crate::containers::crossfade::CROSSFADE;
+use crate::catalog::containers::crossfade::CROSSFADE;
 
 /// A rack's stages in order, each container before its contents.
 ///

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Clip, Problem, Setup};
-use crate::dynamics::tap::Tapped;
+use crate::catalog::dynamics::tap::Tapped;
 
 /// A tap, as a later stage finds it.
 #[derive(Clone)]

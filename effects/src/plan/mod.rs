@@ -1,5 +1,6 @@
 //! From a description of a rack to a checked, sized and fused one.
 
+pub(crate) mod bank;
 mod clip;
 mod description;
 mod item;

@@ -5,11 +5,11 @@ use baton_engine::{FixedDelay, Format, Panel, RackBuilder};
 use super::setup::Ledger;
 use super::{Description, Options, Problem, Report, Setup, Value, limits};
 use crate::Body;
-use crate::catalog::{Build, Container};
-use crate::containers::crossfade::CROSSFADE;
+use crate::catalog::containers::crossfade::CROSSFADE;
 use crate::dsp::cascade::MOST_SECTIONS;
 use crate::dsp::simd::Kernels;
-use crate::filters::bank::{Bank, Filter};
+use crate::plan::bank::{Bank, Filter};
+use crate::spec::{Build, Container};
 
 /// A container whose contents are being planned.
 struct Open {

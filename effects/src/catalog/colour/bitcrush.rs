@@ -1,0 +1,100 @@
+//! Fewer bits and a lower sample rate, with all their faults.
+
+use baton_engine::{Block, Effect, Error, Stage};
+
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+
+const NO_HOLD_HZ: f64 = 768_000.0;
+
+pub(crate) static BITCRUSH: EffectSpec = EffectSpec {
+    name: "bitcrush",
+    category: Category::Colour,
+    summary: "Lowers the resolution and the sample rate",
+    details: "Samples are clipped at full scale and rounded, with no dither, so silence stays \
+        silent. `bits` may have a fraction. Below the stream's own rate, each sample is held until \
+        the next is due, with no filter: the aliasing is the effect.",
+    example: "bitcrush bits=6 rate=8kHz",
+    params: &[
+        ParamSpec::number("bits", "the resolution", Unit::Plain, 1.0, 24.0).or(8.0),
+        ParamSpec::number(
+            "rate",
+            "samples kept a second; the greatest keeps all",
+            Unit::Hertz,
+            20.0,
+            NO_HOLD_HZ,
+        )
+        .or(NO_HOLD_HZ),
+        ParamSpec::mix(100.0),
+    ],
+    build: Build::Stage(|setup| {
+        Ok(Stage::effect(Bitcrush {
+            kernels: setup.kernels,
+            stream_hz: setup.rate(),
+            held: setup.buffer(setup.format.channels)?,
+            steps: 1.0,
+            kept_hz: NO_HOLD_HZ,
+            wait: 0.0,
+        }))
+    }),
+};
+
+struct Bitcrush {
+    kernels: Kernels,
+    stream_hz: f64,
+    held: Box<[f32]>,
+    /// From silence to full scale.
+    steps: f32,
+    kept_hz: f64,
+    /// Falls by `kept_hz` each frame and rises by `stream_hz` each sample kept: exact for whole rates.
+    wait: f64,
+}
+
+impl Bitcrush {
+    fn hold(&mut self, block: &mut Block) {
+        let start = self.wait;
+        for (channel, kept) in block.channels_mut().zip(&mut self.held) {
+            let (mut wait, mut held) = (start, *kept);
+            for sample in channel {
+                if wait <= 0.0 {
+                    (held, wait) = (*sample, wait + self.stream_hz);
+                }
+                (*sample, wait) = (held, wait - self.kept_hz);
+            }
+            (self.wait, *kept) = (wait, held);
+        }
+    }
+}
+
+impl Effect for Bitcrush {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        const NO_FRACTION: f32 = (1 << 23) as f32;
+        if self.kept_hz < self.stream_hz.min(NO_HOLD_HZ) {
+            self.hold(block);
+        } else {
+            self.wait = 0.0;
+        }
+        let steps = self.steps;
+        vectorised!(self.kernels, _simd => {
+            for channel in block.channels_mut() {
+                for sample in channel {
+                    let whole = (sample.abs().min(1.0) * steps + NO_FRACTION) - NO_FRACTION;
+                    *sample = (whole / steps).min(1.0).copysign(*sample);
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        match param {
+            0 => self.steps = (value - 1.0).exp2() as f32,
+            _ => self.kept_hz = value,
+        }
+    }
+
+    fn reset(&mut self) {
+        self.held.fill(0.0);
+        self.wait = 0.0;
+    }
+}

@@ -1,0 +1,187 @@
+//! Smooth distortion.
+
+use std::f32::consts::{PI, TAU};
+
+use baton_engine::{Block, Effect, Error, Stage};
+
+use super::shaper::{Shaper, oversample};
+use crate::dsp::lfo::sine;
+use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::units::db_to_gain;
+use crate::plan::{Problem, Setup};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+
+pub(crate) static SATURATE: EffectSpec = EffectSpec {
+    name: "saturate",
+    category: Category::Colour,
+    summary: "Distorts smoothly, from warmth to fuzz",
+    details: "Every curve has a slope of 1 at rest, so quiet audio gains just `drive` plus `makeup`. \
+        `tanh` rounds off at full scale; `soft` gets there more slowly; `cubic` adds only the third \
+        harmonic until it reaches full scale; `tube` is lopsided, adds even harmonics too and removes \
+        its own offset below 5 Hz; `fold` is a sine that turns peaks back. The curve runs inside the \
+        filters of `oversample`, with their latency; `oversample=1` has none, and aliases.",
+    example: "saturate drive=18dB makeup=-9dB",
+    params: &[
+        ParamSpec::number(
+            "drive",
+            "the gain before the curve",
+            Unit::Decibels,
+            -24.0,
+            60.0,
+        )
+        .or(6.0),
+        ParamSpec::choice(
+            "curve",
+            "the kind of distortion",
+            &["tanh", "soft", "cubic", "tube", "fold"],
+        ),
+        ParamSpec::number(
+            "makeup",
+            "the gain after the curve",
+            Unit::Decibels,
+            -60.0,
+            24.0,
+        )
+        .or(0.0),
+        oversample(4.0),
+        ParamSpec::mix(100.0),
+    ],
+    build: Build::Stage(build),
+};
+
+const OFFSET_CUTOFF_HZ: f64 = 5.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Curve {
+    Tanh,
+    Soft,
+    Cubic,
+    Tube,
+    Fold,
+}
+
+struct Saturate {
+    kernels: Kernels,
+    shaper: Shaper,
+    curve: Curve,
+    drive: f32,
+    makeup: f32,
+    /// The running mean of each two channels, and how fast it follows them.
+    offsets: Box<[Pair]>,
+    offset_speed: f64,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Saturate {
+        kernels: setup.kernels,
+        shaper: Shaper::new(setup)?,
+        curve: match setup.choice("curve") {
+            "soft" => Curve::Soft,
+            "cubic" => Curve::Cubic,
+            "tube" => Curve::Tube,
+            "fold" => Curve::Fold,
+            _ => Curve::Tanh,
+        },
+        drive: 1.0,
+        makeup: 1.0,
+        offsets: pair_states(setup, setup.format.channels)?,
+        offset_speed: std::f64::consts::TAU * OFFSET_CUTOFF_HZ / setup.rate(),
+    }))
+}
+
+/// Lambert's continued fraction, up to where it reaches 1: within 0.00001 everywhere.
+#[inline(always)]
+fn tanh(x: f32) -> f32 {
+    let x = x.clamp(-6.29, 6.29);
+    let s = x * x;
+    let above = 34_459_425.0 + s * (4_729_725.0 + s * (135_135.0 + s * (990.0 + s)));
+    let below = 34_459_425.0 + s * (16_216_200.0 + s * (945_945.0 + s * (13_860.0 + s * 45.0)));
+    x * above / below
+}
+
+#[inline(always)]
+fn soft(x: f32) -> f32 {
+    let x = x.clamp(-1e6, 1e6);
+    x / (1.0 + x * x).sqrt()
+}
+
+#[inline(always)]
+fn cubic(x: f32) -> f32 {
+    let x = x.clamp(-1.5, 1.5);
+    x - 4.0 / 27.0 * x * x * x
+}
+
+/// `tanh` about a point off its centre, by the addition formula.
+#[inline(always)]
+fn tube(x: f32) -> f32 {
+    let plain = tanh(x);
+    plain / (1.0 + 0.2 * plain)
+}
+
+#[inline(always)]
+fn fold(x: f32) -> f32 {
+    const NO_FRACTION: f32 = (3 << 22) as f32;
+    let x = x.clamp(-1e5, 1e5);
+    let angle = x - TAU * ((x / TAU + NO_FRACTION) - NO_FRACTION);
+    sine(angle.min(PI - angle).max(-PI - angle))
+}
+
+#[inline(always)]
+fn bend(samples: &mut [f32], drive: f32, makeup: f32, curve: impl Fn(f32) -> f32) {
+    for sample in samples {
+        *sample = makeup * curve(drive * *sample);
+    }
+}
+
+impl Effect for Saturate {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        let Self {
+            kernels,
+            curve,
+            drive,
+            makeup,
+            offset_speed,
+            ..
+        } = *self;
+        self.shaper.apply(block, &|samples| {
+            vectorised!(kernels, _simd => match curve {
+                Curve::Tanh => bend(samples, drive, makeup, tanh),
+                Curve::Soft => bend(samples, drive, makeup, soft),
+                Curve::Cubic => bend(samples, drive, makeup, cubic),
+                Curve::Tube => bend(samples, drive, makeup, tube),
+                Curve::Fold => bend(samples, drive, makeup, fold),
+            });
+        });
+        if curve == Curve::Tube {
+            filter_pairs(
+                block.channels_mut(),
+                &mut self.offsets,
+                |offset, _, input| {
+                    let output = input - *offset;
+                    *offset = *offset + offset_speed * output;
+                    output
+                },
+            );
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, db: f64) {
+        let gain = if param == 0 {
+            &mut self.drive
+        } else {
+            &mut self.makeup
+        };
+        *gain = db_to_gain(db) as f32;
+    }
+
+    fn reset(&mut self) {
+        self.shaper.reset();
+        self.offsets.fill(Pair::default());
+    }
+
+    fn latency(&self) -> usize {
+        self.shaper.latency()
+    }
+}

@@ -1,0 +1,58 @@
+//! Bends samples through a curve, at a raised rate if that is asked for.
+
+use baton_engine::Block;
+
+use crate::dsp::oversampler::Oversampler;
+use crate::plan::{Problem, Setup};
+use crate::spec::ParamSpec;
+
+/// The most frames that go through the filters at once, so that they stay in the nearest cache.
+const RUN: usize = 256;
+
+pub(super) const fn oversample(default: f64) -> ParamSpec {
+    ParamSpec::count(
+        "oversample",
+        "the multiple of the rate that the curve runs at",
+        1,
+        16,
+    )
+    .or(default)
+}
+
+pub(super) struct Shaper(Option<Box<Oversampler>>);
+
+impl Shaper {
+    /// For an effect that has the [`oversample`] parameter.
+    pub(super) fn new(setup: &mut Setup<'_>) -> Result<Self, Problem> {
+        let (factor, format) = (setup.number("oversample") as usize, setup.format);
+        if factor == 1 {
+            return Ok(Self(None));
+        }
+        let oversampler =
+            Oversampler::new(setup, factor, RUN.min(format.block), format.channels, 0)?;
+        Ok(Self(Some(Box::new(oversampler))))
+    }
+
+    pub(super) fn apply(&mut self, block: &mut Block, curve: &dyn Fn(&mut [f32])) {
+        let Some(oversampler) = &mut self.0 else {
+            return block.channels_mut().for_each(curve);
+        };
+        for start in (0..block.frames()).step_by(RUN) {
+            let frames = RUN.min(block.frames() - start);
+            for (index, channel) in block.channels_mut().enumerate() {
+                oversampler.shape(index, &mut channel[start..][..frames], curve);
+            }
+            oversampler.advance(frames);
+        }
+    }
+
+    pub(super) fn latency(&self) -> usize {
+        self.0.as_deref().map_or(0, Oversampler::latency)
+    }
+
+    pub(super) fn reset(&mut self) {
+        self.0
+            .iter_mut()
+            .for_each(|oversampler| oversampler.reset());
+    }
+}

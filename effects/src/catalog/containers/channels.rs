@@ -1,0 +1,113 @@
+//! A body that sees only some of the channels.
+
+use baton_engine::{Block, Branch, Error, FixedDelay, Format, Port, Stage, State};
+
+use super::shaped_like;
+use crate::catalog::routing::listed_channels;
+use crate::plan::{Problem, Setup, limits};
+use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec};
+
+pub(crate) static CHANNELS: EffectSpec = EffectSpec {
+    name: "channels",
+    category: Category::Container,
+    summary: "Applies its stages to the chosen channels only",
+    details: "The stages see those channels in the order given. The others are delayed to stay in step.",
+    example: "channels 2 { delay time=1.5ms mix=100%; gain -1dB }",
+    params: &[ParamSpec::count(
+        "select",
+        "the channels, counted from 1",
+        1,
+        limits::CHANNELS as u32,
+    )
+    .list()],
+    build: Build::Container(Container {
+        body: Body::Series,
+        inner,
+        stage: build,
+    }),
+};
+
+struct Selection {
+    selected: Box<[usize]>,
+    channels: usize,
+    /// The input as it is, and as late as the body.
+    input: FixedDelay,
+    late_input: FixedDelay,
+    output: FixedDelay,
+}
+
+fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
+    let selected = listed_channels(setup, "select")?;
+    for (index, channel) in selected.iter().enumerate() {
+        if selected[..index].contains(channel) {
+            return Err(Problem::with_param(
+                "select",
+                format!("channel {} is chosen twice", channel + 1),
+            ));
+        }
+    }
+    Ok(setup.format.with_channels(selected.len()))
+}
+
+fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
+    let (body, format) = (&branches[0], setup.format);
+    let selected: Box<[usize]> = listed_channels(setup, "select")?.into();
+    if body.output.channels != selected.len() {
+        return Err(Problem::new(format!(
+            "the body of `channels` gets {} channel(s) and must give back as many, not {}",
+            selected.len(),
+            body.output.channels
+        )));
+    }
+    let selection = Selection {
+        selected,
+        channels: format.channels,
+        input: setup.fixed_delay(format, 0)?,
+        late_input: setup.fixed_delay(format, body.latency)?,
+        output: setup.fixed_delay(body.output, 0)?,
+    };
+    Ok(shaped_like(Stage::coroutine(selection, run), body).with_output_channels(format.channels))
+}
+
+async fn run(mut port: Port<Selection>) -> Result<Block, Error> {
+    let mut block = port.receive().await;
+    loop {
+        port.with(|selection, _| selection.pick(&mut block)).await;
+        block = port.branch(0, block).await;
+        port.with(|selection, _| selection.put_back(&mut block))
+            .await;
+        block = port.pass(block).await;
+    }
+}
+
+impl Selection {
+    fn pick(&mut self, block: &mut Block) {
+        self.input.push(block);
+        self.late_input.push(block);
+        block.set_channel_count(self.selected.len());
+        for (channel, &source) in block.channels_mut().zip(&self.selected) {
+            channel.copy_from_slice(self.input.channel(source));
+        }
+    }
+
+    fn put_back(&mut self, block: &mut Block) {
+        self.output.push(block);
+        block.set_channel_count(self.channels);
+        for (index, channel) in block.channels_mut().enumerate() {
+            channel.copy_from_slice(
+                match self.selected.iter().position(|&selected| selected == index) {
+                    Some(inner) => self.output.channel(inner),
+                    None => self.late_input.channel(index),
+                },
+            );
+        }
+    }
+}
+
+impl State for Selection {
+    fn reset(&mut self) {
+        [&mut self.input, &mut self.late_input, &mut self.output]
+            .into_iter()
+            .for_each(FixedDelay::reset);
+    }
+}

@@ -1,0 +1,153 @@
+//! Replaces one branch by another while they sound. A reload makes these; a rack file cannot.
+
+use std::f64::consts::PI;
+
+use baton_engine::{Block, Branch, Error, FixedDelay, Port, Stage, State};
+
+use super::{same_format, shaped_like};
+use crate::plan::{Problem, Setup};
+use crate::spec::{Body, Build, Category, Container, EffectSpec};
+
+pub(crate) static CROSSFADE: EffectSpec = EffectSpec {
+    name: "crossfade",
+    category: Category::Container,
+    summary: "Fades from its first stage to its second",
+    details: "",
+    example: "",
+    params: &[],
+    build: Build::Container(Container {
+        body: Body::Branches,
+        inner: same_format,
+        stage: build,
+    }),
+};
+
+const FADE_SECONDS: f64 = 0.04;
+const OLD: usize = 0;
+const NEW: usize = 1;
+
+/// First the new branch's input fades in, unheard, so that none of its delays starts with a step.
+/// Once that has come through, the outputs cross.
+struct Crossfade {
+    input: FixedDelay,
+    old_output: FixedDelay,
+    input_channels: usize,
+    old_channels: usize,
+    /// The more of the two branches' channels, so that a channel that goes fades out too.
+    output_channels: usize,
+    fade: u64,
+    latency: u64,
+    /// The frame at which it first ran.
+    start: Option<u64>,
+}
+
+fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
+    let [old, new] = branches else {
+        return Err(Problem::new("a crossfade holds exactly two stages"));
+    };
+    let output_channels = old.output.channels.max(new.output.channels);
+    let state = Crossfade {
+        input: setup.fixed_delay(setup.format, 0)?,
+        old_output: setup.fixed_delay(old.output, 0)?,
+        input_channels: setup.format.channels,
+        old_channels: old.output.channels,
+        output_channels,
+        fade: (FADE_SECONDS * setup.rate()) as u64,
+        latency: new.latency as u64,
+        start: None,
+    };
+    Ok(shaped_like(Stage::coroutine(state, run), new).with_output_channels(output_channels))
+}
+
+async fn run(mut port: Port<Crossfade>) -> Result<Block, Error> {
+    let mut block = port.receive().await;
+    while port.with(|fade, _| fade.keep_input(&block)).await {
+        block = port.branch(OLD, block).await;
+        port.with(|fade, _| fade.feed_new(&mut block)).await;
+        block = port.branch(NEW, block).await;
+        port.with(|fade, _| fade.cross(&mut block)).await;
+        block = port.pass(block).await;
+    }
+    loop {
+        block = port.branch(NEW, block).await;
+        port.with(|fade, _| fade.widen(&mut block)).await;
+        block = port.pass(block).await;
+    }
+}
+
+impl Crossfade {
+    /// Copies the input and says so, unless the fade is over.
+    fn keep_input(&mut self, block: &Block) -> bool {
+        let start = *self.start.get_or_insert(block.position());
+        let fading = (start..start + 2 * self.fade + self.latency).contains(&block.position());
+        if fading {
+            self.input.push(block);
+        }
+        fading
+    }
+
+    /// A raised cosine that leaves 0 at `delay` frames after the start.
+    fn rise(&self, frame: u64, delay: u64) -> f32 {
+        let elapsed = frame.saturating_sub(self.start.unwrap_or(0) + delay);
+        if elapsed >= self.fade {
+            1.0
+        } else {
+            0.5 - 0.5 * ((PI * elapsed as f64 / self.fade as f64) as f32).cos()
+        }
+    }
+
+    fn feed_new(&mut self, block: &mut Block) {
+        self.old_output.push(block);
+        block.set_channel_count(self.input_channels);
+        let position = block.position();
+        for (index, channel) in block.channels_mut().enumerate() {
+            for ((sample, input), frame) in channel
+                .iter_mut()
+                .zip(self.input.channel(index))
+                .zip(position..)
+            {
+                *sample = input * self.rise(frame, 0);
+            }
+        }
+    }
+
+    /// Mono is heard on the first two channels; any other channel that a branch lacks is silent.
+    fn widen(&self, block: &mut Block) {
+        let present = block.channel_count();
+        block.set_channel_count(self.output_channels);
+        let mut channels = block.channels_mut();
+        let Some(first) = channels.next() else { return };
+        for (channel, index) in channels.zip(1..).skip(present - 1) {
+            match index {
+                1 => channel.copy_from_slice(first),
+                _ => channel.fill(0.0),
+            }
+        }
+    }
+
+    fn cross(&self, block: &mut Block) {
+        self.widen(block);
+        let position = block.position();
+        for (index, channel) in block.channels_mut().enumerate() {
+            let source = if (self.old_channels, index) == (1, 1) {
+                0
+            } else {
+                index
+            };
+            let old = (source < self.old_channels).then(|| self.old_output.channel(source));
+            for (offset, sample) in channel.iter_mut().enumerate() {
+                let new = self.rise(position + offset as u64, self.fade + self.latency);
+                // In this form, branches that agree pass exactly.
+                *sample += (1.0 - new) * (old.map_or(0.0, |old| old[offset]) - *sample);
+            }
+        }
+    }
+}
+
+impl State for Crossfade {
+    // `start` stays, so that a fade that is over is not heard again when a bypass ends.
+    fn reset(&mut self) {
+        self.input.reset();
+        self.old_output.reset();
+    }
+}

@@ -1,0 +1,147 @@
+//! A body whose output returns to its input.
+
+use baton_engine::{Block, Branch, Controls, Error, FixedDelay, Port, Stage, State, Tail};
+
+use super::{same_format, shaped_like};
+use crate::plan::{Problem, Setup};
+use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Unit};
+
+pub(crate) static FEEDBACK: EffectSpec = EffectSpec {
+    name: "feedback",
+    category: Category::Container,
+    summary: "Returns its stages' output to their input, after a delay",
+    details: "`time` is the whole way round, rounded to a sample, so it must exceed the stages' latency. The \
+              stages run in pieces no longer than the difference, so a very short loop is slow. A loop that \
+              gains level needs a `saturate` or `limiter` inside.",
+    example: "feedback time=300ms amount=55% { lowpass 2.5kHz; highpass 150Hz }",
+    params: &[
+        ParamSpec::number(
+            "time",
+            "the delay round the loop",
+            Unit::Milliseconds,
+            0.0,
+            60_000.0,
+        )
+        .fixed(),
+        ParamSpec::number("amount", "how much returns", Unit::Percent, -200.0, 200.0).or(50.0),
+        ParamSpec::mix(100.0),
+    ],
+    build: Build::Container(Container {
+        body: Body::Series,
+        inner: same_format,
+        stage: build,
+    }),
+};
+
+/// The index of `amount` among the live parameters.
+const AMOUNT: usize = 0;
+
+struct Loop {
+    input: FixedDelay,
+    /// For each channel, a block's worth of finished pieces.
+    output: Box<[f32]>,
+    block: usize,
+    /// For each channel, the last `delay` frames of output, indexed by position.
+    returning: Box<[f32]>,
+    delay: usize,
+}
+
+fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
+    let (body, format) = (&branches[0], setup.format);
+    if body.output.channels != format.channels {
+        return Err(Problem::new(
+            "the body of `feedback` must keep the channel count, since its output joins its input",
+        ));
+    }
+    let time = (setup.number("time") * setup.rate() / 1000.0).round() as usize;
+    if time <= body.latency {
+        let ms = 1000.0 * body.latency as f64 / setup.rate();
+        let message = format!(
+            "`time` must exceed the body's latency, which is {} samples ({ms:.2}ms)",
+            body.latency
+        );
+        return Err(Problem::with_param("time", message));
+    }
+    let delay = time - body.latency;
+    let state = Loop {
+        input: setup.fixed_delay(format, 0)?,
+        output: setup.buffer(format.block * format.channels)?,
+        block: format.block,
+        returning: setup.buffer(delay * format.channels)?,
+        delay,
+    };
+    // The length takes the body to neither gain nor lose; rendering listens instead of trusting it.
+    let (gap, amount) = (time as u64, setup.number("amount").abs() / 100.0);
+    let rounds = (-96.0 / (20.0 * amount.log10())).ceil() as u64;
+    let echoes = if amount < 1.0 {
+        Tail::finite(gap, gap.saturating_mul(rounds))
+    } else {
+        Tail::endless(gap)
+    };
+    Ok(shaped_like(Stage::coroutine(state, run), body)
+        .with_tail(Tail::in_series(Some(echoes), body.tail)))
+}
+
+async fn run(mut port: Port<Loop>) -> Result<Block, Error> {
+    let mut block = port.receive().await;
+    let delay = port.with(|state, _| state.delay).await;
+    loop {
+        let (position, frames) = (block.position(), block.frames());
+        port.with(|state, _| state.input.push(&block)).await;
+        let mut done = 0;
+        while done < frames {
+            // A piece stops where the ring wraps, so it is never longer than the delay either.
+            let at = ((position + done as u64) % delay as u64) as usize;
+            block.set_span(position + done as u64, (frames - done).min(delay - at));
+            port.with(|state, controls| state.feed(&mut block, done, at, controls))
+                .await;
+            block = port.branch(0, block).await;
+            port.with(|state, _| state.keep(&block, done, at)).await;
+            done += block.frames();
+        }
+        block.set_span(position, frames);
+        port.with(|state, _| state.deliver(&mut block)).await;
+        block = port.pass(block).await;
+    }
+}
+
+impl Loop {
+    fn feed(&self, piece: &mut Block, done: usize, at: usize, controls: &Controls) {
+        let (steady, position) = (controls.steady(AMOUNT, piece), piece.position());
+        for (index, channel) in piece.channels_mut().enumerate() {
+            let sources = self.input.channel(index)[done..]
+                .iter()
+                .zip(&self.returning[index * self.delay + at..]);
+            for ((sample, (input, returned)), frame) in
+                channel.iter_mut().zip(sources).zip(position..)
+            {
+                let percent = steady.unwrap_or_else(|| controls.at(AMOUNT, frame));
+                *sample = input + (0.01 * percent) as f32 * returned;
+            }
+        }
+    }
+
+    fn keep(&mut self, piece: &Block, done: usize, at: usize) {
+        for (index, channel) in piece.channels().enumerate() {
+            self.returning[index * self.delay + at..][..channel.len()].copy_from_slice(channel);
+            self.output[index * self.block + done..][..channel.len()].copy_from_slice(channel);
+        }
+    }
+
+    fn deliver(&self, block: &mut Block) {
+        for (channel, output) in block
+            .channels_mut()
+            .zip(self.output.chunks_exact(self.block))
+        {
+            channel.copy_from_slice(&output[..channel.len()]);
+        }
+    }
+}
+
+impl State for Loop {
+    fn reset(&mut self) {
+        self.input.reset();
+        self.output.fill(0.0);
+        self.returning.fill(0.0);
+    }
+}

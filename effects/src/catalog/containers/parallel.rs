@@ -1,0 +1,35 @@
+//! Branches that share an input, summed.
+
+use baton_engine::{Block, FixedDelay};
+
+use super::fan::{self, Routing};
+use super::same_format;
+use crate::plan::Problem;
+use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec};
+
+pub(crate) static PARALLEL: EffectSpec = EffectSpec {
+    name: "parallel",
+    category: Category::Container,
+    summary: "Sends the input to each of its stages, and sums them",
+    details: "The branches are aligned to the sample. `chain { }` makes a branch of several stages, or of none.",
+    example: "parallel { chain { }; chain { delay time=375ms mix=100%; lowpass 4kHz; gain -12dB } }",
+    params: &[ParamSpec::mix(100.0)],
+    build: Build::Container(Container {
+        body: Body::Branches,
+        inner: same_format,
+        stage: |setup, branches| match branches {
+            [] => Err(Problem::new(
+                "`parallel` needs at least one branch between its braces",
+            )),
+            _ => fan::stage(setup, branches, Copies),
+        },
+    }),
+};
+
+struct Copies;
+
+impl Routing for Copies {
+    fn split(&mut self, _branch: usize, input: &FixedDelay, block: &mut Block) {
+        fan::restore(input, block);
+    }
+}

@@ -1,0 +1,189 @@
+//! Tames sibilance.
+
+use baton_engine::{Block, Effect, Error, Stage};
+use bytemuck::cast_slice_mut;
+use fearless_simd::prelude::*;
+
+use super::ballistics::Ballistics;
+use super::detector::{self, Detector, Listening};
+use super::key::{KEY, KEY_FILE};
+use super::knee::Knee;
+use super::range;
+use crate::dsp::fast_math::{exp2, log2};
+use crate::dsp::pairs::{filter_pairs, pair_states};
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::state_variable::{Integrators, StateVariable};
+use crate::dsp::units::{DB_PER_OCTAVE, pole};
+use crate::plan::{Problem, Setup};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+
+pub(crate) static DEESSER: EffectSpec = EffectSpec {
+    name: "deesser",
+    category: Category::Dynamics,
+    summary: "Turns down harsh s sounds",
+    details: "A compressor with a 6 dB knee listens above `freq`. In `split` mode it lowers a \
+        shelf that starts there, and in `wide` mode everything. `listen` plays what is above `freq`, to \
+        tune it by. While the treble is under the knee, audio passes bit for bit.",
+    example: "deesser threshold=-36dB freq=5kHz",
+    params: &[
+        ParamSpec::number(
+            "threshold",
+            "the treble level above which it acts",
+            Unit::Decibels,
+            -120.0,
+            24.0,
+        )
+        .or(-30.0),
+        ParamSpec::number(
+            "freq",
+            "where sibilance starts",
+            Unit::Hertz,
+            1000.0,
+            16_000.0,
+        )
+        .or(5000.0),
+        ParamSpec::number("ratio", "dB in for each dB out", Unit::Plain, 1.0, 100.0)
+            .or(4.0)
+            .logarithmic(),
+        ParamSpec::number(
+            "attack",
+            "how fast it turns down",
+            Unit::Milliseconds,
+            0.0,
+            100.0,
+        )
+        .or(1.0),
+        ParamSpec::number(
+            "release",
+            "how fast it recovers",
+            Unit::Milliseconds,
+            0.0,
+            1000.0,
+        )
+        .or(40.0),
+        range(-12.0),
+        ParamSpec::choice("mode", "what is turned down", &["split", "wide", "listen"]),
+        KEY,
+        KEY_FILE,
+    ],
+    build: Build::Stage(build),
+};
+
+const KNEE_OCTAVES: f32 = (6.0 / DB_PER_OCTAVE) as f32;
+
+#[derive(Clone, Copy)]
+enum Mode {
+    Split,
+    Wide,
+    Listen,
+}
+
+struct Deesser {
+    detector: Detector,
+    kernels: Kernels,
+    rate: f64,
+    mode: Mode,
+    ballistics: Ballistics,
+    knee: Knee,
+    slope: f32,
+    /// In octaves.
+    range: f32,
+    filter: StateVariable,
+    pairs: Box<[Integrators]>,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    let listening = Listening {
+        highpass_hz: Some(setup.number("freq")),
+        ..Listening::default()
+    };
+    let mut knee = Knee::default();
+    knee.set_width(KNEE_OCTAVES);
+    Ok(Stage::effect(Deesser {
+        detector: Detector::new(setup, listening)?,
+        kernels: setup.kernels,
+        rate: setup.rate(),
+        mode: match setup.choice("mode") {
+            "wide" => Mode::Wide,
+            "listen" => Mode::Listen,
+            _ => Mode::Split,
+        },
+        ballistics: Ballistics::default(),
+        knee,
+        slope: 0.0,
+        range: 0.0,
+        filter: StateVariable::default(),
+        pairs: pair_states(setup, setup.format.channels)?,
+    }))
+}
+
+impl Deesser {
+    /// Turns the levels into the square roots of the gains.
+    #[inline(always)]
+    fn levels_to_roots<S: Simd>(&mut self, simd: S, scratch: &mut [f32], frames: usize) {
+        let levels = &mut scratch[..frames.next_multiple_of(S::f32s::LEN)];
+        for vector in levels.chunks_exact_mut(S::f32s::LEN) {
+            let over = self
+                .knee
+                .above::<S>(log2(simd, S::f32s::from_slice(simd, vector)));
+            (over * self.slope).min(self.range).store_slice(vector);
+        }
+        self.ballistics.follow(self.kernels, &mut levels[..frames]);
+        for vector in levels.chunks_exact_mut(S::f32s::LEN) {
+            exp2(simd, S::f32s::from_slice(simd, vector) * -0.5).store_slice(vector);
+        }
+    }
+}
+
+impl Effect for Deesser {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        self.detector.measure(block);
+        let (frames, filter, mode) = (block.frames(), self.filter, self.mode);
+        let (channels, scratch) = block.with_scratch();
+        let roots = cast_slice_mut(scratch);
+        vectorised!(self.kernels, simd => self.levels_to_roots(simd, roots, frames));
+        filter_pairs(
+            channels,
+            &mut self.pairs,
+            #[inline(always)]
+            |state, frame, input| {
+                let root = f64::from(roots[frame]);
+                let gain = root * root;
+                // The band between takes the geometric mean, which makes a shelf with no bump.
+                let [whole, band, high] = match mode {
+                    Mode::Split => [1.0, root - 1.0, gain - 1.0],
+                    Mode::Wide => [gain, 0.0, 0.0],
+                    Mode::Listen => [0.0, 0.0, 1.0],
+                };
+                let bands = filter.split(state, input);
+                whole * input + band * bands.band + high * bands.high
+            },
+        );
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        let octaves = (value / DB_PER_OCTAVE) as f32;
+        match param {
+            0 => self.knee.threshold = octaves,
+            1 => {
+                self.filter = StateVariable::butterworth(value, self.rate);
+                self.detector.set_highpass(self.filter);
+            }
+            2 => self.slope = (1.0 - value.recip()) as f32,
+            3 => self.ballistics.set_attack(pole(value, self.rate)),
+            4 => self.ballistics.set_release(pole(value, self.rate)),
+            _ => self.range = octaves.abs(),
+        }
+    }
+
+    fn reset(&mut self) {
+        self.detector.reset();
+        self.ballistics.reset();
+        self.pairs.fill(Integrators::default());
+    }
+
+    fn adopt(&mut self, _member: usize, old: &mut dyn Effect, _old_member: usize) -> bool {
+        detector::adopt(self, old, |deesser| &mut deesser.detector)
+    }
+}

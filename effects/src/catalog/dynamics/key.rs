@@ -1,0 +1,131 @@
+//! Audio from elsewhere, in step with the stage that listens to it.
+
+use std::sync::Arc;
+
+use super::tap::Tapped;
+use crate::dsp::delay_line::DelayLine;
+use crate::plan::{Clip, Problem, Setup};
+use crate::spec::ParamSpec;
+
+pub(super) const KEY: ParamSpec =
+    ParamSpec::label("key", "an earlier `tap` to listen to").optional();
+pub(super) const KEY_FILE: ParamSpec = ParamSpec::audio(
+    "keyfile",
+    "a file to listen to; it starts with the input, and silence follows it",
+)
+.optional();
+
+pub(super) enum Key {
+    Tap {
+        audio: Arc<Tapped>,
+        rate: u32,
+        line: DelayLine,
+        delay: usize,
+    },
+    File {
+        clip: Arc<Clip>,
+        delay: usize,
+    },
+}
+
+impl Key {
+    /// The key that [`KEY`] or [`KEY_FILE`] names, if either does, `lag` frames late.
+    pub(super) fn new(setup: &mut Setup<'_>, lag: usize) -> Result<Option<Self>, Problem> {
+        if setup.label("key").is_some() && setup.audio("keyfile").is_some() {
+            return Err(Problem::with_param(
+                "keyfile",
+                "a stage listens to one key: give `key` or `keyfile`, not both",
+            ));
+        }
+        let wanted = setup.upstream + lag;
+        if let Some(clip) = setup.key_file("keyfile")? {
+            return Ok(Some(Self::File {
+                clip,
+                delay: wanted,
+            }));
+        }
+        let Some(tap) = setup.find_tap("key")? else {
+            return Ok(None);
+        };
+        let (tapped, format) = (tap.audio.format(), setup.format);
+        let had = (tap.upstream as f64 * setup.rate() / f64::from(tapped.rate)).round() as usize;
+        if had > wanted {
+            let ms = 1000.0 * (had - wanted) as f64 / setup.rate();
+            let message = format!(
+                "the key arrives {ms:.2} ms late, since its tap has more latency before it than this stage has; move the tap earlier, or this stage later"
+            );
+            setup.warn("key", message);
+        }
+        let delay = wanted.saturating_sub(had);
+        let line = DelayLine::new(setup, tapped.channels, delay, format.block)?;
+        Ok(Some(Self::Tap {
+            audio: tap.audio,
+            rate: format.rate,
+            line,
+            delay,
+        }))
+    }
+
+    pub(super) fn channels(&self) -> usize {
+        match self {
+            Self::Tap { audio, .. } => audio.format().channels,
+            Self::File { clip, .. } => clip.channels().len(),
+        }
+    }
+
+    /// Writes what goes with the `frames` frames from `position` on, one channel after another.
+    pub(super) fn read(&mut self, position: u64, frames: usize, output: &mut [f32]) {
+        let outputs = output.chunks_exact_mut(frames);
+        match self {
+            Self::Tap {
+                audio,
+                rate,
+                line,
+                delay,
+            } => {
+                for (channel, output) in outputs.enumerate() {
+                    audio.read(channel, position, *rate, output);
+                    if *delay > 0 {
+                        line.write(channel, output);
+                        output.copy_from_slice(&line.read(channel, *delay)[..frames]);
+                    }
+                }
+                line.advance(frames);
+            }
+            Self::File { clip, delay } => {
+                let wait = (*delay as u64).saturating_sub(position).min(frames as u64) as usize;
+                let start = position
+                    .saturating_sub(*delay as u64)
+                    .min(clip.frames() as u64) as usize;
+                let length = (frames - wait).min(clip.frames() - start);
+                for (channel, output) in clip.channels().iter().zip(outputs) {
+                    output.fill(0.0);
+                    output[wait..][..length].copy_from_slice(&channel[start..][..length]);
+                }
+            }
+        }
+    }
+
+    /// Takes over the audio that is on its way through `old`'s delay, if that is the same delay.
+    pub(super) fn inherit(&mut self, old: &mut Self) {
+        if self.channels() == old.channels()
+            && let (
+                Self::Tap { line, delay, .. },
+                Self::Tap {
+                    line: old_line,
+                    delay: old_delay,
+                    ..
+                },
+            ) = (self, old)
+            && delay == old_delay
+        {
+            std::mem::swap(line, old_line);
+        }
+    }
+
+    pub(super) fn reset(&mut self) {
+        if let Self::Tap { line, .. } = self {
+            line.reset();
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Compressors and their kin.
+
+mod ballistics;
+pub(crate) mod compressor;
+pub(crate) mod deesser;
+mod detector;
+pub(crate) mod expander;
+pub(crate) mod gate;
+mod key;
+mod knee;
+pub(crate) mod limiter;
+mod lookahead;
+pub(crate) mod tap;
+pub(crate) mod transient;
+mod true_peak;
+
+use crate::spec::{ParamSpec, Unit};
+
+/// The deepest cut. Makers disagree about its sign, so either is taken.
+const fn range(default_db: f64) -> ParamSpec {
+    let summary = "the most that it turns down, with either sign";
+    ParamSpec::number("range", summary, Unit::Decibels, -200.0, 200.0).or(default_db)
+}

@@ -1,0 +1,131 @@
+//! A labelled point that side-chains listen to.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use baton_engine::{Block, Effect, Error, Format, Stage};
+
+use crate::plan::{Problem, Setup};
+use crate::spec::{Build, Category, EffectSpec};
+
+pub(crate) static TAP: EffectSpec = EffectSpec {
+    name: "tap",
+    category: Category::Dynamics,
+    summary: "Marks a point for a later stage's `key` to listen to",
+    details: "It needs a label, and passes audio unchanged. A key is delayed by the latency between \
+        the tap and the stage that listens, so the two stay in step. Inside `channels`, a tap offers \
+        just those channels. A bypassed tap offers silence. Of taps that `repeat` copies, a key hears \
+        the nearest before it.",
+    example: "dry: tap; gain -6dB; compressor threshold=-30dB key=dry",
+    params: &[],
+    build: Build::Stage(build),
+};
+
+/// The latest block to pass a tap, indexed by position in the stream.
+///
+/// A rack with a key is never split between threads, so the atomics order nothing: they only let
+/// stages share this safely, at the price of plain loads and stores.
+pub(crate) struct Tapped {
+    format: Format,
+    /// Each channel's ring. Its length is a power of two.
+    samples: Box<[AtomicU32]>,
+    ring: usize,
+    /// The unbroken span of frames that the tap has passed.
+    start: AtomicU64,
+    end: AtomicU64,
+}
+
+impl Tapped {
+    pub(super) fn format(&self) -> Format {
+        self.format
+    }
+
+    fn channel(&self, index: usize) -> &[AtomicU32] {
+        &self.samples[index * self.ring..][..self.ring]
+    }
+
+    /// Reads the frames from `position` on, of a stream at `rate`: silence where the tap did not run.
+    ///
+    /// A level detector needs no better conversion between rates than to repeat or skip samples.
+    pub(super) fn read(&self, channel: usize, position: u64, rate: u32, output: &mut [f32]) {
+        let (ring, held) = (
+            self.channel(channel),
+            self.start.load(Relaxed)..self.end.load(Relaxed),
+        );
+        let at = |frame: u64| {
+            let bits = ring[frame as usize & (ring.len() - 1)].load(Relaxed);
+            if held.contains(&frame) {
+                f32::from_bits(bits)
+            } else {
+                0.0
+            }
+        };
+        if rate == self.format.rate {
+            for (sample, frame) in output.iter_mut().zip(position..) {
+                *sample = at(frame);
+            }
+            return;
+        }
+        let (ours, theirs) = (u64::from(self.format.rate), u64::from(rate));
+        let within_second = position % theirs * ours;
+        let mut frame = position / theirs * ours + within_second / theirs;
+        let mut remainder = within_second % theirs;
+        for sample in output {
+            *sample = at(frame);
+            remainder += ours;
+            while remainder >= theirs {
+                (frame, remainder) = (frame + 1, remainder - theirs);
+            }
+        }
+    }
+}
+
+struct Tap(Arc<Tapped>);
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    let (format, ring) = (setup.format, setup.format.block.next_power_of_two());
+    setup.reserve(ring * format.channels * size_of::<AtomicU32>())?;
+    let audio = Arc::new(Tapped {
+        format,
+        samples: (0..ring * format.channels)
+            .map(|_| AtomicU32::new(0))
+            .collect(),
+        ring,
+        start: AtomicU64::new(0),
+        end: AtomicU64::new(0),
+    });
+    setup.offer_tap(audio.clone())?;
+    Ok(Stage::effect(Tap(audio)))
+}
+
+impl Effect for Tap {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        let (audio, position) = (&*self.0, block.position());
+        for (index, channel) in block.channels().enumerate() {
+            let ring = audio.channel(index);
+            for (sample, frame) in channel.iter().zip(position..) {
+                ring[frame as usize & (ring.len() - 1)].store(sample.to_bits(), Relaxed);
+            }
+        }
+        if audio.end.load(Relaxed) != position {
+            audio.start.store(position, Relaxed);
+        }
+        audio.end.store(position + block.frames() as u64, Relaxed);
+        Ok(())
+    }
+
+    fn reset(&mut self) {
+        self.0
+            .samples
+            .iter()
+            .for_each(|sample| sample.store(0, Relaxed));
+        self.0.start.store(0, Relaxed);
+        self.0.end.store(0, Relaxed);
+    }
+
+    // There is no past to take over, and a swap would part the tap from its own rack's listeners.
+    fn adopt(&mut self, _member: usize, _old: &mut dyn Effect, _old_member: usize) -> bool {
+        true
+    }
+}

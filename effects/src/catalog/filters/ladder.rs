@@ -1,0 +1,126 @@
+//! A synthesiser's resonant low-pass.
+
+use baton_engine::{Block, Effect, Error, Stage};
+
+use super::frequency;
+use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
+use crate::dsp::state_variable::integrator_gain;
+use crate::dsp::units::db_to_gain;
+use crate::plan::{Problem, Setup};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+
+pub(crate) static LADDER: EffectSpec = EffectSpec {
+    name: "ladder",
+    category: Category::Filter,
+    summary: "A resonant, saturating four-pole filter",
+    details: "Four one-pole stages sit in a loop with no delay, so the resonance is in tune at any \
+        `freq`, up to 0.49 of the sample rate. As in the circuit, resonance thins the bass of the \
+        low-pass, by 14 dB at 100%, and above 100% the filter sings by itself. The input stage \
+        saturates gently, fully at +9.5 dB; under heavy drive, put it in `oversample`.",
+    example: "ladder freq=1.2kHz resonance=60% drive=6dB",
+    params: &[
+        frequency("freq", "the cutoff"),
+        ParamSpec::number("resonance", "the feedback", Unit::Percent, 0.0, 120.0).or(20.0),
+        ParamSpec::number("drive", "the gain into it", Unit::Decibels, -24.0, 48.0).or(0.0),
+        ParamSpec::choice(
+            "mode",
+            "what passes, and the slope in dB an octave",
+            &["lowpass", "lowpass12", "highpass", "highpass12", "bandpass"],
+        ),
+        ParamSpec::mix(100.0),
+    ],
+    build: Build::Stage(build),
+};
+
+/// The input at which the cubic saturation is flat.
+const SATURATED: f64 = 3.0;
+
+struct Ladder {
+    rate: f64,
+    /// How much of the saturated input and of each pole make the output.
+    blend: [f64; 5],
+    /// A pole's gain from its present input.
+    speed: f64,
+    feedback: f64,
+    drive: f64,
+    pairs: Box<[[Pair; 4]]>,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Ladder {
+        rate: setup.rate(),
+        blend: match setup.choice("mode") {
+            "lowpass12" => [0.0, 0.0, 1.0, 0.0, 0.0],
+            "highpass" => [1.0, -4.0, 6.0, -4.0, 1.0],
+            "highpass12" => [1.0, -2.0, 1.0, 0.0, 0.0],
+            "bandpass" => [0.0, 0.0, 4.0, -8.0, 4.0],
+            _ => [0.0, 0.0, 0.0, 0.0, 1.0],
+        },
+        speed: 0.0,
+        feedback: 0.0,
+        drive: 1.0,
+        pairs: pair_states(setup, setup.format.channels)?,
+    }))
+}
+
+impl Effect for Ladder {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        let Self {
+            blend,
+            speed,
+            feedback,
+            drive,
+            ..
+        } = *self;
+        // Each pole's output is a power of `speed` times the ladder's input, plus what it has stored.
+        let powers = [speed, speed * speed, speed.powi(3), speed.powi(4)];
+        let solved = 1.0 / (1.0 + feedback * powers[3]);
+        let (drive, feedback, kept) = (drive * solved, feedback * solved, 1.0 - speed);
+        filter_pairs(
+            block.channels_mut(),
+            &mut self.pairs,
+            #[inline(always)]
+            |poles, _, input| {
+                let own = [
+                    kept * poles[0],
+                    kept * poles[1],
+                    kept * poles[2],
+                    kept * poles[3],
+                ];
+                let second = speed * own[0] + own[1];
+                let stored = [
+                    own[0],
+                    second,
+                    speed * second + own[2],
+                    powers[1] * second + (speed * own[2] + own[3]),
+                ];
+                let linear =
+                    (drive * input - feedback * stored[3]).map(|x| x.clamp(-SATURATED, SATURATED));
+                let driven =
+                    linear - (linear * linear) * (1.0 / (3.0 * SATURATED * SATURATED) * linear);
+                let mut output = blend[0] * driven;
+                for pole in 0..4 {
+                    output = output + blend[pole + 1] * (powers[pole] * driven + stored[pole]);
+                    poles[pole] = 2.0 * powers[pole] * driven + (2.0 * stored[pole] - poles[pole]);
+                }
+                output
+            },
+        );
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        match param {
+            0 => {
+                let warped = integrator_gain(value, self.rate);
+                self.speed = warped / (1.0 + warped);
+            }
+            1 => self.feedback = 4.0 * value / 100.0,
+            _ => self.drive = db_to_gain(value),
+        }
+    }
+
+    fn reset(&mut self) {
+        self.pairs.fill(Default::default());
+    }
+}

@@ -1,0 +1,81 @@
+//! A second-order filter that stays clean while it is swept.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use baton_engine::{Block, Effect, Error, Stage};
+
+use super::frequency;
+use crate::dsp::pairs::{filter_pairs, pair_states};
+use crate::dsp::state_variable::{Integrators, StateVariable, integrator_gain};
+use crate::plan::{Problem, Setup};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+
+pub(crate) static SVF: EffectSpec = EffectSpec {
+    name: "svf",
+    category: Category::Filter,
+    summary: "A state-variable filter, for fast sweeps",
+    details: "At rest each mode has the response of the biquad of that name. Its state is that of \
+        the analogue circuit's integrators, so it stays stable and free of thumps however fast `freq` \
+        and `q` move. `freq` stops at 0.49 of the sample rate.",
+    example: "svf freq=900Hz q=4 mode=bandpass",
+    params: &[
+        frequency("freq", "the cutoff or centre"),
+        ParamSpec::number("q", "the resonance", Unit::Plain, 0.05, 100.0)
+            .or(FRAC_1_SQRT_2)
+            .logarithmic(),
+        ParamSpec::choice(
+            "mode",
+            "what passes",
+            &["lowpass", "highpass", "bandpass", "notch", "allpass"],
+        ),
+        ParamSpec::mix(100.0),
+    ],
+    build: Build::Stage(build),
+};
+
+struct Svf {
+    rate: f64,
+    /// How much of the low, middle and high bands makes the output.
+    blend: [f64; 3],
+    gain: f64,
+    damping: f64,
+    pairs: Box<[Integrators]>,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Svf {
+        rate: setup.rate(),
+        blend: match setup.choice("mode") {
+            "highpass" => [0.0, 0.0, 1.0],
+            "bandpass" => [0.0, 1.0, 0.0],
+            "notch" => [1.0, 0.0, 1.0],
+            "allpass" => [1.0, -1.0, 1.0],
+            _ => [1.0, 0.0, 0.0],
+        },
+        gain: 0.0,
+        damping: 1.0,
+        pairs: pair_states(setup, setup.format.channels)?,
+    }))
+}
+
+impl Effect for Svf {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        let (filter, [low, band, high]) = (StateVariable::new(self.gain, self.damping), self.blend);
+        filter_pairs(block.channels_mut(), &mut self.pairs, |state, _, input| {
+            let bands = filter.split(state, input);
+            low * bands.low + band * bands.band + high * bands.high
+        });
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        match param {
+            0 => self.gain = integrator_gain(value, self.rate),
+            _ => self.damping = 1.0 / value,
+        }
+    }
+
+    fn reset(&mut self) {
+        self.pairs.fill(Default::default());
+    }
+}

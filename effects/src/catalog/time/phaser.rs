@@ -1,0 +1,156 @@
+//! Moving notches, from a chain of all-pass filters.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use baton_engine::{Block, Effect, Error, Stage};
+use bytemuck::cast_slice_mut;
+use fearless_simd::prelude::*;
+
+use crate::dsp::fast_math::exp2;
+use crate::dsp::lfo::{Lfo, Shape, sine, spread};
+use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+
+const MOST_STAGES: usize = 12;
+/// Octaves each way at full depth.
+const OCTAVES: f32 = 3.0;
+
+pub(crate) static PHASER: EffectSpec = EffectSpec {
+    name: "phaser",
+    category: Category::Time,
+    summary: "Sweeps a few broad notches",
+    details: "First-order all-pass stages share one frequency, which a sine moves up to three \
+        octaves each way. Every two stages make a notch, deepest at a mix of 50%. The stages neither \
+        gain nor lose energy as they move, so any sweep is stable with any feedback.",
+    example: "phaser rate=0.5Hz stages=6 feedback=40%",
+    params: &[
+        ParamSpec::number("rate", "sweeps a second", Unit::Hertz, 0.01, 20.0).or(0.5),
+        ParamSpec::number(
+            "depth",
+            "how far the notches move",
+            Unit::Percent,
+            0.0,
+            100.0,
+        )
+        .or(50.0),
+        ParamSpec::number(
+            "freq",
+            "the middle of the sweep",
+            Unit::Hertz,
+            20.0,
+            20_000.0,
+        )
+        .or(800.0),
+        ParamSpec::number(
+            "feedback",
+            "the share that goes round again",
+            Unit::Percent,
+            -95.0,
+            95.0,
+        )
+        .or(0.0),
+        spread(25.0),
+        ParamSpec::count(
+            "stages",
+            "the number of all-pass stages",
+            2,
+            MOST_STAGES as u32,
+        )
+        .or(4.0),
+        ParamSpec::mix(50.0),
+    ],
+    build: Build::Stage(|setup| {
+        Ok(Stage::effect(Phaser {
+            kernels: setup.kernels,
+            lfo: Lfo::new(setup.rate()),
+            rate: setup.rate(),
+            stages: setup.number("stages") as usize,
+            pairs: pair_states(setup, setup.format.channels)?,
+            octaves: 0.0,
+            centre: 0.0,
+            feedback: 0.0,
+            lead: 0.0,
+        }))
+    }),
+};
+
+struct Phaser {
+    kernels: Kernels,
+    lfo: Lfo,
+    rate: f64,
+    stages: usize,
+    /// For two channels: the last output, then each stage's state.
+    pairs: Box<[[Pair; 1 + MOST_STAGES]]>,
+    octaves: f32,
+    /// In cycles a frame.
+    centre: f32,
+    feedback: f64,
+    lead: f64,
+}
+
+impl Phaser {
+    /// Writes each frame's `tan(π f / rate)`, as an all-pass stage's frequency is warped.
+    #[inline(always)]
+    fn sweep<S: Simd>(&self, simd: S, lead: f64, warped: &mut [f32]) {
+        self.lfo.fill(Shape::Sine, lead, warped);
+        for vector in warped.chunks_exact_mut(S::f32s::LEN) {
+            let octaves = (S::f32s::from_slice(simd, vector) * 2.0 - 1.0) * self.octaves;
+            exp2(simd, octaves).store_slice(vector);
+        }
+        for value in warped {
+            let angle = PI * (self.centre * *value).min(0.49);
+            *value = sine(angle) / sine(FRAC_PI_2 - angle);
+        }
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
+        let (frames, stages, feedback) = (block.frames(), self.stages, self.feedback);
+        let (channels, scratch) = block.with_scratch();
+        let padded = frames.next_multiple_of(S::f32s::LEN);
+        let (left, right) = cast_slice_mut(scratch)[..2 * padded].split_at_mut(padded);
+        self.sweep(simd, 0.0, left);
+        self.sweep(simd, self.lead, right);
+        filter_pairs(
+            channels,
+            &mut self.pairs,
+            #[inline(always)]
+            |[last, states @ ..], frame, input| {
+                // A normalised lattice: each stage rotates its input and its state.
+                let warped = Pair(f64::from(left[frame]), f64::from(right[frame]));
+                let scale = warped.map(|t| 2.0 / (t + 1.0));
+                let (cos, sin) = (Pair(1.0, 1.0) - scale, warped.map(f64::sqrt) * scale);
+                let mut signal = input + feedback * *last;
+                for state in &mut states[..stages] {
+                    (signal, *state) = (cos * signal + sin * *state, sin * signal - cos * *state);
+                }
+                *last = signal;
+                signal
+            },
+        );
+    }
+}
+
+impl Effect for Phaser {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        vectorised!(self.kernels, simd => self.run(simd, block));
+        self.lfo.advance(block.frames());
+        Ok(())
+    }
+
+    fn set(&mut self, param: usize, value: f64) {
+        match param {
+            0 => self.lfo.set_rate(value),
+            1 => self.octaves = OCTAVES * (value / 100.0) as f32,
+            2 => self.centre = (value / self.rate) as f32,
+            3 => self.feedback = value / 100.0,
+            _ => self.lead = value / 200.0,
+        }
+    }
+
+    fn reset(&mut self) {
+        self.pairs.fill(Default::default());
+        self.lfo.reset();
+    }
+}

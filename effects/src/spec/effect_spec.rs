@@ -1,0 +1,102 @@
+//! How an effect describes itself.
+
+use std::fmt;
+
+use baton_engine::{Branch, Format, Stage};
+
+use super::ParamSpec;
+use crate::plan::bank::Filter;
+use crate::plan::{Problem, Setup};
+
+/// An effect's name, documentation and parameters.
+#[non_exhaustive]
+pub struct EffectSpec {
+    /// Its name in a rack.
+    pub name: &'static str,
+    /// The group that it is listed in.
+    pub category: Category,
+    /// What it does, in one line.
+    pub summary: &'static str,
+    /// Its method and its limits, in a few sentences. May be empty.
+    pub details: &'static str,
+    /// A rack that uses it on stereo audio. A file that it names is `room.wav`.
+    pub example: &'static str,
+    /// Its parameters. The first may be given without its name.
+    pub params: &'static [ParamSpec],
+    pub(crate) build: Build,
+}
+
+/// A group of related effects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Category {
+    /// Level and channel routing.
+    Routing,
+    /// Filters and equalisers.
+    Filter,
+    /// Compressors and their kin.
+    Dynamics,
+    /// Delays and modulation.
+    Time,
+    /// Distortion.
+    Colour,
+    /// Reverberation.
+    Space,
+    /// Stages that hold other stages.
+    Container,
+}
+
+/// What a container does with the stages that it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Body {
+    /// They run one after another.
+    Series,
+    /// Each is a branch of its own.
+    Branches,
+}
+
+/// How an effect becomes a stage. The planner adds the panel, so [`baton_engine::Effect::set`]
+/// numbers the live parameters in the order that they are declared.
+pub(crate) enum Build {
+    Stage(fn(&mut Setup<'_>) -> Result<Stage, Problem>),
+    /// Biquads, which can be fused with their neighbours.
+    Filter(fn(&mut Setup<'_>) -> Result<Filter, Problem>),
+    Container(Container),
+}
+
+pub(crate) struct Container {
+    pub(crate) body: Body,
+    /// The format that its branches take.
+    pub(crate) inner: fn(&mut Setup<'_>) -> Result<Format, Problem>,
+    pub(crate) stage: fn(&mut Setup<'_>, &[Branch]) -> Result<Stage, Problem>,
+}
+
+impl EffectSpec {
+    /// What it does with a body, if it is a container.
+    pub fn body(&self) -> Option<Body> {
+        match &self.build {
+            Build::Container(container) => Some(container.body),
+            _ => None,
+        }
+    }
+
+    /// The index of the parameter with this name, in any letter case.
+    pub fn find_param(&self, name: &str) -> Option<usize> {
+        self.params
+            .iter()
+            .position(|param| param.name.eq_ignore_ascii_case(name))
+    }
+}
+
+impl fmt::Debug for EffectSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl PartialEq for EffectSpec {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
