@@ -46,5 +46,7 @@ mod spec;
 
 pub use catalog::{catalog, find_effect};
 pub use dsp::simd::SimdLevel;
-pub use plan::{Clip, Description, Item, Options, Problem, Report, Value, limits};
-pub use spec::{Body, Category, EffectSpec, Kind, Number, ParamSpec, Unit};
+pub use plan::{Description, Item, Options, Report};
+pub use spec::{
+    Body, Category, Clip, EffectSpec, Kind, Number, ParamSpec, Problem, Setup, Unit, Value, limits,
+};

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
-use crate::plan::{Problem, Setup};
+use super::resources::{OutOfMemory, Resources};
 
 const LINE_BYTES: usize = 64;
 
@@ -17,9 +17,9 @@ pub(crate) struct Aligned<T> {
 }
 
 impl<T: Pod> Aligned<T> {
-    pub(crate) fn new(setup: &mut Setup<'_>, length: usize) -> Result<Self, Problem> {
+    pub(crate) fn new(resources: Resources<'_>, length: usize) -> Result<Self, OutOfMemory> {
         let spare = LINE_BYTES / size_of::<T>();
-        let values = setup.buffer::<T>(length.saturating_add(spare))?;
+        let values = resources.buffer::<T>(length.saturating_add(spare))?;
         Ok(Self {
             start: values.as_ptr().align_offset(LINE_BYTES) % spare,
             values,

@@ -1,6 +1,6 @@
 //! The recent past of each channel, readable in unbroken spans.
 
-use crate::plan::{Problem, Setup};
+use super::resources::{OutOfMemory, Resources};
 
 /// A ring for each channel. The start of each is repeated after its end, so no read wraps.
 ///
@@ -15,14 +15,14 @@ pub(crate) struct DelayLine {
 impl DelayLine {
     /// A line that reaches `longest` frames back, and moves up to `span` frames at once.
     pub(crate) fn new(
-        setup: &mut Setup<'_>,
+        resources: Resources<'_>,
         channels: usize,
         longest: usize,
         span: usize,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, OutOfMemory> {
         let length = longest + span;
         Ok(Self {
-            samples: setup.buffer((length + span).saturating_mul(channels))?,
+            samples: resources.buffer((length + span).saturating_mul(channels))?,
             length,
             span,
             head: 0,

@@ -2,8 +2,6 @@
 
 use std::f32::consts::PI;
 
-use crate::spec::{ParamSpec, Unit};
-
 const CYCLE: f64 = (1u128 << 64) as f64;
 
 /// A phase that is accumulated in integers: a change of rate leaves no step, and the way that the
@@ -31,12 +29,6 @@ impl Shape {
             _ => Self::Sine,
         }
     }
-}
-
-/// The parameter that sets how far the channels' oscillators are apart.
-pub(crate) const fn spread(percent: f64) -> ParamSpec {
-    let summary = "how far every second channel is out of step; 100% is opposite";
-    ParamSpec::number("spread", summary, Unit::Percent, 0.0, 100.0).or(percent)
 }
 
 impl Lfo {

@@ -5,8 +5,8 @@
 
 use super::delay_line::DelayLine;
 use super::fir::{OVERREAD, correlate, correlate_onto, windowed_sinc};
+use super::resources::{OutOfMemory, Resources};
 use super::simd::Kernels;
-use crate::plan::{Problem, Setup};
 
 /// A step's two filters. Reaches are each way, in frames of its lower rate.
 #[derive(Clone, Copy)]
@@ -51,13 +51,13 @@ struct Step {
 impl Step {
     /// `padding` delays the way down by that many of the faster frames.
     fn new(
-        setup: &mut Setup<'_>,
+        resources: Resources<'_>,
         filters: Filters,
         ratio: usize,
         block: usize,
         outputs: usize,
         padding: usize,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, OutOfMemory> {
         let Filters {
             up_reach,
             down_reach,
@@ -65,14 +65,14 @@ impl Step {
             beta,
         } = filters;
         let (up_length, down_length) = (2 * up_reach, 2 * down_reach + 1 + padding.div_ceil(ratio));
-        let mut up_taps = setup.buffer((ratio - 1) * up_length)?;
+        let mut up_taps = resources.buffer((ratio - 1) * up_length)?;
         for (taps, phase) in up_taps.chunks_exact_mut(up_length).zip(1..) {
             let centre = (up_reach - 1) as f64 + f64::from(phase) / ratio as f64;
             fill_taps(taps, 1.0, |tap| {
                 windowed_sinc(tap - centre, up_reach as f64, beta)
             });
         }
-        let mut down_taps = setup.buffer(ratio * down_length)?;
+        let mut down_taps = resources.buffer(ratio * down_length)?;
         for (phase, taps) in down_taps.chunks_exact_mut(down_length).enumerate() {
             let centre =
                 (down_length - 1 - down_reach) as f64 - (phase + padding) as f64 / ratio as f64;
@@ -80,22 +80,22 @@ impl Step {
                 windowed_sinc((tap - centre) * cutoff, down_reach as f64 * cutoff, beta)
             });
         }
-        let inputs = setup.format.channels;
+        let inputs = resources.format.channels;
         Ok(Self {
-            kernels: setup.kernels,
+            kernels: resources.kernels,
             ratio,
             up_taps,
             down_taps,
             up_length,
             down_length,
-            input: DelayLine::new(setup, inputs, up_length, block + up_length + OVERREAD)?,
+            input: DelayLine::new(resources, inputs, up_length, block + up_length + OVERREAD)?,
             phases: DelayLine::new(
-                setup,
+                resources,
                 outputs * ratio,
                 down_length,
                 block + down_length + OVERREAD,
             )?,
-            phase: setup.buffer(block)?,
+            phase: resources.buffer(block)?,
         })
     }
 
@@ -194,28 +194,31 @@ impl Oversampler {
     /// For up to `block` frames at once, around work that leaves `outputs` channels and takes
     /// `inner_latency` fast frames.
     pub(crate) fn new(
-        setup: &mut Setup<'_>,
+        resources: Resources<'_>,
         factor: usize,
         block: usize,
         outputs: usize,
         inner_latency: usize,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, OutOfMemory> {
         let padding = inner_latency.next_multiple_of(factor) - inner_latency;
         let mut latency = STEEP.up_reach + STEEP.down_reach + inner_latency.div_ceil(factor);
         let (first, second) = if Self::takes_two_steps(factor) {
             latency += (GENTLE.up_reach + GENTLE.down_reach) / 2;
-            let second = Step::new(setup, GENTLE, factor / 2, 2 * block, outputs, padding)?;
-            (Step::new(setup, STEEP, 2, block, outputs, 0)?, Some(second))
+            let second = Step::new(resources, GENTLE, factor / 2, 2 * block, outputs, padding)?;
+            (
+                Step::new(resources, STEEP, 2, block, outputs, 0)?,
+                Some(second),
+            )
         } else {
             (
-                Step::new(setup, STEEP, factor, block, outputs, padding)?,
+                Step::new(resources, STEEP, factor, block, outputs, padding)?,
                 None,
             )
         };
         Ok(Self {
             first,
             second,
-            between: setup.buffer(2 * block)?,
+            between: resources.buffer(2 * block)?,
             factor,
             latency,
         })

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use crate::plan::{Problem, Setup};
+use super::resources::{OutOfMemory, Resources};
 
 /// A value for each of two channels. It fills the narrowest vector that every CPU has.
 #[derive(Clone, Copy, Default)]
@@ -41,10 +41,10 @@ impl Mul<Pair> for f64 {
 
 /// A state at rest for each two of `channels` channels.
 pub(crate) fn pair_states<S: Copy + Default>(
-    setup: &mut Setup<'_>,
+    resources: Resources<'_>,
     channels: usize,
-) -> Result<Box<[S]>, Problem> {
-    setup.reserve(channels.div_ceil(2) * size_of::<S>())?;
+) -> Result<Box<[S]>, OutOfMemory> {
+    resources.reserve(channels.div_ceil(2) * size_of::<S>())?;
     Ok(vec![S::default(); channels.div_ceil(2)].into())
 }
 

@@ -4,44 +4,18 @@ use std::any::Any;
 
 use baton_engine::{Block, Effect, Error, Panel, Stage};
 
-use crate::dsp::biquad::Biquad;
 use crate::dsp::cascade::Cascade;
-use crate::plan::{Problem, Setup};
-
-/// A filter's live parameters, in the order that they are declared.
-pub(crate) type Values = [f64; 4];
-
-/// A filter, as a recipe for its sections.
-pub(crate) struct Filter {
-    pub(crate) sections: usize,
-    design: Box<dyn Fn(Values, usize) -> Biquad + Send>,
-}
-
-impl Filter {
-    /// `design` gives the section at an index. It runs on the audio thread.
-    pub(crate) fn new(
-        sections: usize,
-        design: impl Fn(Values, usize) -> Biquad + Send + 'static,
-    ) -> Self {
-        Self {
-            sections,
-            design: Box::new(design),
-        }
-    }
-
-    pub(crate) fn single(design: impl Fn(Values) -> Biquad + Send + 'static) -> Self {
-        Self::new(1, move |values, _| design(values))
-    }
-}
+use crate::dsp::resources::{OutOfMemory, Resources};
+use crate::spec::{Filter, LiveValues};
 
 struct Member {
     filter: Filter,
     first_section: usize,
-    values: Values,
+    values: LiveValues,
     engaged: f64,
 }
 
-pub(crate) struct Bank {
+pub(super) struct Bank {
     cascade: Cascade,
     /// One bit for each member whose values have changed since it was designed.
     changed: u32,
@@ -51,10 +25,10 @@ pub(crate) struct Bank {
 }
 
 impl Bank {
-    pub(crate) fn stage(
-        setup: &mut Setup<'_>,
+    pub(super) fn stage(
+        resources: Resources<'_>,
         filters: Vec<(Filter, Panel)>,
-    ) -> Result<Stage, Problem> {
+    ) -> Result<Stage, OutOfMemory> {
         let (mut members, mut panels, mut controls, mut sections) =
             (Vec::new(), Vec::new(), Vec::new(), 0);
         for (index, (filter, panel)) in (0..).zip(filters) {
@@ -69,15 +43,15 @@ impl Bank {
             members.push(Member {
                 filter,
                 first_section,
-                values: Values::default(),
+                values: LiveValues::default(),
                 engaged: 1.0,
             });
             panels.push(panel);
         }
-        setup.reserve(size_of_val(&*members) + size_of_val(&*controls))?;
+        resources.reserve(size_of_val(&*members) + size_of_val(&*controls))?;
         let changed = u32::MAX >> (32 - members.len());
         let bank = Self {
-            cascade: Cascade::new(setup, sections)?,
+            cascade: Cascade::new(resources, sections)?,
             changed,
             members: members.into(),
             controls: controls.into(),

@@ -2,53 +2,19 @@
 
 use std::ops::Range;
 
-use baton_engine::{Format, Rack, RackBuilder};
-
-use super::{Item, Problem, limits, planner};
-use crate::SimdLevel;
-use crate::catalog::containers::crossfade::CROSSFADE;
+use super::item::Item;
+use crate::catalog::CROSSFADE;
+use crate::spec::limits;
 
 /// A rack's stages in order, each container before its contents.
 ///
-/// Item `n` becomes [panel](Rack::panels) `n` of the rack that [`build`](Self::build) makes.
+/// Item `n` becomes [panel](baton_engine::Rack::panels) `n` of the rack that [`build`](Self::build) makes.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Description {
     items: Vec<Item>,
     /// For each item, the index after its last descendant. `None` while it is open.
     ends: Vec<Option<usize>>,
     open: Vec<usize>,
-}
-
-/// Choices about how a rack is built. None changes what it sounds like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Options {
-    /// Whether adjacent filters share one vectorised coroutine. On by default.
-    pub fuse: bool,
-    /// Which instructions the kernels use. By default, the best that the CPU has.
-    pub simd: SimdLevel,
-    /// Whether every delay reserves room to be lengthened while it runs. A labelled one always does.
-    pub live: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            fuse: true,
-            simd: SimdLevel::best(),
-            live: false,
-        }
-    }
-}
-
-/// What building a description found out.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// Things that may not do what was meant.
-    pub warnings: Vec<Problem>,
-    /// The memory that the effects keep on the heap. [`Rack::engine_bytes`] is the rest.
-    pub effect_bytes: u64,
 }
 
 impl Description {
@@ -114,43 +80,13 @@ impl Description {
         })
     }
 
-    /// Builds a rack for input of this format.
-    pub fn build(&self, format: Format, options: &Options) -> Result<(Rack, Report), Problem> {
-        let Format {
-            rate,
-            channels,
-            block,
-            ..
-        } = format;
-        if !limits::RATES.contains(&rate) {
-            return Err(Problem::new(format!(
-                "a rack runs at 8000 to 768000 Hz, not {rate} Hz; resample the audio first"
-            )));
+    /// The most stages that it may hold, and the deepest that they may nest. One that crossfades
+    /// holds the old rack and the new, with a crossfade and two chains for each run that differs.
+    pub(super) fn allowance(&self) -> (usize, usize) {
+        if self.items.iter().any(|item| *item.effect() == CROSSFADE) {
+            (3 * limits::STAGES, limits::NESTING + 2)
+        } else {
+            (limits::STAGES, limits::NESTING)
         }
-        if !(1..=limits::CHANNELS).contains(&channels) {
-            return Err(Problem::new(format!(
-                "a rack takes 1 to {} channels, not {channels}",
-                limits::CHANNELS
-            )));
-        }
-        if !(1..=limits::BLOCK).contains(&block) {
-            return Err(Problem::new(format!(
-                "a block holds 1 to {} frames, not {block}",
-                limits::BLOCK
-            )));
-        }
-        let mut builder = Rack::builder(format);
-        let report = self.append_to(&mut builder, options)?;
-        Ok((builder.build(), report))
-    }
-
-    /// Adds its stages to a rack that may also have stages of your own. After an error the builder
-    /// is of no further use.
-    pub fn append_to(
-        &self,
-        builder: &mut RackBuilder,
-        options: &Options,
-    ) -> Result<Report, Problem> {
-        planner::plan(self, builder, options)
     }
 }

@@ -1,15 +1,68 @@
 //! Walks a description without recursion, and feeds the engine's builder.
 
-use baton_engine::{FixedDelay, Format, Panel, RackBuilder};
+use baton_engine::{FixedDelay, Format, Panel, Rack, RackBuilder};
 
-use super::setup::Ledger;
-use super::{Description, Options, Problem, Report, Setup, Value, limits};
-use crate::Body;
-use crate::catalog::containers::crossfade::CROSSFADE;
+use super::bank::Bank;
+use super::description::Description;
+use super::options::Options;
+use super::panel::panel;
 use crate::dsp::cascade::MOST_SECTIONS;
+use crate::dsp::resources::{Budget, Resources};
 use crate::dsp::simd::Kernels;
-use crate::plan::bank::{Bank, Filter};
-use crate::spec::{Build, Container};
+use crate::spec::{Body, Build, Container, Filter, Ledger, Problem, Setup, Value, limits};
+
+/// What building a description found out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// Things that may not do what was meant.
+    pub warnings: Vec<Problem>,
+    /// The memory that the effects keep on the heap. [`Rack::engine_bytes`] is the rest.
+    pub effect_bytes: u64,
+}
+
+impl Description {
+    /// Builds a rack for input of this format.
+    pub fn build(&self, format: Format, options: &Options) -> Result<(Rack, Report), Problem> {
+        let Format {
+            rate,
+            channels,
+            block,
+            ..
+        } = format;
+        if !limits::RATES.contains(&rate) {
+            return Err(Problem::new(format!(
+                "a rack runs at 8000 to 768000 Hz, not {rate} Hz; resample the audio first"
+            )));
+        }
+        if !(1..=limits::CHANNELS).contains(&channels) {
+            return Err(Problem::new(format!(
+                "a rack takes 1 to {} channels, not {channels}",
+                limits::CHANNELS
+            )));
+        }
+        if !(1..=limits::BLOCK).contains(&block) {
+            return Err(Problem::new(format!(
+                "a block holds 1 to {} frames, not {block}",
+                limits::BLOCK
+            )));
+        }
+        let mut builder = Rack::builder(format);
+        let report = self.append_to(&mut builder, options)?;
+        Ok((builder.build(), report))
+    }
+
+    /// Adds its stages to a rack that may also have stages of your own. After an error the builder
+    /// is of no further use.
+    pub fn append_to(
+        &self,
+        builder: &mut RackBuilder,
+        options: &Options,
+    ) -> Result<Report, Problem> {
+        let rehearsal = builder.rehearsal();
+        walk(self, builder, options, Some(rehearsal))
+    }
+}
 
 /// A container whose contents are being planned.
 struct Open {
@@ -19,27 +72,23 @@ struct Open {
     outer: Format,
     inner: Format,
     upstream: usize,
+    /// How many of its branches have begun.
+    branches: usize,
 }
 
 struct Planner<'a> {
     description: &'a Description,
     options: &'a Options,
     kernels: Kernels,
+    budget: Budget,
+    /// The part of the budget that is an estimate of what the engine will add.
+    engine_bytes: u64,
     ledger: Ledger,
     open: Vec<Open>,
 }
 
 /// A rack that grows past this is rehearsed to its end, so that one over the limit never takes it.
 const REHEARSAL_BYTES: u64 = 64 << 20;
-
-pub(super) fn plan(
-    description: &Description,
-    builder: &mut RackBuilder,
-    options: &Options,
-) -> Result<Report, Problem> {
-    let rehearsal = builder.rehearsal();
-    walk(description, builder, options, Some(rehearsal))
-}
 
 fn walk(
     description: &Description,
@@ -48,12 +97,7 @@ fn walk(
     mut rehearsal: Option<RackBuilder>,
 ) -> Result<Report, Problem> {
     let count = description.items().len();
-    // A reload holds the old rack and the new, inside a crossfade with a chain for each.
-    let (most_stages, deepest) = if options.live {
-        (3 * limits::STAGES, limits::NESTING + 2)
-    } else {
-        (limits::STAGES, limits::NESTING)
-    };
+    let (most_stages, deepest) = description.allowance();
     if count > most_stages {
         return Err(Problem::new(format!(
             "a rack holds at most {} stages, and this one has {count}",
@@ -66,12 +110,14 @@ fn walk(
         description,
         options,
         kernels,
+        budget: Budget::new(limits::MEMORY),
+        engine_bytes: 0,
         ledger: Ledger::default(),
         open: Vec::new(),
     };
     let mut index = 0;
     while index < count {
-        let taken = planner.ledger.effect_bytes + planner.ledger.engine_bytes;
+        let taken = planner.budget.taken();
         if let Some(mut rehearsal) = rehearsal.take_if(|_| taken > REHEARSAL_BYTES) {
             walk(description, &mut rehearsal, options, None)?;
         }
@@ -94,12 +140,12 @@ fn walk(
                 .map_err(|problem| problem.at(container))?;
         }
     }
-    if planner.ledger.keys.is_any_heard {
+    if planner.ledger.keep_whole {
         builder.keep_whole();
     }
     Ok(Report {
         warnings: planner.ledger.warnings,
-        effect_bytes: planner.ledger.effect_bytes,
+        effect_bytes: planner.budget.taken() - planner.engine_bytes,
     })
 }
 
@@ -107,27 +153,27 @@ impl Planner<'_> {
     fn setup(&mut self, index: usize, format: Format, upstream: usize) -> Setup<'_> {
         let item = &self.description.items()[index];
         Setup {
-            format,
-            kernels: self.kernels,
+            resources: Resources {
+                format,
+                kernels: self.kernels,
+                budget: &self.budget,
+            },
             upstream,
             index,
-            item,
-            options: self.options,
+            params: item.effect().params,
+            values: item.values(),
+            own_label: item.label.as_deref(),
+            is_changeable: self.options.live || item.label.is_some(),
             ledger: &mut self.ledger,
         }
     }
 
     /// Plans the item at `index`, and says how many items that took in.
     fn begin(&mut self, index: usize, builder: &mut RackBuilder) -> Result<usize, Problem> {
-        if let Some(open) = self
-            .open
-            .last()
-            .filter(|open| open.container.body == Body::Branches)
-        {
-            builder.branch(open.inner);
-        }
+        self.begin_branch(builder);
         let (format, upstream) = (builder.format(), builder.latency());
-        let effect = self.description.items()[index].effect();
+        let item = &self.description.items()[index];
+        let effect = item.effect();
         if effect.body().is_none() && !self.description.contents(index).is_empty() {
             return Err(Problem::new(format!(
                 "`{}` cannot hold other stages",
@@ -135,20 +181,18 @@ impl Planner<'_> {
             )));
         }
         let mut setup = self.setup(index, format, upstream);
-        let panel = setup.panel()?;
+        let panel = panel(item, &setup)?;
         match &effect.build {
             Build::Stage(build) => {
                 builder.push(build(&mut setup)?.with_panel(panel));
-                self.count_dry_path(index, format, builder.latency() - upstream)?;
+                self.count_dry_path(format, builder.latency() - upstream)?;
             }
             Build::Filter(build) => {
                 let mut filters = vec![(build(&mut setup)?, panel)];
                 self.gather_filters(index, format, &mut filters)?;
                 let count = filters.len();
-                builder.push(Bank::stage(
-                    &mut self.setup(index, format, upstream),
-                    filters,
-                )?);
+                let resources = self.setup(index, format, upstream).resources;
+                builder.push(Bank::stage(resources, filters)?);
                 return Ok(count);
             }
             Build::Container(container) => {
@@ -157,11 +201,6 @@ impl Planner<'_> {
                 if container.body == Body::Series {
                     builder.branch_after(inner, setup.upstream - upstream);
                 }
-                if *effect == CROSSFADE
-                    && let Some(old) = self.description.children(Some(index)).next()
-                {
-                    self.ledger.keys.outgoing_end = self.description.contents(old).end;
-                }
                 self.open.push(Open {
                     index,
                     container,
@@ -169,11 +208,31 @@ impl Planner<'_> {
                     outer: format,
                     inner,
                     upstream,
+                    branches: 0,
                 });
-                self.ledger.engine_bytes += FixedDelay::bytes(format, 0) as u64;
+                self.count_delay(format, 0)?;
             }
         }
         Ok(1)
+    }
+
+    /// Gives the next item a branch of its own, if its container asks for that.
+    fn begin_branch(&mut self, builder: &mut RackBuilder) {
+        let is_branching = |open: &&mut Open| open.container.body == Body::Branches;
+        let Some(open) = self.open.last_mut().filter(is_branching) else {
+            return;
+        };
+        builder.branch(open.inner);
+        let Open {
+            index,
+            container,
+            outer,
+            upstream,
+            branches,
+            ..
+        } = *open;
+        open.branches += 1;
+        (container.before_branch)(&mut self.setup(index, outer, upstream), branches);
     }
 
     /// Adds the filters that follow the one at `first` and can share its stage.
@@ -200,12 +259,13 @@ impl Planner<'_> {
         }
         let mut sections = filters[0].0.sections;
         for index in (first + 1..end).take_while(|&index| fusable(index)) {
-            let Build::Filter(build) = description.items()[index].effect().build else {
+            let item = &description.items()[index];
+            let Build::Filter(build) = item.effect().build else {
                 break;
             };
             let warnings = self.ledger.warnings.len();
             let mut setup = self.setup(index, format, 0);
-            let panel = setup.panel().map_err(|problem| problem.at(index))?;
+            let panel = panel(item, &setup).map_err(|problem| problem.at(index))?;
             let filter = build(&mut setup).map_err(|problem| problem.at(index))?;
             sections += filter.sections;
             if sections > MOST_SECTIONS {
@@ -223,19 +283,20 @@ impl Planner<'_> {
         builder.close(|branches| {
             (open.container.stage)(&mut setup, branches).map(|stage| stage.with_panel(open.panel))
         })?;
-        self.count_dry_path(open.index, open.outer, builder.latency() - open.upstream)
+        self.count_dry_path(open.outer, builder.latency() - open.upstream)
     }
 
     /// Counts the delay by which the engine keeps a late stage's dry path in step.
-    fn count_dry_path(
-        &mut self,
-        index: usize,
-        format: Format,
-        latency: usize,
-    ) -> Result<(), Problem> {
+    fn count_dry_path(&mut self, format: Format, latency: usize) -> Result<(), Problem> {
         if latency > 0 {
-            self.ledger.engine_bytes += FixedDelay::bytes(format, latency) as u64;
+            self.count_delay(format, latency)?;
         }
-        self.setup(index, format, 0).reserve(0)
+        Ok(())
+    }
+
+    fn count_delay(&mut self, format: Format, latency: usize) -> Result<(), Problem> {
+        let bytes = FixedDelay::bytes(format, latency) as u64;
+        self.engine_bytes += bytes;
+        Ok(self.budget.take(bytes)?)
     }
 }

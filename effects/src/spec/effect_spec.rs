@@ -4,9 +4,10 @@ use std::fmt;
 
 use baton_engine::{Branch, Format, Stage};
 
-use super::ParamSpec;
-use crate::plan::bank::Filter;
-use crate::plan::{Problem, Setup};
+use super::filter::Filter;
+use super::param_spec::ParamSpec;
+use super::problem::Problem;
+use super::setup::Setup;
 
 /// An effect's name, documentation and parameters.
 #[non_exhaustive]
@@ -70,6 +71,23 @@ pub(crate) struct Container {
     /// The format that its branches take.
     pub(crate) inner: fn(&mut Setup<'_>) -> Result<Format, Problem>,
     pub(crate) stage: fn(&mut Setup<'_>, &[Branch]) -> Result<Stage, Problem>,
+    /// Runs before each of its [`Body::Branches`] is planned, with that branch's index.
+    pub(crate) before_branch: fn(&mut Setup<'_>, usize),
+}
+
+impl Container {
+    pub(crate) const fn new(
+        body: Body,
+        inner: fn(&mut Setup<'_>) -> Result<Format, Problem>,
+        stage: fn(&mut Setup<'_>, &[Branch]) -> Result<Stage, Problem>,
+    ) -> Self {
+        Self {
+            body,
+            inner,
+            stage,
+            before_branch: |_, _| {},
+        }
+    }
 }
 
 impl EffectSpec {

@@ -1,6 +1,6 @@
 //! How a parameter describes itself.
 
-use crate::Value;
+use super::value::Value;
 
 /// A parameter's name, unit, range and default.
 #[derive(Debug)]
@@ -106,6 +106,14 @@ impl ParamSpec {
             (Kind::Number(_), Some(number)) => Value::Number(number),
             _ => Value::Absent,
         }
+    }
+
+    /// How far a live value may rise. Doubling makes it the same for nearby values.
+    pub(crate) fn reserved(&self, value: f64) -> Option<f64> {
+        let (Kind::Number(number), Some(headroom)) = (self.kind, self.headroom) else {
+            return None;
+        };
+        Some((headroom * (value / headroom).max(1.0).log2().ceil().exp2()).min(number.max))
     }
 
     const fn new(name: &'static str, summary: &'static str, kind: Kind) -> Self {
@@ -238,7 +246,7 @@ impl ParamSpec {
         }
     }
 
-    /// Marks a live number that sizes a buffer: see [`Setup::most`](crate::plan::Setup::most).
+    /// Marks a live number that sizes a buffer: see [`Setup::most`](crate::Setup::most).
     pub(crate) const fn sizing(self, headroom: f64) -> Self {
         Self {
             headroom: Some(headroom),

@@ -29,9 +29,9 @@ pub(crate) static BITCRUSH: EffectSpec = EffectSpec {
     ],
     build: Build::Stage(|setup| {
         Ok(Stage::effect(Bitcrush {
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             stream_hz: setup.rate(),
-            held: setup.buffer(setup.format.channels)?,
+            held: setup.buffer(setup.format().channels)?,
             steps: 1.0,
             kept_hz: NO_HOLD_HZ,
             wait: 0.0,

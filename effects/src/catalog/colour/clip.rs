@@ -37,7 +37,7 @@ pub(crate) static CLIP: EffectSpec = EffectSpec {
     ],
     build: Build::Stage(|setup| {
         Ok(Stage::effect(Clipper {
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             shaper: Shaper::new(setup)?,
             ceiling: 1.0,
             knee: 0.0,

@@ -9,8 +9,7 @@ use crate::dsp::lfo::sine;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::db_to_gain;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static SATURATE: EffectSpec = EffectSpec {
     name: "saturate",
@@ -74,7 +73,7 @@ struct Saturate {
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     Ok(Stage::effect(Saturate {
-        kernels: setup.kernels,
+        kernels: setup.kernels(),
         shaper: Shaper::new(setup)?,
         curve: match setup.choice("curve") {
             "soft" => Curve::Soft,
@@ -85,7 +84,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         },
         drive: 1.0,
         makeup: 1.0,
-        offsets: pair_states(setup, setup.format.channels)?,
+        offsets: pair_states(setup.resources, setup.format().channels)?,
         offset_speed: std::f64::consts::TAU * OFFSET_CUTOFF_HZ / setup.rate(),
     }))
 }

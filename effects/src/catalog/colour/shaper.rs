@@ -3,8 +3,7 @@
 use baton_engine::Block;
 
 use crate::dsp::oversampler::Oversampler;
-use crate::plan::{Problem, Setup};
-use crate::spec::ParamSpec;
+use crate::spec::{ParamSpec, Problem, Setup};
 
 /// The most frames that go through the filters at once, so that they stay in the nearest cache.
 const RUN: usize = 256;
@@ -24,12 +23,17 @@ pub(super) struct Shaper(Option<Box<Oversampler>>);
 impl Shaper {
     /// For an effect that has the [`oversample`] parameter.
     pub(super) fn new(setup: &mut Setup<'_>) -> Result<Self, Problem> {
-        let (factor, format) = (setup.number("oversample") as usize, setup.format);
+        let (factor, format) = (setup.number("oversample") as usize, setup.format());
         if factor == 1 {
             return Ok(Self(None));
         }
-        let oversampler =
-            Oversampler::new(setup, factor, RUN.min(format.block), format.channels, 0)?;
+        let oversampler = Oversampler::new(
+            setup.resources,
+            factor,
+            RUN.min(format.block),
+            format.channels,
+            0,
+        )?;
         Ok(Self(Some(Box::new(oversampler))))
     }
 

@@ -3,9 +3,9 @@
 use baton_engine::{Block, Branch, Error, FixedDelay, Format, Port, Stage, State};
 
 use super::shaped_like;
-use crate::catalog::routing::listed_channels;
-use crate::plan::{Problem, Setup, limits};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec};
+use crate::spec::{
+    Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, limits,
+};
 
 pub(crate) static CHANNELS: EffectSpec = EffectSpec {
     name: "channels",
@@ -20,11 +20,7 @@ pub(crate) static CHANNELS: EffectSpec = EffectSpec {
         limits::CHANNELS as u32,
     )
     .list()],
-    build: Build::Container(Container {
-        body: Body::Series,
-        inner,
-        stage: build,
-    }),
+    build: Build::Container(Container::new(Body::Series, inner, build)),
 };
 
 struct Selection {
@@ -37,7 +33,7 @@ struct Selection {
 }
 
 fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
-    let selected = listed_channels(setup, "select")?;
+    let selected = setup.listed_channels("select")?;
     for (index, channel) in selected.iter().enumerate() {
         if selected[..index].contains(channel) {
             return Err(Problem::with_param(
@@ -46,12 +42,12 @@ fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
             ));
         }
     }
-    Ok(setup.format.with_channels(selected.len()))
+    Ok(setup.format().with_channels(selected.len()))
 }
 
 fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
-    let (body, format) = (&branches[0], setup.format);
-    let selected: Box<[usize]> = listed_channels(setup, "select")?.into();
+    let (body, format) = (&branches[0], setup.format());
+    let selected: Box<[usize]> = setup.listed_channels("select")?.into();
     if body.output.channels != selected.len() {
         return Err(Problem::new(format!(
             "the body of `channels` gets {} channel(s) and must give back as many, not {}",

@@ -5,8 +5,8 @@ use std::f64::consts::PI;
 use baton_engine::{Block, Branch, Error, FixedDelay, Port, Stage, State};
 
 use super::{same_format, shaped_like};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Body, Build, Category, Container, EffectSpec};
+use crate::catalog::dynamics::tap::Taps;
+use crate::spec::{Body, Build, Category, Container, EffectSpec, Problem, Setup};
 
 pub(crate) static CROSSFADE: EffectSpec = EffectSpec {
     name: "crossfade",
@@ -16,9 +16,8 @@ pub(crate) static CROSSFADE: EffectSpec = EffectSpec {
     example: "",
     params: &[],
     build: Build::Container(Container {
-        body: Body::Branches,
-        inner: same_format,
-        stage: build,
+        before_branch: mark_outgoing,
+        ..Container::new(Body::Branches, same_format, build)
     }),
 };
 
@@ -41,15 +40,25 @@ struct Crossfade {
     start: Option<u64>,
 }
 
+/// Keeps the old branch's taps from the stages that stay.
+fn mark_outgoing(setup: &mut Setup<'_>, branch: usize) {
+    let taps = setup.shared::<Taps>();
+    match branch {
+        OLD => taps.fading_out += 1,
+        NEW => taps.fading_out -= 1,
+        _ => {}
+    }
+}
+
 fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     let [old, new] = branches else {
         return Err(Problem::new("a crossfade holds exactly two stages"));
     };
     let output_channels = old.output.channels.max(new.output.channels);
     let state = Crossfade {
-        input: setup.fixed_delay(setup.format, 0)?,
+        input: setup.fixed_delay(setup.format(), 0)?,
         old_output: setup.fixed_delay(old.output, 0)?,
-        input_channels: setup.format.channels,
+        input_channels: setup.format().channels,
         old_channels: old.output.channels,
         output_channels,
         fade: (FADE_SECONDS * setup.rate()) as u64,

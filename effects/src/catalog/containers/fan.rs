@@ -2,7 +2,7 @@
 
 use baton_engine::{Block, Branch, Error, FixedDelay, Port, Stage, State, Tail};
 
-use crate::plan::{Problem, Setup};
+use crate::spec::{Problem, Setup};
 
 /// How a container divides its input among its branches, and puts their outputs together.
 pub(super) trait Routing: Send + 'static {
@@ -72,8 +72,8 @@ pub(super) fn stage<R: Routing>(
         .collect::<Result<_, _>>()?;
     let fan = Fan {
         routing,
-        input: setup.fixed_delay(setup.format, 0)?,
-        input_channels: setup.format.channels,
+        input: setup.fixed_delay(setup.format(), 0)?,
+        input_channels: setup.format().channels,
         outputs,
     };
     Ok(Stage::coroutine(fan, run)

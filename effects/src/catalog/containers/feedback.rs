@@ -3,8 +3,7 @@
 use baton_engine::{Block, Branch, Controls, Error, FixedDelay, Port, Stage, State, Tail};
 
 use super::{same_format, shaped_like};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static FEEDBACK: EffectSpec = EffectSpec {
     name: "feedback",
@@ -26,11 +25,7 @@ pub(crate) static FEEDBACK: EffectSpec = EffectSpec {
         ParamSpec::number("amount", "how much returns", Unit::Percent, -200.0, 200.0).or(50.0),
         ParamSpec::mix(100.0),
     ],
-    build: Build::Container(Container {
-        body: Body::Series,
-        inner: same_format,
-        stage: build,
-    }),
+    build: Build::Container(Container::new(Body::Series, same_format, build)),
 };
 
 /// The index of `amount` among the live parameters.
@@ -47,7 +42,7 @@ struct Loop {
 }
 
 fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
-    let (body, format) = (&branches[0], setup.format);
+    let (body, format) = (&branches[0], setup.format());
     if body.output.channels != format.channels {
         return Err(Problem::new(
             "the body of `feedback` must keep the channel count, since its output joins its input",

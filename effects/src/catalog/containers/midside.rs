@@ -1,10 +1,9 @@
 //! One branch for what two channels share, and one for how they differ.
 
-use baton_engine::{Block, FixedDelay};
+use baton_engine::{Block, Branch, FixedDelay, Format, Stage};
 
 use super::fan::{self, Routing};
-use crate::plan::Problem;
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec};
+use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup};
 
 pub(crate) static MIDSIDE: EffectSpec = EffectSpec {
     name: "midside",
@@ -13,25 +12,29 @@ pub(crate) static MIDSIDE: EffectSpec = EffectSpec {
     details: "The input is stereo, and each branch is mono: mid is (L + R)/2 and side is (L − R)/2.",
     example: "midside { compressor threshold=-24dB; chain { highpass 150Hz; gain +2dB } }",
     params: &[ParamSpec::mix(100.0)],
-    build: Build::Container(Container {
-        body: Body::Branches,
-        inner: |setup| match setup.format.channels {
-            2 => Ok(setup.format.with_channels(1)),
-            other => Err(Problem::new(format!(
-                "`midside` takes 2 channels, not {other}; choose two with `channels`, or make two with `matrix`"
-            ))),
-        },
-        stage: |setup, branches| match branches {
-            [mid, side] if (mid.output.channels, side.output.channels) == (1, 1) => {
-                Ok(fan::stage(setup, branches, MidSide)?.with_output_channels(2))
-            }
-            [_, _] => Err(Problem::new("both branches of `midside` must stay mono")),
-            _ => Err(Problem::new(
-                "`midside` holds two stages, for mid and side; `chain { }` leaves one alone or holds several",
-            )),
-        },
-    }),
+    build: Build::Container(Container::new(Body::Branches, inner, build)),
 };
+
+fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
+    match setup.format().channels {
+        2 => Ok(setup.format().with_channels(1)),
+        other => Err(Problem::new(format!(
+            "`midside` takes 2 channels, not {other}; choose two with `channels`, or make two with `matrix`"
+        ))),
+    }
+}
+
+fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
+    match branches {
+        [mid, side] if (mid.output.channels, side.output.channels) == (1, 1) => {
+            Ok(fan::stage(setup, branches, MidSide)?.with_output_channels(2))
+        }
+        [_, _] => Err(Problem::new("both branches of `midside` must stay mono")),
+        _ => Err(Problem::new(
+            "`midside` holds two stages, for mid and side; `chain { }` leaves one alone or holds several",
+        )),
+    }
+}
 
 struct MidSide;
 

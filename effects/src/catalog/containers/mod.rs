@@ -12,11 +12,11 @@ pub(crate) mod parallel;
 
 use baton_engine::{Branch, Format, Stage};
 
-use crate::plan::{Problem, Setup};
+use crate::spec::{Problem, Setup};
 
 /// The format of branches that take the container's input as it is.
 fn same_format(setup: &mut Setup<'_>) -> Result<Format, Problem> {
-    Ok(setup.format)
+    Ok(setup.format())
 }
 
 /// Declares that a container's output has the latency, tail and channels of one of its branches.

@@ -9,8 +9,7 @@ use super::fan::{self, Routing};
 use super::same_format;
 use crate::dsp::biquad::{Biquad, Shape};
 use crate::dsp::cascade::{Cascade, MOST_SECTIONS};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static MULTIBAND: EffectSpec = EffectSpec {
     name: "multiband",
@@ -28,11 +27,7 @@ pub(crate) static MULTIBAND: EffectSpec = EffectSpec {
         384_000.0,
     )
     .list()],
-    build: Build::Container(Container {
-        body: Body::Branches,
-        inner: same_format,
-        stage: build,
-    }),
+    build: Build::Container(Container::new(Body::Branches, same_format, build)),
 };
 
 const MOST_SPLITS: usize = MOST_SECTIONS / 2;
@@ -75,7 +70,7 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
                     .map(|&shape| Biquad::cookbook(shape, split, 0.0, FRAC_1_SQRT_2, rate)),
             );
         }
-        let mut cascade = Cascade::new(setup, sections.len())?;
+        let mut cascade = Cascade::new(setup.resources, sections.len())?;
         sections
             .into_iter()
             .enumerate()

@@ -3,8 +3,9 @@
 use baton_engine::{Block, Branch, Error, Format, Port, Stage, State, Tail};
 
 use crate::dsp::oversampler::Oversampler;
-use crate::plan::{Problem, Setup, limits};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec};
+use crate::spec::{
+    Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, limits,
+};
 
 const MOST_FACTOR: u32 = 16;
 
@@ -21,16 +22,12 @@ pub(crate) static OVERSAMPLE: EffectSpec = EffectSpec {
         ParamSpec::count("factor", "the multiple of the rate", 2, MOST_FACTOR).or(4.0),
         ParamSpec::mix(100.0),
     ],
-    build: Build::Container(Container {
-        body: Body::Series,
-        inner,
-        stage: build,
-    }),
+    build: Build::Container(Container::new(Body::Series, inner, build)),
 };
 
 fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
     let factor = setup.number("factor") as u32;
-    let format = setup.format.oversampled(factor);
+    let format = setup.format().oversampled(factor);
     let (most_rate, most_block) = (
         MOST_FACTOR * limits::RATES.end(),
         MOST_FACTOR as usize * limits::BLOCK,
@@ -50,7 +47,13 @@ fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
 fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     let (body, factor) = (&branches[0], setup.number("factor") as usize);
     let outputs = body.output.channels;
-    let oversampler = Oversampler::new(setup, factor, setup.format.block, outputs, body.latency)?;
+    let oversampler = Oversampler::new(
+        setup.resources,
+        factor,
+        setup.format().block,
+        outputs,
+        body.latency,
+    )?;
     let slow = |frames: u64| frames.div_ceil(factor as u64);
     let tail = body.tail.map(|tail| match tail.length {
         Some(length) => Tail::finite(slow(tail.gap), slow(length)),

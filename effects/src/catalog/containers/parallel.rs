@@ -1,11 +1,10 @@
 //! Branches that share an input, summed.
 
-use baton_engine::{Block, FixedDelay};
+use baton_engine::{Block, Branch, FixedDelay, Stage};
 
 use super::fan::{self, Routing};
 use super::same_format;
-use crate::plan::Problem;
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec};
+use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup};
 
 pub(crate) static PARALLEL: EffectSpec = EffectSpec {
     name: "parallel",
@@ -14,17 +13,17 @@ pub(crate) static PARALLEL: EffectSpec = EffectSpec {
     details: "The branches are aligned to the sample. `chain { }` makes a branch of several stages, or of none.",
     example: "parallel { chain { }; chain { delay time=375ms mix=100%; lowpass 4kHz; gain -12dB } }",
     params: &[ParamSpec::mix(100.0)],
-    build: Build::Container(Container {
-        body: Body::Branches,
-        inner: same_format,
-        stage: |setup, branches| match branches {
-            [] => Err(Problem::new(
-                "`parallel` needs at least one branch between its braces",
-            )),
-            _ => fan::stage(setup, branches, Copies),
-        },
-    }),
+    build: Build::Container(Container::new(Body::Branches, same_format, build)),
 };
+
+fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
+    match branches {
+        [] => Err(Problem::new(
+            "`parallel` needs at least one branch between its braces",
+        )),
+        _ => fan::stage(setup, branches, Copies),
+    }
+}
 
 struct Copies;
 

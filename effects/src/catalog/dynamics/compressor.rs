@@ -64,7 +64,7 @@ pub(crate) static COMPRESSOR: EffectSpec = EffectSpec {
         KEY_FILE,
     ],
     build: Build::Stage(|setup| {
-        let (kernels, rate) = (setup.kernels, setup.rate());
+        let (kernels, rate) = (setup.kernels(), setup.rate());
         Ok(Stage::effect(Compressor {
             detector: Detector::new(setup, Listening::as_given(setup))?,
             kernels,

@@ -14,8 +14,7 @@ use crate::dsp::pairs::{filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::state_variable::{Integrators, StateVariable};
 use crate::dsp::units::{DB_PER_OCTAVE, pole};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static DEESSER: EffectSpec = EffectSpec {
     name: "deesser",
@@ -101,7 +100,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     knee.set_width(KNEE_OCTAVES);
     Ok(Stage::effect(Deesser {
         detector: Detector::new(setup, listening)?,
-        kernels: setup.kernels,
+        kernels: setup.kernels(),
         rate: setup.rate(),
         mode: match setup.choice("mode") {
             "wide" => Mode::Wide,
@@ -113,7 +112,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         slope: 0.0,
         range: 0.0,
         filter: StateVariable::default(),
-        pairs: pair_states(setup, setup.format.channels)?,
+        pairs: pair_states(setup.resources, setup.format().channels)?,
     }))
 }
 

@@ -11,8 +11,7 @@ use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::state_variable::{Integrators, StateVariable};
 use crate::dsp::units::pole;
-use crate::plan::{Problem, Setup};
-use crate::spec::{ParamSpec, Unit};
+use crate::spec::{ParamSpec, Problem, Setup, Unit};
 
 pub(super) const DETECT: ParamSpec = ParamSpec::choice(
     "detect",
@@ -100,24 +99,24 @@ pub(super) fn apply_gains(block: &mut Block) {
 impl Detector {
     /// For an effect that has the parameters of a [`Key`].
     pub(super) fn new(setup: &mut Setup<'_>, listening: Listening) -> Result<Self, Problem> {
-        let (key, kernels) = (Key::new(setup, listening.lag)?, setup.kernels);
+        let (key, kernels) = (Key::new(setup, listening.lag)?, setup.kernels());
         if key.is_none() && listening.highpass_hz.is_none() && listening.rms_ms.is_none() {
             return Ok(Self {
                 kernels,
                 side_chain: None,
             });
         }
-        let channels = key.as_ref().map_or(setup.format.channels, Key::channels);
+        let channels = key.as_ref().map_or(setup.format().channels, Key::channels);
         let side_chain = SideChain {
             key,
             channels,
-            samples: setup.buffer(channels * setup.format.block)?,
+            samples: setup.buffer(channels * setup.format().block)?,
             highpass: listening
                 .highpass_hz
                 .map(|hz| StateVariable::butterworth(hz, setup.rate())),
-            integrators: pair_states(setup, channels)?,
+            integrators: pair_states(setup.resources, channels)?,
             rms_pole: listening.rms_ms.map(|ms| pole(ms, setup.rate())),
-            mean_squares: pair_states(setup, channels)?,
+            mean_squares: pair_states(setup.resources, channels)?,
         };
         Ok(Self {
             kernels,

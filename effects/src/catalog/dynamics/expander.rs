@@ -67,7 +67,7 @@ pub(crate) static EXPANDER: EffectSpec = EffectSpec {
     build: Build::Stage(|setup| {
         Ok(Stage::effect(Expander {
             detector: Detector::new(setup, Listening::as_given(setup))?,
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             rate: setup.rate(),
             ballistics: Ballistics::default(),
             knee: Knee::default(),

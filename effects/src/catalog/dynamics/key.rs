@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::tap::Tapped;
+use super::tap::{Tapped, find_tap};
 use crate::dsp::delay_line::DelayLine;
-use crate::plan::{Clip, Problem, Setup};
-use crate::spec::ParamSpec;
+use crate::spec::{Clip, ParamSpec, Problem, Setup};
 
 pub(super) const KEY: ParamSpec =
     ParamSpec::label("key", "an earlier `tap` to listen to").optional();
@@ -31,23 +30,23 @@ pub(super) enum Key {
 impl Key {
     /// The key that [`KEY`] or [`KEY_FILE`] names, if either does, `lag` frames late.
     pub(super) fn new(setup: &mut Setup<'_>, lag: usize) -> Result<Option<Self>, Problem> {
-        if setup.label("key").is_some() && setup.audio("keyfile").is_some() {
+        if setup.label("key").is_some() && setup.clip("keyfile").is_some() {
             return Err(Problem::with_param(
                 "keyfile",
                 "a stage listens to one key: give `key` or `keyfile`, not both",
             ));
         }
         let wanted = setup.upstream + lag;
-        if let Some(clip) = setup.key_file("keyfile")? {
+        if let Some(clip) = setup.audio("keyfile")? {
             return Ok(Some(Self::File {
                 clip,
                 delay: wanted,
             }));
         }
-        let Some(tap) = setup.find_tap("key")? else {
+        let Some(tap) = find_tap(setup, "key")? else {
             return Ok(None);
         };
-        let (tapped, format) = (tap.audio.format(), setup.format);
+        let (tapped, format) = (tap.audio.format(), setup.format());
         let had = (tap.upstream as f64 * setup.rate() / f64::from(tapped.rate)).round() as usize;
         if had > wanted {
             let ms = 1000.0 * (had - wanted) as f64 / setup.rate();
@@ -57,7 +56,7 @@ impl Key {
             setup.warn("key", message);
         }
         let delay = wanted.saturating_sub(had);
-        let line = DelayLine::new(setup, tapped.channels, delay, format.block)?;
+        let line = DelayLine::new(setup.resources, tapped.channels, delay, format.block)?;
         Ok(Some(Self::Tap {
             audio: tap.audio,
             rate: format.rate,

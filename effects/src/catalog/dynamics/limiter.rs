@@ -11,8 +11,7 @@ use crate::dsp::delay_line::DelayLine;
 use crate::dsp::fir::OVERREAD;
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{ceiling_to_gain, pole};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static LIMITER: EffectSpec = EffectSpec {
     name: "limiter",
@@ -83,7 +82,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let (attack, hold) = (frames("lookahead"), frames("hold"));
     let lookahead = Lookahead::new(setup, attack, hold)?;
     let longest = lookahead.delay() + true_peak::TAPS;
-    let span = setup.format.block + true_peak::TAPS + OVERREAD;
+    let span = setup.format().block + true_peak::TAPS + OVERREAD;
     let true_peak = (setup.choice("peak") == "true").then(TruePeak::new);
     let listening = Listening {
         lag: true_peak.map_or(0, |_| true_peak::LATENCY),
@@ -91,9 +90,9 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     };
     Ok(Stage::effect(Limiter {
         key: Detector::new(setup, listening)?,
-        kernels: setup.kernels,
+        kernels: setup.kernels(),
         rate: setup.rate(),
-        line: DelayLine::new(setup, setup.format.channels, longest, span)?,
+        line: DelayLine::new(setup.resources, setup.format().channels, longest, span)?,
         lookahead,
         true_peak,
         ceiling: 1.0,

@@ -1,6 +1,6 @@
 //! Turns the gain that each frame needs into a smooth curve that is never above it.
 
-use crate::plan::{Problem, Setup};
+use crate::spec::{Problem, Setup};
 
 /// A gain reduction of 100%, as an integer. Integer sums do not drift, so rest is exactly 0.
 const FULL: f64 = (1 << 28) as f64;

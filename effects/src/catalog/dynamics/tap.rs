@@ -1,13 +1,13 @@
 //! A labelled point that side-chains listen to.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use baton_engine::{Block, Effect, Error, Format, Stage};
 
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec};
+use crate::spec::{Build, Category, EffectSpec, Problem, Setup};
 
 pub(crate) static TAP: EffectSpec = EffectSpec {
     name: "tap",
@@ -26,7 +26,7 @@ pub(crate) static TAP: EffectSpec = EffectSpec {
 ///
 /// A rack with a key is never split between threads, so the atomics order nothing: they only let
 /// stages share this safely, at the price of plain loads and stores.
-pub(crate) struct Tapped {
+pub(super) struct Tapped {
     format: Format,
     /// Each channel's ring. Its length is a power of two.
     samples: Box<[AtomicU32]>,
@@ -81,10 +81,67 @@ impl Tapped {
     }
 }
 
+/// A tap, as a later stage finds it.
+#[derive(Clone)]
+pub(super) struct TapPoint {
+    pub(super) audio: Arc<Tapped>,
+    /// The latency before it, in its frames.
+    pub(super) upstream: usize,
+}
+
+/// The latest tap with each label, in lower case, among the stages built so far.
+#[derive(Default)]
+pub(crate) struct Taps {
+    staying: HashMap<String, TapPoint>,
+    /// Taps that are being faded out. Only other such stages may hear them.
+    outgoing: HashMap<String, TapPoint>,
+    /// How many crossfades are fading out the stage that is being built.
+    pub(crate) fading_out: usize,
+}
+
+impl Taps {
+    fn offer(&mut self, label: &str, point: TapPoint) {
+        let taps = if self.fading_out > 0 {
+            &mut self.outgoing
+        } else {
+            &mut self.staying
+        };
+        taps.insert(label.to_lowercase(), point);
+    }
+}
+
+/// The tap that a parameter names. A stage that is being faded out may have lost its own.
+pub(super) fn find_tap(
+    setup: &mut Setup<'_>,
+    param: &'static str,
+) -> Result<Option<TapPoint>, Problem> {
+    let Some(label) = setup.label(param) else {
+        return Ok(None);
+    };
+    setup.keep_whole();
+    let taps = setup.shared::<Taps>();
+    let (name, is_outgoing) = (label.to_lowercase(), taps.fading_out > 0);
+    let own = taps.outgoing.get(&name).filter(|_| is_outgoing);
+    match own.or(taps.staying.get(&name)) {
+        None if !is_outgoing => Err(Problem::with_param(
+            param,
+            format!(
+                "`{label}` is not an earlier tap; put a stage such as `NAME: tap` at the point to listen to, and give `{param}=NAME`"
+            ),
+        )),
+        point => Ok(point.cloned()),
+    }
+}
+
 struct Tap(Arc<Tapped>);
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
-    let (format, ring) = (setup.format, setup.format.block.next_power_of_two());
+    let Some(label) = setup.own_label else {
+        return Err(Problem::new(
+            "a tap needs a label for `key` to name, as in `kick: tap`",
+        ));
+    };
+    let (format, ring) = (setup.format(), setup.format().block.next_power_of_two());
     setup.reserve(ring * format.channels * size_of::<AtomicU32>())?;
     let audio = Arc::new(Tapped {
         format,
@@ -95,7 +152,11 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         start: AtomicU64::new(0),
         end: AtomicU64::new(0),
     });
-    setup.offer_tap(audio.clone())?;
+    let point = TapPoint {
+        audio: audio.clone(),
+        upstream: setup.upstream,
+    };
+    setup.shared::<Taps>().offer(label, point);
     Ok(Stage::effect(Tap(audio)))
 }
 

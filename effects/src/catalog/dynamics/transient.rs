@@ -10,8 +10,7 @@ use super::key::{KEY, KEY_FILE};
 use crate::dsp::fast_math::exp2;
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{DB_PER_OCTAVE, pole};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static TRANSIENT: EffectSpec = EffectSpec {
     name: "transient",
@@ -63,7 +62,7 @@ struct Transient {
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     Ok(Stage::effect(Transient {
         detector: Detector::new(setup, Listening::default())?,
-        kernels: setup.kernels,
+        kernels: setup.kernels(),
         envelopes: TIMES.map(|(attack, release)| {
             let mut envelope = Ballistics::default();
             envelope.set_attack(pole(attack, setup.rate()));

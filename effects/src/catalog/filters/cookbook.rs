@@ -4,9 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
 
 use super::{GAIN, frequency, warn_at_nyquist};
 use crate::dsp::biquad::{Biquad, Shape};
-use crate::plan::bank::Filter;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
 
 const Q: ParamSpec = ParamSpec::number("q", "the sharpness", Unit::Plain, 0.01, 1000.0)
     .or(FRAC_1_SQRT_2)
@@ -127,9 +125,11 @@ fn build(setup: &mut Setup<'_>, shape: Shape) -> Result<Filter, Problem> {
     };
     Ok(match shape {
         Shape::Peak | Shape::LowShelf | Shape::HighShelf => {
-            Filter::single(move |[freq, gain, q, _]| design(freq, gain, q))
+            Filter::single(setup, ["freq", "gain", "q"], move |[freq, gain, q]| {
+                design(freq, gain, q)
+            })
         }
-        _ => Filter::single(move |[freq, q, ..]| design(freq, 0.0, q)),
+        _ => Filter::single(setup, ["freq", "q"], move |[freq, q]| design(freq, 0.0, q)),
     })
 }
 

@@ -4,9 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use super::{frequency, warn_at_nyquist};
 use crate::dsp::biquad::{Biquad, Shape, prewarp};
-use crate::plan::bank::Filter;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
 
 const TYPE: ParamSpec = ParamSpec::choice("type", "which side it keeps", &["lowpass", "highpass"]);
 
@@ -68,17 +66,21 @@ pub(crate) static LINKWITZ: EffectSpec = EffectSpec {
     ],
     build: Build::Filter(|setup| {
         let rate = setup.rate();
-        Ok(Filter::single(move |[freq, q, to, to_q]| {
-            let ratio = prewarp(freq, rate)
-                .zip(prewarp(to, rate))
-                .map_or(1.0, |(from, to)| from / to);
-            Biquad::second_order(
-                [ratio * ratio, ratio / q, 1.0],
-                [1.0, to_q.recip(), 1.0],
-                to,
-                rate,
-            )
-        }))
+        Ok(Filter::single(
+            setup,
+            ["freq", "q", "to", "toq"],
+            move |[freq, q, to, to_q]| {
+                let ratio = prewarp(freq, rate)
+                    .zip(prewarp(to, rate))
+                    .map_or(1.0, |(from, to)| from / to);
+                Biquad::second_order(
+                    [ratio * ratio, ratio / q, 1.0],
+                    [1.0, to_q.recip(), 1.0],
+                    to,
+                    rate,
+                )
+            },
+        ))
     }),
 };
 
@@ -93,7 +95,8 @@ fn butterworths(setup: &mut Setup<'_>, order: usize, copies: usize) -> Filter {
             "passes nothing"
         },
     );
-    Filter::new(order.div_ceil(2) * copies, move |[freq, ..], section| {
+    let sections = order.div_ceil(2) * copies;
+    Filter::new(setup, ["freq"], sections, move |[freq], section| {
         let pair = section / copies;
         if 2 * pair + 1 == order {
             return Biquad::first_order(

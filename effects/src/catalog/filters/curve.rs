@@ -7,8 +7,7 @@ use realfft::RealFftPlanner;
 use realfft::num_complex::Complex64;
 
 use crate::dsp::convolver::{self, Path};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static CURVE: EffectSpec = EffectSpec {
     name: "curve",
@@ -53,14 +52,14 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let taps = ((SECONDS * rate) as usize).next_power_of_two();
     setup.check_room(taps * PADDING * 4 * size_of::<f64>())?;
     let response = minimum_phase(taps, |share| gain_db(freqs, gains, share * rate));
-    let paths: Vec<_> = (0..setup.format.channels)
+    let paths: Vec<_> = (0..setup.format().channels)
         .map(|channel| Path {
             input: channel,
             response: 0,
             output: channel,
         })
         .collect();
-    convolver::stage(setup, &[response], 1.0, paths)
+    Ok(convolver::stage(setup.resources, &[response], 1.0, paths)?)
 }
 
 fn gain_db(freqs: &[f64], gains: &[f64], freq: f64) -> f64 {

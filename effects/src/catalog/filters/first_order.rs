@@ -3,9 +3,7 @@
 use super::{GAIN, frequency, warn_at_nyquist};
 use crate::dsp::biquad::Biquad;
 use crate::dsp::units::db_to_gain;
-use crate::plan::bank::Filter;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
 
 const SHELF: &[ParamSpec] = &[frequency("freq", "where the gain is halfway, in dB"), GAIN];
 
@@ -53,10 +51,14 @@ pub(crate) static TILT: EffectSpec = EffectSpec {
     build: Build::Filter(|setup| {
         warn_at_nyquist(setup, "changes the level of everything");
         let rate = setup.rate();
-        Ok(Filter::single(move |[gain, freq, ..]| {
-            let g = db_to_gain(gain / 2.0);
-            Biquad::first_order([1.0, g], [g, 1.0], freq, rate)
-        }))
+        Ok(Filter::single(
+            setup,
+            ["gain", "freq"],
+            move |[gain, freq]| {
+                let g = db_to_gain(gain / 2.0);
+                Biquad::first_order([1.0, g], [g, 1.0], freq, rate)
+            },
+        ))
     }),
 };
 
@@ -69,7 +71,7 @@ pub(crate) static DCBLOCK: EffectSpec = EffectSpec {
     params: &[ParamSpec::number("freq", "the cutoff", Unit::Hertz, 0.1, 200.0).or(5.0)],
     build: Build::Filter(|setup| {
         let rate = setup.rate();
-        Ok(Filter::single(move |[freq, ..]| {
+        Ok(Filter::single(setup, ["freq"], move |[freq]| {
             Biquad::first_order([0.0, 1.0], [1.0, 1.0], freq, rate)
         }))
     }),
@@ -83,8 +85,12 @@ fn shelf(
 ) -> Result<Filter, Problem> {
     warn_at_nyquist(setup, at_nyquist);
     let rate = setup.rate();
-    Ok(Filter::single(move |[freq, gain, ..]| {
-        let (zeros, poles) = prototype(db_to_gain(gain / 2.0));
-        Biquad::first_order(zeros, poles, freq, rate)
-    }))
+    Ok(Filter::single(
+        setup,
+        ["freq", "gain"],
+        move |[freq, gain]| {
+            let (zeros, poles) = prototype(db_to_gain(gain / 2.0));
+            Biquad::first_order(zeros, poles, freq, rate)
+        },
+    ))
 }

@@ -1,9 +1,7 @@
 //! A graphic equaliser whose response meets its sliders.
 
 use crate::dsp::biquad::{Biquad, Shape};
-use crate::plan::bank::Filter;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static GRAPHIC: EffectSpec = EffectSpec {
     name: "graphic",
@@ -84,5 +82,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
             break;
         }
     }
-    Ok(Filter::new(sections.len(), move |_, index| sections[index]))
+    Ok(Filter::new(setup, [], sections.len(), move |[], index| {
+        sections[index]
+    }))
 }

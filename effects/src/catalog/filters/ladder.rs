@@ -6,8 +6,7 @@ use super::frequency;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::state_variable::integrator_gain;
 use crate::dsp::units::db_to_gain;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static LADDER: EffectSpec = EffectSpec {
     name: "ladder",
@@ -59,7 +58,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         speed: 0.0,
         feedback: 0.0,
         drive: 1.0,
-        pairs: pair_states(setup, setup.format.channels)?,
+        pairs: pair_states(setup.resources, setup.format().channels)?,
     }))
 }
 

@@ -9,8 +9,7 @@ pub(crate) mod ladder;
 pub(crate) mod raw;
 pub(crate) mod svf;
 
-use crate::plan::Setup;
-use crate::spec::{ParamSpec, Unit};
+use crate::spec::{ParamSpec, Setup, Unit};
 
 /// A frequency that a rack must give.
 const fn frequency(name: &'static str, summary: &'static str) -> ParamSpec {

@@ -3,9 +3,7 @@
 use baton_engine::{Block, Effect, Error, Stage};
 
 use crate::dsp::biquad::Biquad;
-use crate::plan::bank::Filter;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
 
 const MOST_ORDER: usize = 16;
 
@@ -29,7 +27,7 @@ pub(crate) static BIQUAD: EffectSpec = EffectSpec {
             ));
         };
         check_poles("coefficients", &[a0, a1, a2])?;
-        Ok(Filter::single(move |_| {
+        Ok(Filter::single(setup, [], move |[]| {
             Biquad::normalised([b0, b1, b2], [a0, a1, a2])
         }))
     }),
@@ -100,7 +98,7 @@ impl Iir {
             .collect();
         Ok(Stage::effect(Self {
             taps,
-            memories: setup.buffer(length * setup.format.channels)?,
+            memories: setup.buffer(length * setup.format().channels)?,
         }))
     }
 }

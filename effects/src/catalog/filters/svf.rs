@@ -7,8 +7,7 @@ use baton_engine::{Block, Effect, Error, Stage};
 use super::frequency;
 use crate::dsp::pairs::{filter_pairs, pair_states};
 use crate::dsp::state_variable::{Integrators, StateVariable, integrator_gain};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static SVF: EffectSpec = EffectSpec {
     name: "svf",
@@ -54,7 +53,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         },
         gain: 0.0,
         damping: 1.0,
-        pairs: pair_states(setup, setup.format.channels)?,
+        pairs: pair_states(setup.resources, setup.format().channels)?,
     }))
 }
 

@@ -15,7 +15,7 @@ pub(crate) static GAIN: EffectSpec = EffectSpec {
     params: &[ParamSpec::number("db", "the change", Unit::Decibels, -200.0, 120.0).or(0.0)],
     build: Build::Stage(|setup| {
         Ok(Stage::effect(Gain {
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             factor: 1.0,
         }))
     }),

@@ -4,9 +4,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use baton_engine::{Block, Effect, Error, FixedDelay, Stage};
 
-use super::listed_channels;
-use crate::plan::{Problem, Setup, limits};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit, limits};
 
 const MOST: u32 = limits::CHANNELS as u32;
 
@@ -65,7 +63,7 @@ struct Matrix {
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
-    let inputs = setup.format.channels;
+    let inputs = setup.format().channels;
     if let Some(expected) = setup
         .optional_number("inputs")
         .filter(|&count| count as usize != inputs)
@@ -80,7 +78,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         setup.list("from"),
         setup.list("gains"),
     ) {
-        ("custom", [_, ..], []) => copies(listed_channels(setup, "from")?),
+        ("custom", [_, ..], []) => copies(setup.listed_channels("from")?),
         ("custom", [], gains @ [_, ..]) => rows_of(gains, inputs)?,
         (name, [], []) if name != "custom" => preset(name, inputs)?,
         _ => {
@@ -101,7 +99,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             .map(|row| size_of_val(row) + size_of_val(&row[..]))
             .sum(),
     )?;
-    let input = setup.fixed_delay(setup.format, 0)?;
+    let input = setup.fixed_delay(setup.format(), 0)?;
     Ok(Stage::effect(Matrix { input, rows }))
 }
 

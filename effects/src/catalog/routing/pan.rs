@@ -24,7 +24,7 @@ pub(crate) static PAN: EffectSpec = EffectSpec {
     )
     .or(0.0)],
     build: Build::Stage(|setup| {
-        let channels = setup.format.channels;
+        let channels = setup.format().channels;
         let pan = Pan {
             mono: channels == 1,
             gains: [1.0; 2],

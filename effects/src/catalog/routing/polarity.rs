@@ -2,9 +2,7 @@
 
 use baton_engine::{Block, Effect, Error, Stage};
 
-use super::listed_channels;
-use crate::plan::limits;
-use crate::spec::{Build, Category, EffectSpec, ParamSpec};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, limits};
 
 pub(crate) static POLARITY: EffectSpec = EffectSpec {
     name: "polarity",
@@ -21,9 +19,9 @@ pub(crate) static POLARITY: EffectSpec = EffectSpec {
     .list()
     .optional()],
     build: Build::Stage(|setup| {
-        let listed = listed_channels(setup, "channels")?;
+        let listed = setup.listed_channels("channels")?;
         let inverted =
-            (0..setup.format.channels).map(|index| listed.is_empty() || listed.contains(&index));
+            (0..setup.format().channels).map(|index| listed.is_empty() || listed.contains(&index));
         Ok(Stage::effect(Polarity {
             inverted: inverted.collect(),
         }))

@@ -3,8 +3,7 @@
 use baton_engine::{Stage, Tail};
 
 use crate::dsp::convolver::{self, Path};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup};
 
 pub(crate) static CONVOLVE: EffectSpec = EffectSpec {
     name: "convolve",
@@ -23,14 +22,14 @@ pub(crate) static CONVOLVE: EffectSpec = EffectSpec {
 };
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
-    let clip = setup.audio("file").expect("the file is required");
+    let clip = setup.clip("file").expect("the file is required");
     if clip.frames() == 0 {
         return Err(Problem::with_param(
             "file",
             "the impulse response has no samples",
         ));
     }
-    let (inputs, responses) = (setup.format.channels, clip.channels().len());
+    let (inputs, responses) = (setup.format().channels, clip.channels().len());
     let path = |input, response, output| Path {
         input,
         response,
@@ -54,9 +53,14 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let ratio = setup.rate() / f64::from(clip.rate());
     // The spectra take four times this, and resampling must not start if they cannot fit.
     setup.check_room((clip.frames() as f64 * ratio) as usize * responses * 4 * size_of::<f32>())?;
-    let clip = clip.resampled(setup.format.rate)?;
+    let clip = clip.resampled(setup.format().rate)?;
     // More samples of the same height would add up to more.
-    let stage = convolver::stage(setup, clip.channels(), ratio.recip() as f32, paths)?;
+    let stage = convolver::stage(
+        setup.resources,
+        clip.channels(),
+        ratio.recip() as f32,
+        paths,
+    )?;
     let length = clip.frames() as u64 - 1;
     Ok(stage.with_tail(Some(Tail::finite(length, length))))
 }

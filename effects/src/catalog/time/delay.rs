@@ -7,8 +7,7 @@ use super::{LOOP_LIMIT, echo_tail};
 use crate::dsp::delay_line::DelayLine;
 use crate::dsp::fir::{MOST_TAPS, OVERREAD, correlate, lagrange};
 use crate::dsp::simd::Kernels;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static DELAY: EffectSpec = EffectSpec {
     name: "delay",
@@ -62,13 +61,18 @@ struct Delay {
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let ping_pong = setup.choice("mode") == "pingpong";
     let rounds = setup.choice("fraction") == "round";
-    let channels = setup.format.channels.max(if ping_pong { 2 } else { 1 });
+    let channels = setup.format().channels.max(if ping_pong { 2 } else { 1 });
     let frames_per_ms = setup.rate() / 1000.0;
     let longest = (setup.most("time") * frames_per_ms).ceil();
     let span = RUN + MOST_TAPS + OVERREAD;
     let delay = Delay {
-        kernels: setup.kernels,
-        line: DelayLine::new(setup, channels, longest as usize + MOST_TAPS, span)?,
+        kernels: setup.kernels(),
+        line: DelayLine::new(
+            setup.resources,
+            channels,
+            longest as usize + MOST_TAPS,
+            span,
+        )?,
         channels,
         ping_pong,
         rounds,

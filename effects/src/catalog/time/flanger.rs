@@ -1,7 +1,8 @@
 //! A moving comb filter.
 
+use super::spread;
 use super::swept_delay::Design;
-use crate::dsp::lfo::{Shape, spread};
+use crate::dsp::lfo::Shape;
 use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
 
 pub(crate) static FLANGER: EffectSpec = EffectSpec {

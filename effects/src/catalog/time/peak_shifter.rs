@@ -4,8 +4,7 @@ use std::f64::consts::TAU;
 
 use realfft::num_complex::{Complex32, Complex64};
 
-use super::pitch::complex_buffer;
-use crate::plan::{Problem, Setup};
+use crate::spec::{Problem, Setup};
 
 /// Empty bins at each end of a spectrum, for the interpolator to read.
 const MARGIN: usize = 2;
@@ -40,6 +39,15 @@ pub(super) struct PeakShifter {
     region_count: usize,
 }
 
+/// Zeroed complex numbers, counted against the rack's memory.
+pub(super) fn complex_buffer(
+    setup: &mut Setup<'_>,
+    length: usize,
+) -> Result<Box<[Complex32]>, Problem> {
+    setup.reserve(length * size_of::<Complex32>())?;
+    Ok(vec![Complex32::ZERO; length].into())
+}
+
 impl PeakShifter {
     /// For transforms of `size` frames, of which `window` are not padding, `hop` frames apart.
     pub(super) fn new(
@@ -49,7 +57,7 @@ impl PeakShifter {
         hop: usize,
     ) -> Result<Self, Problem> {
         let bins = size / 2 + 1;
-        let all = setup.format.channels * (bins + 2 * MARGIN);
+        let all = setup.format().channels * (bins + 2 * MARGIN);
         let most_regions = bins / 2 + 1;
         setup.reserve(most_regions * size_of::<Region>())?;
         Ok(Self {

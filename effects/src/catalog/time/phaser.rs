@@ -6,8 +6,9 @@ use baton_engine::{Block, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
+use super::spread;
 use crate::dsp::fast_math::exp2;
-use crate::dsp::lfo::{Lfo, Shape, sine, spread};
+use crate::dsp::lfo::{Lfo, Shape, sine};
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
@@ -62,11 +63,11 @@ pub(crate) static PHASER: EffectSpec = EffectSpec {
     ],
     build: Build::Stage(|setup| {
         Ok(Stage::effect(Phaser {
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             lfo: Lfo::new(setup.rate()),
             rate: setup.rate(),
             stages: setup.number("stages") as usize,
-            pairs: pair_states(setup, setup.format.channels)?,
+            pairs: pair_states(setup.resources, setup.format().channels)?,
             octaves: 0.0,
             centre: 0.0,
             feedback: 0.0,

@@ -7,9 +7,8 @@ use baton_engine::{Block, Effect, Error, Stage};
 use realfft::num_complex::Complex32;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
-use super::peak_shifter::PeakShifter;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use super::peak_shifter::{PeakShifter, complex_buffer};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static PITCH: EffectSpec = EffectSpec {
     name: "pitch",
@@ -56,18 +55,9 @@ struct Pitch {
     fft_scratch: Box<[Complex32]>,
 }
 
-/// Zeroed complex numbers, counted against the rack's memory.
-pub(super) fn complex_buffer(
-    setup: &mut Setup<'_>,
-    length: usize,
-) -> Result<Box<[Complex32]>, Problem> {
-    setup.reserve(length * size_of::<Complex32>())?;
-    Ok(vec![Complex32::ZERO; length].into())
-}
-
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let hop = (setup.number("window") * setup.rate() / 1000.0) as usize / OVERLAP;
-    let (length, channels) = (hop * OVERLAP, setup.format.channels);
+    let (length, channels) = (hop * OVERLAP, setup.format().channels);
     // The padding makes the spectrum smooth enough to be read between its bins. The factor of 9
     // steers the transform away from its largest kernels, which take 2 KB of stack.
     let size = 9 * (length * 7 / 5).div_ceil(9).next_power_of_two();

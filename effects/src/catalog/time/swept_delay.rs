@@ -11,7 +11,7 @@ use crate::dsp::delay_line::DelayLine;
 use crate::dsp::fir::lagrange;
 use crate::dsp::lfo::{Lfo, Shape};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::plan::{Problem, Setup};
+use crate::spec::{Problem, Setup};
 
 const TAPS: usize = 8;
 /// The shortest delay, in frames, at which every tap lies in the past.
@@ -76,9 +76,14 @@ impl Design {
         let longest = (self.limit_ms * frames_per_ms) as usize + 2 * TAPS;
         let tail = echo_tail(self.reach_ms * frames_per_ms + TAPS as f64, self.feedback);
         let effect = SweptDelay {
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             table: &TABLE,
-            line: DelayLine::new(setup, setup.format.channels, longest, longest + RUN)?,
+            line: DelayLine::new(
+                setup.resources,
+                setup.format().channels,
+                longest,
+                longest + RUN,
+            )?,
             longest,
             frames_per_ms,
             lfo: Lfo::new(setup.rate()),

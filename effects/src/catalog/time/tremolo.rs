@@ -3,7 +3,8 @@
 use baton_engine::{Block, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 
-use crate::dsp::lfo::{Lfo, Shape, spread};
+use super::spread;
+use crate::dsp::lfo::{Lfo, Shape};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
 
@@ -26,7 +27,7 @@ pub(crate) static TREMOLO: EffectSpec = EffectSpec {
     ],
     build: Build::Stage(|setup| {
         Ok(Stage::effect(Tremolo {
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             lfo: Lfo::new(setup.rate()),
             shape: Shape::named(setup.choice("shape")),
             depth: 0.0,

@@ -6,8 +6,7 @@ use baton_engine::Stage;
 
 use super::swept_delay::{Design, NEAREST};
 use crate::dsp::lfo::Shape;
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 const SLOWEST_HZ: f64 = 0.5;
 

@@ -10,8 +10,8 @@ use fearless_simd::prelude::*;
 
 use crate::dsp::aligned::Aligned;
 use crate::dsp::biquad::Biquad;
+use crate::dsp::resources::{OutOfMemory, Resources};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::plan::{Problem, Setup};
 
 /// The most sections in a cascade: one wavefront at the widest level.
 pub(crate) const MOST_SECTIONS: usize = 32;
@@ -38,20 +38,20 @@ pub(crate) struct Cascade {
 
 impl Cascade {
     /// A cascade of `count` sections that change nothing.
-    pub(crate) fn new(setup: &mut Setup<'_>, count: usize) -> Result<Self, Problem> {
+    pub(crate) fn new(resources: Resources<'_>, count: usize) -> Result<Self, OutOfMemory> {
         assert!((1..=MOST_SECTIONS).contains(&count));
-        let lanes = setup.kernels.f64_lanes();
+        let lanes = resources.kernels.f64_lanes();
         let row = (2 * count).next_multiple_of(lanes);
         let wavefronts_start = state_space::table_length(lanes, count);
-        setup.reserve(count * size_of::<Biquad>())?;
+        resources.reserve(count * size_of::<Biquad>())?;
         Ok(Self {
-            kernels: setup.kernels,
+            kernels: resources.kernels,
             lanes,
             sections: vec![Biquad::flat(1.0); count].into(),
-            memories: Aligned::new(setup, row * setup.format.channels)?,
+            memories: Aligned::new(resources, row * resources.format.channels)?,
             row,
             tables: Aligned::new(
-                setup,
+                resources,
                 wavefronts_start + wavefront::table_length(lanes, count),
             )?,
             wavefronts_start,

@@ -8,8 +8,8 @@ use super::spectra::Spectra;
 use super::transform::{Transform, add, load, store};
 use super::{CELL, Path, outputs};
 use crate::dsp::aligned::Aligned;
+use crate::dsp::resources::{OutOfMemory, Resources};
 use crate::dsp::simd::vectorised;
-use crate::plan::{Problem, Setup};
 
 /// How many neighbouring pairs work ahead together, so that memory is read in long stretches.
 const RUN: usize = 4;
@@ -24,14 +24,14 @@ pub(super) struct Rings {
 impl Rings {
     /// A level reads three partitions back at most, and writes two ahead.
     pub(super) fn new(
-        setup: &mut Setup<'_>,
+        resources: Resources<'_>,
         largest: usize,
         outputs: usize,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, OutOfMemory> {
         let length = 4 * largest;
         Ok(Self {
-            input: Aligned::new(setup, length * setup.format.channels)?,
-            output: Aligned::new(setup, length * outputs)?,
+            input: Aligned::new(resources, length * resources.format.channels)?,
+            output: Aligned::new(resources, length * outputs)?,
             length,
         })
     }
@@ -92,22 +92,22 @@ pub(super) struct Level {
 
 impl Level {
     pub(super) fn new(
-        setup: &mut Setup<'_>,
+        resources: Resources<'_>,
         size: usize,
         part: Range<usize>,
         responses: &[Vec<f32>],
         gain: f32,
         paths: &[Path],
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, OutOfMemory> {
         let (count, inputs, lanes) = (
             part.len().div_ceil(size),
-            setup.format.channels,
-            2 * setup.kernels.f64_lanes(),
+            resources.format.channels,
+            2 * resources.kernels.f64_lanes(),
         );
-        let transform = Transform::new(setup, size / lanes, lanes)?;
-        let mut spectra = |how_many| {
+        let transform = Transform::new(resources, size / lanes, lanes)?;
+        let spectra = |how_many| {
             (0..how_many)
-                .map(|_| Spectra::new(setup, size, count))
+                .map(|_| Spectra::new(resources, size, count))
                 .collect::<Result<_, _>>()
         };
         let mut level = Self {
@@ -115,9 +115,9 @@ impl Level {
             lead: part.start - size,
             responses: spectra(responses.len())?,
             inputs: spectra(inputs)?,
-            data: Aligned::new(setup, 2 * size)?,
+            data: Aligned::new(resources, 2 * size)?,
             newest: 0,
-            ahead: Aligned::new(setup, 2 * size * outputs(paths))?,
+            ahead: Aligned::new(resources, 2 * size * outputs(paths))?,
             turn: 0,
             steps: plan(
                 size / CELL,
@@ -144,7 +144,7 @@ impl Level {
                         .zip(taps)
                         .for_each(|(value, tap)| *value = tap * gain);
                 }
-                vectorised!(setup.kernels, simd => level.file_response(simd, index, slot));
+                vectorised!(resources.kernels, simd => level.file_response(simd, index, slot));
             }
         }
         Ok(level)

@@ -14,8 +14,8 @@ use baton_engine::{Block, Error, Port, Stage, State};
 use self::level::{Level, Rings};
 use crate::dsp::aligned::Aligned;
 use crate::dsp::fir::{OVERREAD, correlate};
+use crate::dsp::resources::{OutOfMemory, Resources};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::plan::{Problem, Setup};
 
 /// One channel of the response, and the channels that it joins.
 #[derive(Clone, Copy)]
@@ -64,22 +64,22 @@ fn outputs(paths: &[Path]) -> usize {
 
 /// A stage that convolves along `paths` with `responses` times `gain`. All have one length.
 pub(crate) fn stage(
-    setup: &mut Setup<'_>,
+    resources: Resources<'_>,
     responses: &[Vec<f32>],
     gain: f32,
     mut paths: Vec<Path>,
-) -> Result<Stage, Problem> {
+) -> Result<Stage, OutOfMemory> {
     // The levels take each output's paths as one range.
     paths.sort_by_key(|path| path.output);
-    let (inputs, outputs) = (setup.format.channels, outputs(&paths));
+    let (inputs, outputs) = (resources.format.channels, outputs(&paths));
     let partitions = partitions(responses[0].len());
     let largest = partitions.last().map_or(CELL, |(size, _)| *size);
     let levels = partitions
         .into_iter()
-        .map(|(size, part)| Level::new(setup, size, part, responses, gain, &paths));
+        .map(|(size, part)| Level::new(resources, size, part, responses, gain, &paths));
     let levels = levels.collect::<Result<_, _>>()?;
     let convolver = Convolver {
-        kernels: setup.kernels,
+        kernels: resources.kernels,
         paths: paths.into(),
         inputs,
         outputs,
@@ -91,9 +91,9 @@ pub(crate) fn stage(
                 })
             })
             .collect(),
-        recent: Aligned::new(setup, inputs * 2 * CELL + OVERREAD)?,
-        direct: Aligned::new(setup, CELL)?,
-        rings: Rings::new(setup, largest, outputs)?,
+        recent: Aligned::new(resources, inputs * 2 * CELL + OVERREAD)?,
+        direct: Aligned::new(resources, CELL)?,
+        rings: Rings::new(resources, largest, outputs)?,
         levels,
         now: 0,
     };

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::transform::{Pair, load, store};
 use crate::dsp::aligned::Aligned;
-use crate::plan::{Problem, Setup};
+use crate::dsp::resources::{OutOfMemory, Resources};
 
 /// For each pair of bins, that pair of every partition. A sum over the partitions then reads
 /// straight through memory and stays in registers.
@@ -16,9 +16,13 @@ pub(super) struct Spectra {
 }
 
 impl Spectra {
-    pub(super) fn new(setup: &mut Setup<'_>, size: usize, slots: usize) -> Result<Self, Problem> {
+    pub(super) fn new(
+        resources: Resources<'_>,
+        size: usize,
+        slots: usize,
+    ) -> Result<Self, OutOfMemory> {
         Ok(Self {
-            values: Aligned::new(setup, 2 * size * slots)?,
+            values: Aligned::new(resources, 2 * size * slots)?,
             slots,
         })
     }

@@ -16,7 +16,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use crate::dsp::aligned::Aligned;
-use crate::plan::{Problem, Setup};
+use crate::dsp::resources::{OutOfMemory, Resources};
 
 /// A vector of complex numbers.
 pub(super) type Pair<S> = [<S as Simd>::f32s; 2];
@@ -74,8 +74,12 @@ pub(super) struct Transform {
 
 impl Transform {
     /// A transform of `pairs` pairs, which is a power of two, and at least 2.
-    pub(super) fn new(setup: &mut Setup<'_>, pairs: usize, lanes: usize) -> Result<Self, Problem> {
-        let mut roots = setup.buffer(pairs)?;
+    pub(super) fn new(
+        resources: Resources<'_>,
+        pairs: usize,
+        lanes: usize,
+    ) -> Result<Self, OutOfMemory> {
+        let mut roots = resources.buffer(pairs)?;
         // The angle of each polynomial's c.
         let mut angles = vec![FRAC_PI_2; 2 * pairs];
         for node in 1..pairs {
@@ -84,7 +88,7 @@ impl Transform {
             roots[node] = [half.cos() as f32, half.sin() as f32];
         }
         let splits = lanes.ilog2() as usize;
-        let mut lane_roots = Aligned::new(setup, pairs * lanes * splits)?;
+        let mut lane_roots = Aligned::new(resources, pairs * lanes * splits)?;
         for (two, table) in angles[pairs..]
             .chunks(2)
             .zip(lane_roots.chunks_mut(2 * lanes * splits))

@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::tank::CELL;
 use crate::dsp::aligned::Aligned;
-use crate::plan::{Problem, Setup};
+use crate::spec::{Problem, Setup};
+
+/// Input is gathered into cells of this many frames, so the output does not depend on the block
+/// size. That delays the wet signal by a cell, which comes out of the pre-delay.
+pub(super) const CELL: usize = 16;
 
 /// A place in the ring, relative to the cursor.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +40,7 @@ impl Layout {
     pub(super) fn allocate(self, setup: &mut Setup<'_>, span: usize) -> Result<Memory, Problem> {
         let length = self.length.next_power_of_two();
         Ok(Memory {
-            samples: Aligned::new(setup, length + span.next_multiple_of(CELL))?,
+            samples: Aligned::new(setup.resources, length + span.next_multiple_of(CELL))?,
             mask: length as u32 - 1,
             cursor: 0,
         })

@@ -5,10 +5,10 @@ mod tank;
 
 use baton_engine::{Block, Effect, Error, Stage, Tail};
 
-use self::tank::{CELL, Settings, Tank};
+use self::memory::CELL;
+use self::tank::{Settings, Tank};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::plan::{Problem, Setup};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
 
 pub(crate) static REVERB: EffectSpec = EffectSpec {
     name: "reverb",
@@ -91,7 +91,7 @@ impl Reverb {
     fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         let (rate, size) = (setup.rate(), setup.number("size") / 100.0);
         let most_predelay = (setup.most("predelay") * rate / 1000.0).ceil() as usize;
-        let pairs = 0..setup.format.channels.div_ceil(2);
+        let pairs = 0..setup.format().channels.div_ceil(2);
         let tanks: Box<[Tank]> = pairs
             .map(|pair| Tank::new(setup, pair, size, most_predelay))
             .collect::<Result<_, _>>()?;
@@ -106,7 +106,7 @@ impl Reverb {
             ..Settings::default()
         };
         Ok(Stage::effect(Self {
-            kernels: setup.kernels,
+            kernels: setup.kernels(),
             settings,
             changed: true,
             filled: 0,

@@ -13,14 +13,11 @@ use std::f64::consts::TAU;
 
 use fearless_simd::prelude::*;
 
-use super::memory::{Layout, Memory, Ring, Tap};
+use super::memory::{CELL, Layout, Memory, Ring, Tap};
 use crate::dsp::simd::unrolled;
 use crate::dsp::units::db_to_gain;
-use crate::plan::{Problem, Setup};
+use crate::spec::{Problem, Setup};
 
-/// Input is gathered into cells of this many frames, so the output does not depend on the block
-/// size. That delays the wet signal by a cell, which comes out of the pre-delay.
-pub(super) const CELL: usize = 16;
 const LINES: usize = 16;
 const PAIRS: usize = LINES / 2;
 
@@ -177,7 +174,7 @@ impl Tank {
             level_ramps: Ramps::ZERO,
             input: [[0.0; CELL]; 2],
             output: [[0.0; CELL]; 2],
-            stereo: 2 * pair + 1 < setup.format.channels,
+            stereo: 2 * pair + 1 < setup.format().channels,
         })
     }
 

@@ -6,7 +6,8 @@ use std::fmt;
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler, WindowFunction};
 
-use super::{Problem, limits};
+use super::limits;
+use super::problem::Problem;
 
 /// The least length of the resampling filter, in frames at the lower rate.
 const FILTER_FRAMES: usize = 1024;

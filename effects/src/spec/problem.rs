@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::dsp::resources::OutOfMemory;
+
 /// Why a rack cannot be built as described, or a warning that it may not do what was meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -35,6 +37,19 @@ impl Problem {
             item: self.item.or(Some(item)),
             ..self
         }
+    }
+}
+
+impl From<OutOfMemory> for Problem {
+    fn from(cause: OutOfMemory) -> Self {
+        Self::new(match cause {
+            OutOfMemory::Budget => {
+                "the rack needs more than 4 GiB of memory; use fewer stages, shorter delays or a smaller block"
+            }
+            OutOfMemory::System => {
+                "the system has too little memory for this rack; use fewer stages or shorter delays"
+            }
+        })
     }
 }
 
