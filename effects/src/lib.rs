@@ -38,15 +38,22 @@
 //! assert!((output[0] - 0.9).abs() < 1e-6);
 //! # Ok::<(), baton_effects::Problem>(())
 //! ```
+//!
+//! To give an effect of your own a name in rack text, describe it with an [`EffectSpec`] and
+//! [`params!`], and add it to a [`Registry`].
 
 mod catalog;
 mod dsp;
 mod plan;
 mod spec;
 
-pub use catalog::{catalog, find_effect};
+pub use catalog::{Registry, catalog, find_effect};
 pub use dsp::simd::SimdLevel;
 pub use plan::{Description, Item, Options, Report};
 pub use spec::{
     Body, Category, Clip, EffectSpec, Kind, Number, ParamSpec, Problem, Setup, Unit, Value, limits,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/writing-effects.md")]
+struct WritingEffects;

@@ -5,9 +5,11 @@ mod containers;
 mod dynamics;
 mod filters;
 mod list;
+mod registry;
 mod routing;
 mod space;
 mod time;
 
 pub(crate) use containers::crossfade::CROSSFADE;
 pub use list::{catalog, find_effect};
+pub use registry::Registry;

@@ -28,7 +28,7 @@ impl Item {
         }
     }
 
-    /// The effect of this name, with its default values.
+    /// The built-in effect of this name, with its default values.
     pub fn named(name: &str) -> Result<Self, Problem> {
         find_effect(name)
             .map(Self::new)

@@ -185,6 +185,14 @@ impl Planner<'_> {
         match &effect.build {
             Build::Stage(build) => {
                 builder.push(build(&mut setup)?.with_panel(panel));
+                if builder.format().channels > limits::CHANNELS.max(format.channels) {
+                    return Err(Problem::new(format!(
+                        "`{}` makes {} channels, and the limit is {}",
+                        effect.name,
+                        builder.format().channels,
+                        limits::CHANNELS
+                    )));
+                }
                 self.count_dry_path(format, builder.latency() - upstream)?;
             }
             Build::Filter(build) => {

@@ -9,7 +9,9 @@ use super::param_spec::ParamSpec;
 use super::problem::Problem;
 use super::setup::Setup;
 
-/// An effect's name, documentation and parameters.
+/// An effect's name, documentation and parameters, and how it is built.
+///
+/// Keep it in a `static`: a spec equals only itself, since a name may be [hidden](crate::Registry).
 #[non_exhaustive]
 pub struct EffectSpec {
     /// Its name in a rack.
@@ -91,6 +93,76 @@ impl Container {
 }
 
 impl EffectSpec {
+    /// An effect with no parameters, whose example is its name.
+    ///
+    /// `build` makes each stage of it, with all its memory, and never runs on the audio thread. It
+    /// may run more than once for a stage. The stage's panel is made from the
+    /// [parameters](Self::with_params), and every live one is set before the first block.
+    pub const fn new(
+        name: &'static str,
+        category: Category,
+        summary: &'static str,
+        build: fn(&mut Setup<'_>) -> Result<Stage, Problem>,
+    ) -> Self {
+        Self::built_by(name, category, summary, Build::Stage(build))
+    }
+
+    pub(crate) const fn filter(
+        name: &'static str,
+        summary: &'static str,
+        build: fn(&mut Setup<'_>) -> Result<Filter, Problem>,
+    ) -> Self {
+        Self::built_by(name, Category::Filter, summary, Build::Filter(build))
+    }
+
+    pub(crate) const fn container(
+        name: &'static str,
+        summary: &'static str,
+        container: Container,
+    ) -> Self {
+        Self::built_by(
+            name,
+            Category::Container,
+            summary,
+            Build::Container(container),
+        )
+    }
+
+    const fn built_by(
+        name: &'static str,
+        category: Category,
+        summary: &'static str,
+        build: Build,
+    ) -> Self {
+        Self {
+            name,
+            category,
+            summary,
+            details: "",
+            example: name,
+            params: &[],
+            build,
+        }
+    }
+
+    /// Gives it its [`details`](Self::details).
+    #[must_use]
+    pub const fn with_details(self, details: &'static str) -> Self {
+        Self { details, ..self }
+    }
+
+    /// Gives it its [`example`](Self::example).
+    #[must_use]
+    pub const fn with_example(self, example: &'static str) -> Self {
+        Self { example, ..self }
+    }
+
+    /// Gives it its parameters: see [`params!`](crate::params).
+    #[must_use]
+    pub const fn with_params(self, params: &'static [ParamSpec]) -> Self {
+        Self { params, ..self }
+    }
+
     /// What it does with a body, if it is a container.
     pub fn body(&self) -> Option<Body> {
         match &self.build {
@@ -115,6 +187,6 @@ impl fmt::Debug for EffectSpec {
 
 impl PartialEq for EffectSpec {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        std::ptr::eq(self, other)
     }
 }

@@ -9,6 +9,8 @@ pub mod limits;
 mod param_spec;
 mod problem;
 mod setup;
+mod table;
+mod validate;
 mod value;
 
 pub use clip::Clip;
@@ -20,3 +22,5 @@ pub use param_spec::{Kind, Number, ParamSpec, Unit};
 pub use problem::Problem;
 pub use setup::Setup;
 pub use value::Value;
+
+pub(crate) use crate::params;

@@ -3,6 +3,8 @@
 use super::value::Value;
 
 /// A parameter's name, unit, range and default.
+///
+/// A rack must give it, unless it has a [default](Self::or) or is [optional](Self::optional).
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct ParamSpec {
@@ -16,7 +18,7 @@ pub struct ParamSpec {
     pub required: bool,
     /// Whether it can change, or be automated, while the rack runs.
     pub live: bool,
-    default: Option<f64>,
+    pub(super) default: Option<f64>,
     /// For a parameter that sizes a buffer: the least that is reserved when it may be changed.
     pub(crate) headroom: Option<f64>,
     pub(crate) is_mix: bool,
@@ -129,8 +131,7 @@ impl ParamSpec {
         }
     }
 
-    /// A live number that a rack must give. Frequencies above 0 are logarithmic.
-    pub(crate) const fn number(
+    const fn number(
         name: &'static str,
         summary: &'static str,
         unit: Unit,
@@ -154,13 +155,43 @@ impl ParamSpec {
         }
     }
 
+    /// A live ratio or coefficient.
+    pub const fn plain(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Plain, min, max)
+    }
+
+    /// A live frequency, which is logarithmic if its range is above 0.
+    pub const fn hz(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Hertz, min, max)
+    }
+
+    /// A live level, in decibels.
+    pub const fn db(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Decibels, min, max)
+    }
+
+    /// A live time, in milliseconds.
+    pub const fn ms(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Milliseconds, min, max)
+    }
+
+    /// A live time, in seconds.
+    pub const fn seconds(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Seconds, min, max)
+    }
+
+    /// A live share, in percent.
+    pub const fn percent(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Percent, min, max)
+    }
+
+    /// A live interval, in semitones.
+    pub const fn semitones(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Semitones, min, max)
+    }
+
     /// A whole number, fixed once the rack is built.
-    pub(crate) const fn count(
-        name: &'static str,
-        summary: &'static str,
-        min: u32,
-        max: u32,
-    ) -> Self {
+    pub const fn count(name: &'static str, summary: &'static str, min: u32, max: u32) -> Self {
         let number = Number {
             unit: Unit::Plain,
             min: min as f64,
@@ -172,14 +203,15 @@ impl ParamSpec {
     }
 
     /// The dry/wet mix, which the engine applies: the effect emits only its wet signal.
-    pub(crate) const fn mix(percent: f64) -> Self {
+    pub const fn mix(percent: f64) -> Self {
         Self {
             is_mix: true,
             ..Self::number("mix", "the wet share", Unit::Percent, 0.0, 100.0).or(percent)
         }
     }
 
-    pub(crate) const fn choice(
+    /// One of these words, fixed once the rack is built. The first is the default.
+    pub const fn choice(
         name: &'static str,
         summary: &'static str,
         words: &'static [&'static str],
@@ -187,7 +219,8 @@ impl ParamSpec {
         Self::new(name, summary, Kind::Choice(words)).optional()
     }
 
-    pub(crate) const fn audio(name: &'static str, summary: &'static str) -> Self {
+    /// An audio file: see [`Setup::audio`](crate::Setup::audio).
+    pub const fn audio(name: &'static str, summary: &'static str) -> Self {
         Self::new(name, summary, Kind::Audio)
     }
 
@@ -195,8 +228,9 @@ impl ParamSpec {
         Self::new(name, summary, Kind::Label)
     }
 
-    /// Turns a number into a list of such numbers.
-    pub(crate) const fn list(self) -> Self {
+    /// Turns a number into a fixed list of such numbers.
+    #[must_use]
+    pub const fn list(self) -> Self {
         let Kind::Number(number) = self.kind else {
             panic!("only numbers make lists")
         };
@@ -208,7 +242,8 @@ impl ParamSpec {
     }
 
     /// Gives a number its default.
-    pub(crate) const fn or(self, default: f64) -> Self {
+    #[must_use]
+    pub const fn or(self, default: f64) -> Self {
         Self {
             default: Some(default),
             required: false,
@@ -216,8 +251,9 @@ impl ParamSpec {
         }
     }
 
-    /// Lets it be absent.
-    pub(crate) const fn optional(self) -> Self {
+    /// Lets it be absent. Without a default, it is then fixed.
+    #[must_use]
+    pub const fn optional(self) -> Self {
         Self {
             required: false,
             live: self.live && self.default.is_some(),
@@ -226,14 +262,17 @@ impl ParamSpec {
     }
 
     /// Fixes it once the rack is built.
-    pub(crate) const fn fixed(self) -> Self {
+    #[must_use]
+    pub const fn fixed(self) -> Self {
         Self {
             live: false,
             ..self
         }
     }
 
-    pub(crate) const fn logarithmic(self) -> Self {
+    /// Makes a number move by equal ratios. Its range must be above 0.
+    #[must_use]
+    pub const fn logarithmic(self) -> Self {
         let Kind::Number(number) = self.kind else {
             panic!("only a number has a scale")
         };
@@ -246,8 +285,11 @@ impl ParamSpec {
         }
     }
 
-    /// Marks a live number that sizes a buffer: see [`Setup::most`](crate::Setup::most).
-    pub(crate) const fn sizing(self, headroom: f64) -> Self {
+    /// Marks a live number that sizes a buffer, so that [`Setup::most`](crate::Setup::most) is not
+    /// its whole range. A stage that can be changed gets `headroom`, doubled until its value fits;
+    /// any other gets just its value.
+    #[must_use]
+    pub const fn sizing(self, headroom: f64) -> Self {
         Self {
             headroom: Some(headroom),
             ..self

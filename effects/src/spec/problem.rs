@@ -17,7 +17,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
+    /// A problem with a stage as a whole. The message gives the cause and the fix.
+    pub fn new(message: impl Into<String>) -> Self {
         Self {
             item: None,
             param: None,
@@ -25,7 +26,8 @@ impl Problem {
         }
     }
 
-    pub(crate) fn with_param(param: &'static str, message: impl Into<String>) -> Self {
+    /// A problem with one parameter, at which rack text's diagnostics then point.
+    pub fn with_param(param: &'static str, message: impl Into<String>) -> Self {
         Self {
             param: Some(param),
             ..Self::new(message)

@@ -3,41 +3,41 @@
 use baton_engine::{Block, Effect, Error, Stage};
 
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 const NO_HOLD_HZ: f64 = 768_000.0;
 
-pub(crate) static BITCRUSH: EffectSpec = EffectSpec {
-    name: "bitcrush",
-    category: Category::Colour,
-    summary: "Lowers the resolution and the sample rate",
-    details: "Samples are clipped at full scale and rounded, with no dither, so silence stays \
-        silent. `bits` may have a fraction. Below the stream's own rate, each sample is held until \
-        the next is due, with no filter: the aliasing is the effect.",
-    example: "bitcrush bits=6 rate=8kHz",
-    params: &[
-        ParamSpec::number("bits", "the resolution", Unit::Plain, 1.0, 24.0).or(8.0),
-        ParamSpec::number(
-            "rate",
-            "samples kept a second; the greatest keeps all",
-            Unit::Hertz,
-            20.0,
-            NO_HOLD_HZ,
-        )
-        .or(NO_HOLD_HZ),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(|setup| {
-        Ok(Stage::effect(Bitcrush {
-            kernels: setup.kernels(),
-            stream_hz: setup.rate(),
-            held: setup.buffer(setup.format().channels)?,
-            steps: 1.0,
-            kept_hz: NO_HOLD_HZ,
-            wait: 0.0,
-        }))
-    }),
-};
+pub(crate) static BITCRUSH: EffectSpec = EffectSpec::new(
+    "bitcrush",
+    Category::Colour,
+    "Lowers the resolution and the sample rate",
+    build,
+)
+.with_details(
+    "Samples are clipped at full scale and rounded, with no dither, so silence stays silent. \
+     `bits` may have a fraction. Below the stream's own rate, each sample is held until the next \
+     is due, with no filter: the aliasing is the effect.",
+)
+.with_example("bitcrush bits=6 rate=8kHz")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::plain("bits", "the resolution", 1.0, 24.0).or(8.0) => Bits,
+    ParamSpec::hz("rate", "samples kept a second; the greatest keeps all", 20.0, NO_HOLD_HZ).or(NO_HOLD_HZ) => Rate,
+    ParamSpec::mix(100.0),
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Bitcrush {
+        kernels: setup.kernels(),
+        stream_hz: setup.rate(),
+        held: setup.buffer(setup.format().channels)?,
+        steps: 1.0,
+        kept_hz: NO_HOLD_HZ,
+        wait: 0.0,
+    }))
+}
 
 struct Bitcrush {
     kernels: Kernels,
@@ -87,9 +87,9 @@ impl Effect for Bitcrush {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        match param {
-            0 => self.steps = (value - 1.0).exp2() as f32,
-            _ => self.kept_hz = value,
+        match Live::at(param) {
+            Live::Bits => self.steps = (value - 1.0).exp2() as f32,
+            Live::Rate => self.kept_hz = value,
         }
     }
 

@@ -5,45 +5,38 @@ use baton_engine::{Block, Effect, Error, Stage};
 use super::shaper::{Shaper, oversample};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{ceiling_to_gain, db_to_gain};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static CLIP: EffectSpec = EffectSpec {
-    name: "clip",
-    category: Category::Colour,
-    summary: "Cuts peaks off at a ceiling",
-    details: "Samples more than `knee` under the ceiling pass bit for bit, and a parabola joins \
-        them to it. Oversampling lessens the aliasing, but adds latency, and its filter lets peaks \
-        overshoot the ceiling.",
-    example: "clip ceiling=-18dB knee=3dB",
-    params: &[
-        ParamSpec::number(
-            "ceiling",
-            "the highest output level",
-            Unit::Decibels,
-            -80.0,
-            24.0,
-        )
-        .or(0.0),
-        ParamSpec::number(
-            "knee",
-            "how far under it the rounding starts",
-            Unit::Decibels,
-            0.0,
-            24.0,
-        )
-        .or(0.0),
-        oversample(1.0),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(|setup| {
-        Ok(Stage::effect(Clipper {
-            kernels: setup.kernels(),
-            shaper: Shaper::new(setup)?,
-            ceiling: 1.0,
-            knee: 0.0,
-        }))
-    }),
-};
+pub(crate) static CLIP: EffectSpec = EffectSpec::new(
+    "clip",
+    Category::Colour,
+    "Cuts peaks off at a ceiling",
+    build,
+)
+.with_details(
+    "Samples more than `knee` under the ceiling pass bit for bit, and a parabola joins them to \
+     it. Oversampling lessens the aliasing, but adds latency, and its filter lets peaks overshoot \
+     the ceiling.",
+)
+.with_example("clip ceiling=-18dB knee=3dB")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("ceiling", "the highest output level", -80.0, 24.0).or(0.0) => Ceiling,
+    ParamSpec::db("knee", "how far under it the rounding starts", 0.0, 24.0).or(0.0) => Knee,
+    oversample(1.0),
+    ParamSpec::mix(100.0),
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Clipper {
+        kernels: setup.kernels(),
+        shaper: Shaper::new(setup)?,
+        ceiling: 1.0,
+        knee: 0.0,
+    }))
+}
 
 struct Clipper {
     kernels: Kernels,
@@ -70,9 +63,9 @@ impl Effect for Clipper {
     }
 
     fn set(&mut self, param: usize, db: f64) {
-        match param {
-            0 => self.ceiling = ceiling_to_gain(db),
-            _ => self.knee = (1.0 - db_to_gain(-db)) as f32,
+        match Live::at(param) {
+            Live::Ceiling => self.ceiling = ceiling_to_gain(db),
+            Live::Knee => self.knee = (1.0 - db_to_gain(-db)) as f32,
         }
     }
 

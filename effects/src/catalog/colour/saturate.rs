@@ -9,45 +9,33 @@ use crate::dsp::lfo::sine;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::db_to_gain;
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static SATURATE: EffectSpec = EffectSpec {
-    name: "saturate",
-    category: Category::Colour,
-    summary: "Distorts smoothly, from warmth to fuzz",
-    details: "Every curve has a slope of 1 at rest, so quiet audio gains just `drive` plus `makeup`. \
-        `tanh` rounds off at full scale; `soft` gets there more slowly; `cubic` adds only the third \
-        harmonic until it reaches full scale; `tube` is lopsided, adds even harmonics too and removes \
-        its own offset below 5 Hz; `fold` is a sine that turns peaks back. The curve runs inside the \
-        filters of `oversample`, with their latency; `oversample=1` has none, and aliases.",
-    example: "saturate drive=18dB makeup=-9dB",
-    params: &[
-        ParamSpec::number(
-            "drive",
-            "the gain before the curve",
-            Unit::Decibels,
-            -24.0,
-            60.0,
-        )
-        .or(6.0),
-        ParamSpec::choice(
-            "curve",
-            "the kind of distortion",
-            &["tanh", "soft", "cubic", "tube", "fold"],
-        ),
-        ParamSpec::number(
-            "makeup",
-            "the gain after the curve",
-            Unit::Decibels,
-            -60.0,
-            24.0,
-        )
-        .or(0.0),
-        oversample(4.0),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static SATURATE: EffectSpec = EffectSpec::new(
+    "saturate",
+    Category::Colour,
+    "Distorts smoothly, from warmth to fuzz",
+    build,
+)
+.with_details(
+    "Every curve has a slope of 1 at rest, so quiet audio gains just `drive` plus `makeup`. \
+     `tanh` rounds off at full scale; `soft` gets there more slowly; `cubic` adds only the third \
+     harmonic until it reaches full scale; `tube` is lopsided, adds even harmonics too and \
+     removes its own offset below 5 Hz; `fold` is a sine that turns peaks back. The curve runs \
+     inside the filters of `oversample`, with their latency; `oversample=1` has none, and \
+     aliases.",
+)
+.with_example("saturate drive=18dB makeup=-9dB")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("drive", "the gain before the curve", -24.0, 60.0).or(6.0) => Drive,
+    ParamSpec::choice("curve", "the kind of distortion", &["tanh", "soft", "cubic", "tube", "fold"]),
+    ParamSpec::db("makeup", "the gain after the curve", -60.0, 24.0).or(0.0) => Makeup,
+    oversample(4.0),
+    ParamSpec::mix(100.0),
+}
 
 const OFFSET_CUTOFF_HZ: f64 = 5.0;
 
@@ -167,10 +155,9 @@ impl Effect for Saturate {
     }
 
     fn set(&mut self, param: usize, db: f64) {
-        let gain = if param == 0 {
-            &mut self.drive
-        } else {
-            &mut self.makeup
+        let gain = match Live::at(param) {
+            Live::Drive => &mut self.drive,
+            Live::Makeup => &mut self.makeup,
         };
         *gain = db_to_gain(db) as f32;
     }

@@ -3,17 +3,16 @@
 use baton_engine::{Block, Branch, Error, Port, Stage};
 
 use super::{same_format, shaped_like};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup};
+use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup};
 
-pub(crate) static CHAIN: EffectSpec = EffectSpec {
-    name: "chain",
-    category: Category::Container,
-    summary: "Runs its stages in series, with one mix and one bypass",
-    details: "The dry signal is delayed to match the stages' latency.",
-    example: "chain mix=40% { highpass 200Hz; compressor threshold=-35dB ratio=10 }",
-    params: &[ParamSpec::mix(100.0)],
-    build: Build::Container(Container::new(Body::Series, same_format, build)),
-};
+pub(crate) static CHAIN: EffectSpec = EffectSpec::container(
+    "chain",
+    "Runs its stages in series, with one mix and one bypass",
+    Container::new(Body::Series, same_format, build),
+)
+.with_details("The dry signal is delayed to match the stages' latency.")
+.with_example("chain mix=40% { highpass 200Hz; compressor threshold=-35dB ratio=10 }")
+.with_params(&[ParamSpec::mix(100.0)]);
 
 fn build(_: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     Ok(shaped_like(Stage::coroutine((), run), &branches[0]))

@@ -3,25 +3,23 @@
 use baton_engine::{Block, Branch, Error, FixedDelay, Format, Port, Stage, State};
 
 use super::shaped_like;
-use crate::spec::{
-    Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, limits,
-};
+use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, limits, params};
 
-pub(crate) static CHANNELS: EffectSpec = EffectSpec {
-    name: "channels",
-    category: Category::Container,
-    summary: "Applies its stages to the chosen channels only",
-    details: "The stages see those channels in the order given. The others are delayed to stay in step.",
-    example: "channels 2 { delay time=1.5ms mix=100%; gain -1dB }",
-    params: &[ParamSpec::count(
-        "select",
-        "the channels, counted from 1",
-        1,
-        limits::CHANNELS as u32,
-    )
-    .list()],
-    build: Build::Container(Container::new(Body::Series, inner, build)),
-};
+pub(crate) static CHANNELS: EffectSpec = EffectSpec::container(
+    "channels",
+    "Applies its stages to the chosen channels only",
+    Container::new(Body::Series, inner, build),
+)
+.with_details(
+    "The stages see those channels in the order given. The others are delayed to stay in step.",
+)
+.with_example("channels 2 { delay time=1.5ms mix=100%; gain -1dB }")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::count("select", "the channels, counted from 1", 1, limits::CHANNELS as u32).list(),
+}
 
 struct Selection {
     selected: Box<[usize]>,

@@ -6,20 +6,16 @@ use baton_engine::{Block, Branch, Error, FixedDelay, Port, Stage, State};
 
 use super::{same_format, shaped_like};
 use crate::catalog::dynamics::tap::Taps;
-use crate::spec::{Body, Build, Category, Container, EffectSpec, Problem, Setup};
+use crate::spec::{Body, Container, EffectSpec, Problem, Setup};
 
-pub(crate) static CROSSFADE: EffectSpec = EffectSpec {
-    name: "crossfade",
-    category: Category::Container,
-    summary: "Fades from its first stage to its second",
-    details: "",
-    example: "",
-    params: &[],
-    build: Build::Container(Container {
+pub(crate) static CROSSFADE: EffectSpec = EffectSpec::container(
+    "crossfade",
+    "Fades from its first stage to its second",
+    Container {
         before_branch: mark_outgoing,
         ..Container::new(Body::Branches, same_format, build)
-    }),
-};
+    },
+);
 
 const FADE_SECONDS: f64 = 0.04;
 const OLD: usize = 0;

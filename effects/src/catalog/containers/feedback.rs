@@ -3,33 +3,27 @@
 use baton_engine::{Block, Branch, Controls, Error, FixedDelay, Port, Stage, State, Tail};
 
 use super::{same_format, shaped_like};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static FEEDBACK: EffectSpec = EffectSpec {
-    name: "feedback",
-    category: Category::Container,
-    summary: "Returns its stages' output to their input, after a delay",
-    details: "`time` is the whole way round, rounded to a sample, so it must exceed the stages' latency. The \
-              stages run in pieces no longer than the difference, so a very short loop is slow. A loop that \
-              gains level needs a `saturate` or `limiter` inside.",
-    example: "feedback time=300ms amount=55% { lowpass 2.5kHz; highpass 150Hz }",
-    params: &[
-        ParamSpec::number(
-            "time",
-            "the delay round the loop",
-            Unit::Milliseconds,
-            0.0,
-            60_000.0,
-        )
-        .fixed(),
-        ParamSpec::number("amount", "how much returns", Unit::Percent, -200.0, 200.0).or(50.0),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Container(Container::new(Body::Series, same_format, build)),
-};
+pub(crate) static FEEDBACK: EffectSpec = EffectSpec::container(
+    "feedback",
+    "Returns its stages' output to their input, after a delay",
+    Container::new(Body::Series, same_format, build),
+)
+.with_details(
+    "`time` is the whole way round, rounded to a sample, so it must exceed the stages' latency. \
+     The stages run in pieces no longer than the difference, so a very short loop is slow. A loop \
+     that gains level needs a `saturate` or `limiter` inside.",
+)
+.with_example("feedback time=300ms amount=55% { lowpass 2.5kHz; highpass 150Hz }")
+.with_params(PARAMS);
 
-/// The index of `amount` among the live parameters.
-const AMOUNT: usize = 0;
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::ms("time", "the delay round the loop", 0.0, 60_000.0).fixed(),
+    ParamSpec::percent("amount", "how much returns", -200.0, 200.0).or(50.0) => Amount,
+    ParamSpec::mix(100.0),
+}
 
 struct Loop {
     input: FixedDelay,
@@ -102,7 +96,8 @@ async fn run(mut port: Port<Loop>) -> Result<Block, Error> {
 
 impl Loop {
     fn feed(&self, piece: &mut Block, done: usize, at: usize, controls: &Controls) {
-        let (steady, position) = (controls.steady(AMOUNT, piece), piece.position());
+        let amount = Live::Amount.index();
+        let (steady, position) = (controls.steady(amount, piece), piece.position());
         for (index, channel) in piece.channels_mut().enumerate() {
             let sources = self.input.channel(index)[done..]
                 .iter()
@@ -110,7 +105,7 @@ impl Loop {
             for ((sample, (input, returned)), frame) in
                 channel.iter_mut().zip(sources).zip(position..)
             {
-                let percent = steady.unwrap_or_else(|| controls.at(AMOUNT, frame));
+                let percent = steady.unwrap_or_else(|| controls.at(amount, frame));
                 *sample = input + (0.01 * percent) as f32 * returned;
             }
         }

@@ -3,17 +3,18 @@
 use baton_engine::{Block, Branch, FixedDelay, Format, Stage};
 
 use super::fan::{self, Routing};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup};
+use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup};
 
-pub(crate) static MIDSIDE: EffectSpec = EffectSpec {
-    name: "midside",
-    category: Category::Container,
-    summary: "Sends the mid to its first stage and the side to its second",
-    details: "The input is stereo, and each branch is mono: mid is (L + R)/2 and side is (L − R)/2.",
-    example: "midside { compressor threshold=-24dB; chain { highpass 150Hz; gain +2dB } }",
-    params: &[ParamSpec::mix(100.0)],
-    build: Build::Container(Container::new(Body::Branches, inner, build)),
-};
+pub(crate) static MIDSIDE: EffectSpec = EffectSpec::container(
+    "midside",
+    "Sends the mid to its first stage and the side to its second",
+    Container::new(Body::Branches, inner, build),
+)
+.with_details(
+    "The input is stereo, and each branch is mono: mid is (L + R)/2 and side is (L − R)/2.",
+)
+.with_example("midside { compressor threshold=-24dB; chain { highpass 150Hz; gain +2dB } }")
+.with_params(&[ParamSpec::mix(100.0)]);
 
 fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
     match setup.format().channels {

@@ -9,26 +9,26 @@ use super::fan::{self, Routing};
 use super::same_format;
 use crate::dsp::biquad::{Biquad, Shape};
 use crate::dsp::cascade::{Cascade, MOST_SECTIONS};
-use crate::spec::{Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static MULTIBAND: EffectSpec = EffectSpec {
-    name: "multiband",
-    category: Category::Container,
-    summary: "Splits the input into bands, one for each of its stages, and sums them",
-    details: "The first stage gets the lowest band. The crossovers are fourth-order Linkwitz-Riley, and each band \
-              is given the phase of those that it does not pass through, so untouched bands sum flat. The sum \
-              is an all-pass, which is why there is no `mix`: a dry copy would cancel at each split.",
-    example: "multiband split=200Hz,3kHz { compressor threshold=-30dB; chain { }; gain -2dB }",
-    params: &[ParamSpec::number(
-        "split",
-        "the crossover frequencies, rising",
-        Unit::Hertz,
-        1.0,
-        384_000.0,
-    )
-    .list()],
-    build: Build::Container(Container::new(Body::Branches, same_format, build)),
-};
+pub(crate) static MULTIBAND: EffectSpec = EffectSpec::container(
+    "multiband",
+    "Splits the input into bands, one for each of its stages, and sums them",
+    Container::new(Body::Branches, same_format, build),
+)
+.with_details(
+    "The first stage gets the lowest band. The crossovers are fourth-order Linkwitz-Riley, and \
+     each band is given the phase of those that it does not pass through, so untouched bands sum \
+     flat. The sum is an all-pass, which is why there is no `mix`: a dry copy would cancel at \
+     each split.",
+)
+.with_example("multiband split=200Hz,3kHz { compressor threshold=-30dB; chain { }; gain -2dB }")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::hz("split", "the crossover frequencies, rising", 1.0, 384_000.0).list(),
+}
 
 const MOST_SPLITS: usize = MOST_SECTIONS / 2;
 

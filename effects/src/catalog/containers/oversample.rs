@@ -3,27 +3,29 @@
 use baton_engine::{Block, Branch, Error, Format, Port, Stage, State, Tail};
 
 use crate::dsp::oversampler::Oversampler;
-use crate::spec::{
-    Body, Build, Category, Container, EffectSpec, ParamSpec, Problem, Setup, limits,
-};
+use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, limits, params};
 
 const MOST_FACTOR: u32 = 16;
 
-pub(crate) static OVERSAMPLE: EffectSpec = EffectSpec {
-    name: "oversample",
-    category: Category::Container,
-    summary: "Runs its stages at a multiple of the rate, so that distortion aliases less",
-    details: "The filters have linear phase, are flat within 0.01 dB up to 0.45 of the sample rate, \
-        and take 90 dB off everything above half of it. They add 90 samples of latency, or 98 for an \
-        even factor above 2; the stages' own is rounded up to whole samples. Even factors are the \
-        cheapest.",
-    example: "oversample factor=4 { gain +12dB; clip ceiling=-6dB }",
-    params: &[
-        ParamSpec::count("factor", "the multiple of the rate", 2, MOST_FACTOR).or(4.0),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Container(Container::new(Body::Series, inner, build)),
-};
+pub(crate) static OVERSAMPLE: EffectSpec = EffectSpec::container(
+    "oversample",
+    "Runs its stages at a multiple of the rate, so that distortion aliases less",
+    Container::new(Body::Series, inner, build),
+)
+.with_details(
+    "The filters have linear phase, are flat within 0.01 dB up to 0.45 of the sample rate, and \
+     take 90 dB off everything above half of it. They add 90 samples of latency, or 98 for an \
+     even factor above 2; the stages' own is rounded up to whole samples. Even factors are the \
+     cheapest.",
+)
+.with_example("oversample factor=4 { gain +12dB; clip ceiling=-6dB }")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::count("factor", "the multiple of the rate", 2, MOST_FACTOR).or(4.0),
+    ParamSpec::mix(100.0),
+}
 
 fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
     let factor = setup.number("factor") as u32;

@@ -10,70 +10,48 @@ use super::knee::Knee;
 use crate::dsp::fast_math::{exp2, log2};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{DB_PER_OCTAVE, pole};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static COMPRESSOR: EffectSpec = EffectSpec {
-    name: "compressor",
-    category: Category::Dynamics,
-    summary: "Turns down whatever is above a threshold",
-    details: "Feed-forward, with one gain for all channels, computed every sample. The gain reduction is smoothed \
-              in dB by a smooth decoupled peak detector. `attack` and `release` are time constants, in which it \
-              covers 63% of a step; a release also passes through the attack's smoothing.",
-    example: "compressor threshold=-24dB ratio=3 attack=10ms release=120ms knee=6dB",
-    params: &[
-        ParamSpec::number(
-            "threshold",
-            "the level above which it acts",
-            Unit::Decibels,
-            -120.0,
-            24.0,
-        )
-        .or(-18.0),
-        ParamSpec::number("ratio", "dB in for each dB out", Unit::Plain, 1.0, 1000.0)
-            .or(4.0)
-            .logarithmic(),
-        ParamSpec::number(
-            "attack",
-            "how fast it turns down",
-            Unit::Milliseconds,
-            0.0,
-            2000.0,
-        )
-        .or(10.0),
-        ParamSpec::number(
-            "release",
-            "how fast it recovers",
-            Unit::Milliseconds,
-            0.0,
-            10_000.0,
-        )
-        .or(100.0),
-        ParamSpec::number(
-            "knee",
-            "the width of the bend at the threshold",
-            Unit::Decibels,
-            0.0,
-            48.0,
-        )
-        .or(0.0),
-        ParamSpec::number("makeup", "the gain afterwards", Unit::Decibels, -48.0, 48.0).or(0.0),
-        DETECT,
-        WINDOW,
-        HIGHPASS,
-        KEY,
-        KEY_FILE,
-    ],
-    build: Build::Stage(|setup| {
-        let (kernels, rate) = (setup.kernels(), setup.rate());
-        Ok(Stage::effect(Compressor {
-            detector: Detector::new(setup, Listening::as_given(setup))?,
-            kernels,
-            rate,
-            curve: Curve::default(),
-            ballistics: Ballistics::default(),
-        }))
-    }),
-};
+pub(crate) static COMPRESSOR: EffectSpec = EffectSpec::new(
+    "compressor",
+    Category::Dynamics,
+    "Turns down whatever is above a threshold",
+    build,
+)
+.with_details(
+    "Feed-forward, with one gain for all channels, computed every sample. The gain reduction is \
+     smoothed in dB by a smooth decoupled peak detector. `attack` and `release` are time \
+     constants, in which it covers 63% of a step; a release also passes through the attack's \
+     smoothing.",
+)
+.with_example("compressor threshold=-24dB ratio=3 attack=10ms release=120ms knee=6dB")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("threshold", "the level above which it acts", -120.0, 24.0).or(-18.0) => Threshold,
+    ParamSpec::plain("ratio", "dB in for each dB out", 1.0, 1000.0).or(4.0).logarithmic() => Ratio,
+    ParamSpec::ms("attack", "how fast it turns down", 0.0, 2000.0).or(10.0) => Attack,
+    ParamSpec::ms("release", "how fast it recovers", 0.0, 10_000.0).or(100.0) => Release,
+    ParamSpec::db("knee", "the width of the bend at the threshold", 0.0, 48.0).or(0.0) => Knee,
+    ParamSpec::db("makeup", "the gain afterwards", -48.0, 48.0).or(0.0) => Makeup,
+    DETECT,
+    WINDOW,
+    HIGHPASS,
+    KEY,
+    KEY_FILE,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    let (kernels, rate) = (setup.kernels(), setup.rate());
+    Ok(Stage::effect(Compressor {
+        detector: Detector::new(setup, Listening::as_given(setup))?,
+        kernels,
+        rate,
+        curve: Curve::default(),
+        ballistics: Ballistics::default(),
+    }))
+}
 
 struct Compressor {
     detector: Detector,
@@ -194,13 +172,13 @@ impl Effect for Compressor {
 
     fn set(&mut self, param: usize, value: f64) {
         let octaves = (value / DB_PER_OCTAVE) as f32;
-        match param {
-            0 => self.curve.knee.threshold = octaves,
-            1 => self.curve.slope = (1.0 - value.recip()) as f32,
-            2 => self.ballistics.set_attack(pole(value, self.rate)),
-            3 => self.ballistics.set_release(pole(value, self.rate)),
-            4 => self.curve.knee.set_width(octaves),
-            _ => self.curve.makeup = octaves,
+        match Live::at(param) {
+            Live::Threshold => self.curve.knee.threshold = octaves,
+            Live::Ratio => self.curve.slope = (1.0 - value.recip()) as f32,
+            Live::Attack => self.ballistics.set_attack(pole(value, self.rate)),
+            Live::Release => self.ballistics.set_release(pole(value, self.rate)),
+            Live::Knee => self.curve.knee.set_width(octaves),
+            Live::Makeup => self.curve.makeup = octaves,
         }
     }
 

@@ -14,59 +14,34 @@ use crate::dsp::pairs::{filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::state_variable::{Integrators, StateVariable};
 use crate::dsp::units::{DB_PER_OCTAVE, pole};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static DEESSER: EffectSpec = EffectSpec {
-    name: "deesser",
-    category: Category::Dynamics,
-    summary: "Turns down harsh s sounds",
-    details: "A compressor with a 6 dB knee listens above `freq`. In `split` mode it lowers a \
-        shelf that starts there, and in `wide` mode everything. `listen` plays what is above `freq`, to \
-        tune it by. While the treble is under the knee, audio passes bit for bit.",
-    example: "deesser threshold=-36dB freq=5kHz",
-    params: &[
-        ParamSpec::number(
-            "threshold",
-            "the treble level above which it acts",
-            Unit::Decibels,
-            -120.0,
-            24.0,
-        )
-        .or(-30.0),
-        ParamSpec::number(
-            "freq",
-            "where sibilance starts",
-            Unit::Hertz,
-            1000.0,
-            16_000.0,
-        )
-        .or(5000.0),
-        ParamSpec::number("ratio", "dB in for each dB out", Unit::Plain, 1.0, 100.0)
-            .or(4.0)
-            .logarithmic(),
-        ParamSpec::number(
-            "attack",
-            "how fast it turns down",
-            Unit::Milliseconds,
-            0.0,
-            100.0,
-        )
-        .or(1.0),
-        ParamSpec::number(
-            "release",
-            "how fast it recovers",
-            Unit::Milliseconds,
-            0.0,
-            1000.0,
-        )
-        .or(40.0),
-        range(-12.0),
-        ParamSpec::choice("mode", "what is turned down", &["split", "wide", "listen"]),
-        KEY,
-        KEY_FILE,
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static DEESSER: EffectSpec = EffectSpec::new(
+    "deesser",
+    Category::Dynamics,
+    "Turns down harsh s sounds",
+    build,
+)
+.with_details(
+    "A compressor with a 6 dB knee listens above `freq`. In `split` mode it lowers a shelf that \
+     starts there, and in `wide` mode everything. `listen` plays what is above `freq`, to tune it \
+     by. While the treble is under the knee, audio passes bit for bit.",
+)
+.with_example("deesser threshold=-36dB freq=5kHz")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("threshold", "the treble level above which it acts", -120.0, 24.0).or(-30.0) => Threshold,
+    ParamSpec::hz("freq", "where sibilance starts", 1000.0, 16_000.0).or(5000.0) => Freq,
+    ParamSpec::plain("ratio", "dB in for each dB out", 1.0, 100.0).or(4.0).logarithmic() => Ratio,
+    ParamSpec::ms("attack", "how fast it turns down", 0.0, 100.0).or(1.0) => Attack,
+    ParamSpec::ms("release", "how fast it recovers", 0.0, 1000.0).or(40.0) => Release,
+    range(-12.0) => Range,
+    ParamSpec::choice("mode", "what is turned down", &["split", "wide", "listen"]),
+    KEY,
+    KEY_FILE,
+}
 
 const KNEE_OCTAVES: f32 = (6.0 / DB_PER_OCTAVE) as f32;
 
@@ -163,16 +138,16 @@ impl Effect for Deesser {
 
     fn set(&mut self, param: usize, value: f64) {
         let octaves = (value / DB_PER_OCTAVE) as f32;
-        match param {
-            0 => self.knee.threshold = octaves,
-            1 => {
+        match Live::at(param) {
+            Live::Threshold => self.knee.threshold = octaves,
+            Live::Freq => {
                 self.filter = StateVariable::butterworth(value, self.rate);
                 self.detector.set_highpass(self.filter);
             }
-            2 => self.slope = (1.0 - value.recip()) as f32,
-            3 => self.ballistics.set_attack(pole(value, self.rate)),
-            4 => self.ballistics.set_release(pole(value, self.rate)),
-            _ => self.range = octaves.abs(),
+            Live::Ratio => self.slope = (1.0 - value.recip()) as f32,
+            Live::Attack => self.ballistics.set_attack(pole(value, self.rate)),
+            Live::Release => self.ballistics.set_release(pole(value, self.rate)),
+            Live::Range => self.range = octaves.abs(),
         }
     }
 

@@ -11,26 +11,20 @@ use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::state_variable::{Integrators, StateVariable};
 use crate::dsp::units::pole;
-use crate::spec::{ParamSpec, Problem, Setup, Unit};
+use crate::spec::{ParamSpec, Problem, Setup};
 
 pub(super) const DETECT: ParamSpec = ParamSpec::choice(
     "detect",
     "how the level is measured; a sine's RMS is 3 dB under its peak",
     &["peak", "rms"],
 );
-pub(super) const WINDOW: ParamSpec = ParamSpec::number(
-    "window",
-    "the time constant of the RMS",
-    Unit::Milliseconds,
-    0.1,
-    3000.0,
-)
-.or(10.0)
-.fixed();
-pub(super) const HIGHPASS: ParamSpec = ParamSpec::number(
+pub(super) const WINDOW: ParamSpec =
+    ParamSpec::ms("window", "the time constant of the RMS", 0.1, 3000.0)
+        .or(10.0)
+        .fixed();
+pub(super) const HIGHPASS: ParamSpec = ParamSpec::hz(
     "highpass",
     "a 12 dB an octave cut, in what it listens to only",
-    Unit::Hertz,
     1.0,
     20_000.0,
 )

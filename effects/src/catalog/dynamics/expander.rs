@@ -12,70 +12,47 @@ use super::range;
 use crate::dsp::fast_math::{exp2, log2};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{DB_PER_OCTAVE, pole};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static EXPANDER: EffectSpec = EffectSpec {
-    name: "expander",
-    category: Category::Dynamics,
-    summary: "Turns quiet passages further down: a gentle gate",
-    details: "One gain serves all channels. `attack` and `release` are the time constants with \
-        which the measured level rises and falls. Audio over the knee passes bit for bit.",
-    example: "expander threshold=-6dB ratio=2 range=-24dB",
-    params: &[
-        ParamSpec::number(
-            "threshold",
-            "the level under which it acts",
-            Unit::Decibels,
-            -120.0,
-            24.0,
-        )
-        .or(-40.0),
-        ParamSpec::number("ratio", "dB out for each dB in", Unit::Plain, 1.0, 100.0)
-            .or(2.0)
-            .logarithmic(),
-        ParamSpec::number(
-            "attack",
-            "how fast it opens",
-            Unit::Milliseconds,
-            0.0,
-            2000.0,
-        )
-        .or(2.0),
-        ParamSpec::number(
-            "release",
-            "how fast it turns down",
-            Unit::Milliseconds,
-            0.0,
-            10_000.0,
-        )
-        .or(100.0),
-        ParamSpec::number(
-            "knee",
-            "the width of the bend at the threshold",
-            Unit::Decibels,
-            0.0,
-            48.0,
-        )
-        .or(0.0),
-        range(-60.0),
-        DETECT,
-        WINDOW,
-        HIGHPASS,
-        KEY,
-        KEY_FILE,
-    ],
-    build: Build::Stage(|setup| {
-        Ok(Stage::effect(Expander {
-            detector: Detector::new(setup, Listening::as_given(setup))?,
-            kernels: setup.kernels(),
-            rate: setup.rate(),
-            ballistics: Ballistics::default(),
-            knee: Knee::default(),
-            slope: 0.0,
-            range: 0.0,
-        }))
-    }),
-};
+pub(crate) static EXPANDER: EffectSpec = EffectSpec::new(
+    "expander",
+    Category::Dynamics,
+    "Turns quiet passages further down: a gentle gate",
+    build,
+)
+.with_details(
+    "One gain serves all channels. `attack` and `release` are the time constants with which the \
+     measured level rises and falls. Audio over the knee passes bit for bit.",
+)
+.with_example("expander threshold=-6dB ratio=2 range=-24dB")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("threshold", "the level under which it acts", -120.0, 24.0).or(-40.0) => Threshold,
+    ParamSpec::plain("ratio", "dB out for each dB in", 1.0, 100.0).or(2.0).logarithmic() => Ratio,
+    ParamSpec::ms("attack", "how fast it opens", 0.0, 2000.0).or(2.0) => Attack,
+    ParamSpec::ms("release", "how fast it turns down", 0.0, 10_000.0).or(100.0) => Release,
+    ParamSpec::db("knee", "the width of the bend at the threshold", 0.0, 48.0).or(0.0) => Knee,
+    range(-60.0) => Range,
+    DETECT,
+    WINDOW,
+    HIGHPASS,
+    KEY,
+    KEY_FILE,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Expander {
+        detector: Detector::new(setup, Listening::as_given(setup))?,
+        kernels: setup.kernels(),
+        rate: setup.rate(),
+        ballistics: Ballistics::default(),
+        knee: Knee::default(),
+        slope: 0.0,
+        range: 0.0,
+    }))
+}
 
 struct Expander {
     detector: Detector,
@@ -113,13 +90,13 @@ impl Effect for Expander {
 
     fn set(&mut self, param: usize, value: f64) {
         let octaves = (value / DB_PER_OCTAVE) as f32;
-        match param {
-            0 => self.knee.threshold = octaves,
-            1 => self.slope = (value - 1.0) as f32,
-            2 => self.ballistics.set_attack(pole(value, self.rate)),
-            3 => self.ballistics.set_release(pole(value, self.rate)),
-            4 => self.knee.set_width(octaves),
-            _ => self.range = octaves.abs(),
+        match Live::at(param) {
+            Live::Threshold => self.knee.threshold = octaves,
+            Live::Ratio => self.slope = (value - 1.0) as f32,
+            Live::Attack => self.ballistics.set_attack(pole(value, self.rate)),
+            Live::Release => self.ballistics.set_release(pole(value, self.rate)),
+            Live::Knee => self.knee.set_width(octaves),
+            Live::Range => self.range = octaves.abs(),
         }
     }
 

@@ -7,74 +7,46 @@ use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply
 use super::key::{KEY, KEY_FILE};
 use super::range;
 use crate::dsp::units::{db_to_gain, pole};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static GATE: EffectSpec = EffectSpec {
-    name: "gate",
-    category: Category::Dynamics,
-    summary: "Shuts off whatever is under a threshold",
-    details: "It opens when any channel passes the threshold, and closes once all have stayed \
-        `hysteresis` under it for `hold`. It starts closed. `attack` and `release` are the gain's time \
-        constants. An open gate passes audio bit for bit.",
-    example: "gate threshold=-20dB hold=20ms release=80ms",
-    params: &[
-        ParamSpec::number(
-            "threshold",
-            "the level at which it opens",
-            Unit::Decibels,
-            -120.0,
-            24.0,
-        )
-        .or(-40.0),
-        range(-80.0),
-        ParamSpec::number(
-            "attack",
-            "how fast it opens",
-            Unit::Milliseconds,
-            0.0,
-            2000.0,
-        )
-        .or(0.5),
-        ParamSpec::number(
-            "hold",
-            "the wait before it closes",
-            Unit::Milliseconds,
-            0.0,
-            10_000.0,
-        )
-        .or(50.0),
-        ParamSpec::number(
-            "release",
-            "how fast it closes",
-            Unit::Milliseconds,
-            0.0,
-            10_000.0,
-        )
-        .or(50.0),
-        ParamSpec::number(
-            "hysteresis",
-            "how much lower it closes than it opens",
-            Unit::Decibels,
-            0.0,
-            48.0,
-        )
-        .or(3.0),
-        DETECT,
-        WINDOW,
-        HIGHPASS,
-        KEY,
-        KEY_FILE,
-    ],
-    build: Build::Stage(|setup| {
-        Ok(Stage::effect(Gate {
-            detector: Detector::new(setup, Listening::as_given(setup))?,
-            rate: setup.rate(),
-            values: Values::default(),
-            open_for: 0,
-            gain: 0.0,
-        }))
-    }),
-};
+pub(crate) static GATE: EffectSpec = EffectSpec::new(
+    "gate",
+    Category::Dynamics,
+    "Shuts off whatever is under a threshold",
+    build,
+)
+.with_details(
+    "It opens when any channel passes the threshold, and closes once all have stayed `hysteresis` \
+     under it for `hold`. It starts closed. `attack` and `release` are the gain's time constants. \
+     An open gate passes audio bit for bit.",
+)
+.with_example("gate threshold=-20dB hold=20ms release=80ms")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("threshold", "the level at which it opens", -120.0, 24.0).or(-40.0) => Threshold,
+    range(-80.0) => Range,
+    ParamSpec::ms("attack", "how fast it opens", 0.0, 2000.0).or(0.5) => Attack,
+    ParamSpec::ms("hold", "the wait before it closes", 0.0, 10_000.0).or(50.0) => Hold,
+    ParamSpec::ms("release", "how fast it closes", 0.0, 10_000.0).or(50.0) => Release,
+    ParamSpec::db("hysteresis", "how much lower it closes than it opens", 0.0, 48.0).or(3.0) => Hysteresis,
+    DETECT,
+    WINDOW,
+    HIGHPASS,
+    KEY,
+    KEY_FILE,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Gate {
+        detector: Detector::new(setup, Listening::as_given(setup))?,
+        rate: setup.rate(),
+        values: Values::default(),
+        open_for: 0,
+        gain: 0.0,
+    }))
+}
 
 #[derive(Clone, Copy, Default)]
 struct Values {
@@ -133,13 +105,13 @@ impl Effect for Gate {
 
     fn set(&mut self, param: usize, value: f64) {
         let values = &mut self.values;
-        match param {
-            0 => values.opens_at = db_to_gain(value) as f32,
-            1 => values.floor = db_to_gain(-value.abs()),
-            2 => values.attack = pole(value, self.rate),
-            3 => values.hold = (value * self.rate / 1000.0 + 0.5) as u32,
-            4 => values.release = pole(value, self.rate),
-            _ => values.hysteresis = db_to_gain(-value) as f32,
+        match Live::at(param) {
+            Live::Threshold => values.opens_at = db_to_gain(value) as f32,
+            Live::Range => values.floor = db_to_gain(-value.abs()),
+            Live::Attack => values.attack = pole(value, self.rate),
+            Live::Hold => values.hold = (value * self.rate / 1000.0 + 0.5) as u32,
+            Live::Release => values.release = pole(value, self.rate),
+            Live::Hysteresis => values.hysteresis = db_to_gain(-value) as f32,
         }
     }
 

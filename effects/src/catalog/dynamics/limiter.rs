@@ -11,60 +11,35 @@ use crate::dsp::delay_line::DelayLine;
 use crate::dsp::fir::OVERREAD;
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{ceiling_to_gain, pole};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static LIMITER: EffectSpec = EffectSpec {
-    name: "limiter",
-    category: Category::Dynamics,
-    summary: "Keeps every sample under a ceiling",
-    details: "The gain, which all channels share, eases down during the look-ahead, so a peak is \
-        turned down and not clipped. Audio that stays under the ceiling passes bit for bit. The hold \
-        keeps the gain from following the cycles of a bass note. `peak=true` also limits the peaks \
-        between samples, found at 8 times the rate, to 0.1 dB under the ceiling, and adds 16 \
-        samples of latency. With a key, it turns down by whichever is further over the ceiling, the \
-        key or its own input.",
-    example: "limiter ceiling=-12dB release=80ms",
-    params: &[
-        ParamSpec::number(
-            "ceiling",
-            "the highest output level",
-            Unit::Decibels,
-            -80.0,
-            24.0,
-        )
-        .or(-1.0),
-        ParamSpec::number(
-            "release",
-            "the time constant of recovery",
-            Unit::Milliseconds,
-            0.0,
-            10_000.0,
-        )
-        .or(60.0),
-        ParamSpec::number(
-            "lookahead",
-            "the attack, and so the latency",
-            Unit::Milliseconds,
-            0.0,
-            20.0,
-        )
-        .or(2.0)
-        .fixed(),
-        ParamSpec::number(
-            "hold",
-            "the wait before recovery",
-            Unit::Milliseconds,
-            0.0,
-            200.0,
-        )
-        .or(12.0)
-        .fixed(),
-        ParamSpec::choice("peak", "which peaks count", &["sample", "true"]),
-        KEY,
-        KEY_FILE,
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static LIMITER: EffectSpec = EffectSpec::new(
+    "limiter",
+    Category::Dynamics,
+    "Keeps every sample under a ceiling",
+    build,
+)
+.with_details(
+    "The gain, which all channels share, eases down during the look-ahead, so a peak is turned \
+     down and not clipped. Audio that stays under the ceiling passes bit for bit. The hold keeps \
+     the gain from following the cycles of a bass note. `peak=true` also limits the peaks between \
+     samples, found at 8 times the rate, to 0.1 dB under the ceiling, and adds 16 samples of \
+     latency. With a key, it turns down by whichever is further over the ceiling, the key or its \
+     own input.",
+)
+.with_example("limiter ceiling=-12dB release=80ms")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("ceiling", "the highest output level", -80.0, 24.0).or(-1.0) => Ceiling,
+    ParamSpec::ms("release", "the time constant of recovery", 0.0, 10_000.0).or(60.0) => Release,
+    ParamSpec::ms("lookahead", "the attack, and so the latency", 0.0, 20.0).or(2.0).fixed(),
+    ParamSpec::ms("hold", "the wait before recovery", 0.0, 200.0).or(12.0).fixed(),
+    ParamSpec::choice("peak", "which peaks count", &["sample", "true"]),
+    KEY,
+    KEY_FILE,
+}
 
 struct Limiter {
     kernels: Kernels,
@@ -157,10 +132,9 @@ impl Effect for Limiter {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        if param == 0 {
-            self.ceiling = ceiling_to_gain(value);
-        } else {
-            self.release = pole(value, self.rate);
+        match Live::at(param) {
+            Live::Ceiling => self.ceiling = ceiling_to_gain(value),
+            Live::Release => self.release = pole(value, self.rate),
         }
     }
 

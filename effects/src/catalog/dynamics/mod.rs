@@ -14,10 +14,10 @@ pub(crate) mod tap;
 pub(crate) mod transient;
 mod true_peak;
 
-use crate::spec::{ParamSpec, Unit};
+use crate::spec::ParamSpec;
 
 /// The deepest cut. Makers disagree about its sign, so either is taken.
 const fn range(default_db: f64) -> ParamSpec {
     let summary = "the most that it turns down, with either sign";
-    ParamSpec::number("range", summary, Unit::Decibels, -200.0, 200.0).or(default_db)
+    ParamSpec::db("range", summary, -200.0, 200.0).or(default_db)
 }

@@ -7,20 +7,21 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use baton_engine::{Block, Effect, Error, Format, Stage};
 
-use crate::spec::{Build, Category, EffectSpec, Problem, Setup};
+use crate::spec::{Category, EffectSpec, Problem, Setup};
 
-pub(crate) static TAP: EffectSpec = EffectSpec {
-    name: "tap",
-    category: Category::Dynamics,
-    summary: "Marks a point for a later stage's `key` to listen to",
-    details: "It needs a label, and passes audio unchanged. A key is delayed by the latency between \
-        the tap and the stage that listens, so the two stay in step. Inside `channels`, a tap offers \
-        just those channels. A bypassed tap offers silence. Of taps that `repeat` copies, a key hears \
-        the nearest before it.",
-    example: "dry: tap; gain -6dB; compressor threshold=-30dB key=dry",
-    params: &[],
-    build: Build::Stage(build),
-};
+pub(crate) static TAP: EffectSpec = EffectSpec::new(
+    "tap",
+    Category::Dynamics,
+    "Marks a point for a later stage's `key` to listen to",
+    build,
+)
+.with_details(
+    "It needs a label, and passes audio unchanged. A key is delayed by the latency between the \
+     tap and the stage that listens, so the two stay in step. Inside `channels`, a tap offers \
+     just those channels. A bypassed tap offers silence. Of taps that `repeat` copies, a key \
+     hears the nearest before it.",
+)
+.with_example("dry: tap; gain -6dB; compressor threshold=-30dB key=dry");
 
 /// The latest block to pass a tap, indexed by position in the stream.
 ///

@@ -10,39 +10,30 @@ use super::key::{KEY, KEY_FILE};
 use crate::dsp::fast_math::exp2;
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{DB_PER_OCTAVE, pole};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static TRANSIENT: EffectSpec = EffectSpec {
-    name: "transient",
-    category: Category::Dynamics,
-    summary: "Raises or lowers the starts of notes and their decays",
-    details: "It compares a quick envelope with one that is slow to rise and one that is slow to \
-        fall, so it has no threshold and acts alike at any level. A start out of silence gets all of \
-        `attack`, fading over about 20 ms; a decay gets more of `sustain` the further it has fallen. \
-        A steady sound is left alone.",
-    example: "transient attack=+6dB sustain=-6dB",
-    params: &[
-        ParamSpec::number(
-            "attack",
-            "the most change to a start",
-            Unit::Decibels,
-            -24.0,
-            24.0,
-        )
-        .or(0.0),
-        ParamSpec::number(
-            "sustain",
-            "the most change to a decay",
-            Unit::Decibels,
-            -24.0,
-            24.0,
-        )
-        .or(0.0),
-        KEY,
-        KEY_FILE,
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static TRANSIENT: EffectSpec = EffectSpec::new(
+    "transient",
+    Category::Dynamics,
+    "Raises or lowers the starts of notes and their decays",
+    build,
+)
+.with_details(
+    "It compares a quick envelope with one that is slow to rise and one that is slow to fall, so \
+     it has no threshold and acts alike at any level. A start out of silence gets all of \
+     `attack`, fading over about 20 ms; a decay gets more of `sustain` the further it has fallen. \
+     A steady sound is left alone.",
+)
+.with_example("transient attack=+6dB sustain=-6dB")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("attack", "the most change to a start", -24.0, 24.0).or(0.0) => Attack,
+    ParamSpec::db("sustain", "the most change to a decay", -24.0, 24.0).or(0.0) => Sustain,
+    KEY,
+    KEY_FILE,
+}
 
 /// Attack and release, in ms, of the quick envelope, the slow to rise and the slow to fall.
 const TIMES: [(f64, f64); 3] = [(0.1, 40.0), (20.0, 40.0), (0.1, 400.0)];
@@ -55,8 +46,9 @@ struct Transient {
     detector: Detector,
     kernels: Kernels,
     envelopes: [Ballistics; 3],
-    /// Attack and sustain, in octaves for each unit of difference beyond the ripple.
-    amounts: [f32; 2],
+    /// In octaves for each unit of difference beyond the ripple.
+    attack: f32,
+    sustain: f32,
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
@@ -69,7 +61,8 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             envelope.set_release(pole(release, setup.rate()));
             envelope
         }),
-        amounts: [0.0; 2],
+        attack: 0.0,
+        sustain: 0.0,
     }))
 }
 
@@ -100,7 +93,7 @@ impl Transient {
             let quick = S::f32s::from_slice(simd, vector);
             let start = shortfall::<S>(S::f32s::from_slice(simd, rising), quick);
             let decay = shortfall::<S>(quick, S::f32s::from_slice(simd, falling));
-            exp2(simd, start * self.amounts[0] + decay * self.amounts[1]).store_slice(vector);
+            exp2(simd, start * self.attack + decay * self.sustain).store_slice(vector);
         }
         apply_gains(block);
     }
@@ -114,7 +107,11 @@ impl Effect for Transient {
     }
 
     fn set(&mut self, param: usize, db: f64) {
-        self.amounts[param] = (db / DB_PER_OCTAVE) as f32 / (1.0 - RIPPLE);
+        let amount = match Live::at(param) {
+            Live::Attack => &mut self.attack,
+            Live::Sustain => &mut self.sustain,
+        };
+        *amount = (db / DB_PER_OCTAVE) as f32 / (1.0 - RIPPLE);
     }
 
     fn reset(&mut self) {

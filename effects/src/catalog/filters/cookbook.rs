@@ -4,19 +4,13 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
 
 use super::{GAIN, frequency, warn_at_nyquist};
 use crate::dsp::biquad::{Biquad, Shape};
-use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{EffectSpec, Filter, ParamSpec, Problem, Setup};
 
-const Q: ParamSpec = ParamSpec::number("q", "the sharpness", Unit::Plain, 0.01, 1000.0)
+const Q: ParamSpec = ParamSpec::plain("q", "the sharpness", 0.01, 1000.0)
     .or(FRAC_1_SQRT_2)
     .logarithmic();
-const BANDWIDTH: ParamSpec = ParamSpec::number(
-    "bw",
-    "the width in octaves, in place of `q`",
-    Unit::Plain,
-    0.002,
-    12.0,
-)
-.optional();
+const BANDWIDTH: ParamSpec =
+    ParamSpec::plain("bw", "the width in octaves, in place of `q`", 0.002, 12.0).optional();
 const CENTRE: ParamSpec = frequency("freq", "the centre");
 const CUTOFF: ParamSpec = frequency("freq", "the cutoff");
 const MIDPOINT: ParamSpec = frequency("freq", "where the gain is halfway, in dB");
@@ -28,16 +22,10 @@ const fn spec(
     params: &'static [ParamSpec],
     build: fn(&mut Setup<'_>) -> Result<Filter, Problem>,
 ) -> EffectSpec {
-    let details = "An Audio EQ Cookbook biquad.";
-    EffectSpec {
-        name,
-        category: Category::Filter,
-        summary,
-        details,
-        example,
-        params,
-        build: Build::Filter(build),
-    }
+    EffectSpec::filter(name, summary, build)
+        .with_details("An Audio EQ Cookbook biquad.")
+        .with_example(example)
+        .with_params(params)
 }
 
 pub(crate) static PEAK: EffectSpec = spec(

@@ -7,28 +7,26 @@ use realfft::RealFftPlanner;
 use realfft::num_complex::Complex64;
 
 use crate::dsp::convolver::{self, Path};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static CURVE: EffectSpec = EffectSpec {
-    name: "curve",
-    category: Category::Filter,
-    summary: "Follows a curve of gains, as a minimum-phase FIR",
-    details: "The gain in dB runs straight between the points, over log frequency, and the ends are held. It \
-              adds no latency. The filter is about 0.7 s long, so it resolves about 2 Hz.",
-    example: "curve freqs=20Hz,200Hz,2kHz,12kHz gains=+5dB,0dB,0dB,-4dB",
-    params: &[
-        ParamSpec::number(
-            "freqs",
-            "the points' frequencies, rising",
-            Unit::Hertz,
-            0.0,
-            384_000.0,
-        )
-        .list(),
-        ParamSpec::number("gains", "the gain at each", Unit::Decibels, -120.0, 60.0).list(),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static CURVE: EffectSpec = EffectSpec::new(
+    "curve",
+    Category::Filter,
+    "Follows a curve of gains, as a minimum-phase FIR",
+    build,
+)
+.with_details(
+    "The gain in dB runs straight between the points, over log frequency, and the ends are held. \
+     It adds no latency. The filter is about 0.7 s long, so it resolves about 2 Hz.",
+)
+.with_example("curve freqs=20Hz,200Hz,2kHz,12kHz gains=+5dB,0dB,0dB,-4dB")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::hz("freqs", "the points' frequencies, rising", 0.0, 384_000.0).list(),
+    ParamSpec::db("gains", "the gain at each", -120.0, 60.0).list(),
+}
 
 const SECONDS: f64 = 0.68;
 /// The cepstrum is this many times longer than the filter, so that it barely wraps round.

@@ -1,26 +1,26 @@
 //! A graphic equaliser whose response meets its sliders.
 
 use crate::dsp::biquad::{Biquad, Shape};
-use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{EffectSpec, Filter, ParamSpec, Problem, Setup, params};
 
-pub(crate) static GRAPHIC: EffectSpec = EffectSpec {
-    name: "graphic",
-    category: Category::Filter,
-    summary: "A graphic equaliser of 10, 15 or 31 bands",
-    details: "The number of gains chooses the bands: 10 octaves from 31.25 Hz, 15 two-thirds of an octave from \
-              25 Hz, or 31 thirds from 20 Hz. Neighbouring bands overlap, so their gains are solved to make the \
-              response at each centre the one that you wrote. A band too near half the sample rate is left out.",
-    example: "graphic 3,2,0,0,-1,-2,0,1,2,3",
-    params: &[ParamSpec::number(
-        "gains",
-        "one for each band, lowest first",
-        Unit::Decibels,
-        -24.0,
-        24.0,
-    )
-    .list()],
-    build: Build::Filter(build),
-};
+pub(crate) static GRAPHIC: EffectSpec = EffectSpec::filter(
+    "graphic",
+    "A graphic equaliser of 10, 15 or 31 bands",
+    build,
+)
+.with_details(
+    "The number of gains chooses the bands: 10 octaves from 31.25 Hz, 15 two-thirds of an octave \
+     from 25 Hz, or 31 thirds from 20 Hz. Neighbouring bands overlap, so their gains are solved \
+     to make the response at each centre the one that you wrote. A band too near half the sample \
+     rate is left out.",
+)
+.with_example("graphic 3,2,0,0,-1,-2,0,1,2,3")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::db("gains", "one for each band, lowest first", -24.0, 24.0).list(),
+}
 
 /// A band's width, as a multiple of the spacing. Wider bands ripple less but interact more.
 const OVERLAP: f64 = 1.4;

@@ -6,30 +6,32 @@ use super::frequency;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::state_variable::integrator_gain;
 use crate::dsp::units::db_to_gain;
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static LADDER: EffectSpec = EffectSpec {
-    name: "ladder",
-    category: Category::Filter,
-    summary: "A resonant, saturating four-pole filter",
-    details: "Four one-pole stages sit in a loop with no delay, so the resonance is in tune at any \
-        `freq`, up to 0.49 of the sample rate. As in the circuit, resonance thins the bass of the \
-        low-pass, by 14 dB at 100%, and above 100% the filter sings by itself. The input stage \
-        saturates gently, fully at +9.5 dB; under heavy drive, put it in `oversample`.",
-    example: "ladder freq=1.2kHz resonance=60% drive=6dB",
-    params: &[
-        frequency("freq", "the cutoff"),
-        ParamSpec::number("resonance", "the feedback", Unit::Percent, 0.0, 120.0).or(20.0),
-        ParamSpec::number("drive", "the gain into it", Unit::Decibels, -24.0, 48.0).or(0.0),
-        ParamSpec::choice(
-            "mode",
-            "what passes, and the slope in dB an octave",
-            &["lowpass", "lowpass12", "highpass", "highpass12", "bandpass"],
-        ),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static LADDER: EffectSpec = EffectSpec::new(
+    "ladder",
+    Category::Filter,
+    "A resonant, saturating four-pole filter",
+    build,
+)
+.with_details(
+    "Four one-pole stages sit in a loop with no delay, so the resonance is in tune at any `freq`, \
+     up to 0.49 of the sample rate. As in the circuit, resonance thins the bass of the low-pass, \
+     by 14 dB at 100%, and above 100% the filter sings by itself. The input stage saturates \
+     gently, fully at +9.5 dB; under heavy drive, put it in `oversample`.",
+)
+.with_example("ladder freq=1.2kHz resonance=60% drive=6dB")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    frequency("freq", "the cutoff") => Freq,
+    ParamSpec::percent("resonance", "the feedback", 0.0, 120.0).or(20.0) => Resonance,
+    ParamSpec::db("drive", "the gain into it", -24.0, 48.0).or(0.0) => Drive,
+    ParamSpec::choice("mode", "what passes, and the slope in dB an octave",
+        &["lowpass", "lowpass12", "highpass", "highpass12", "bandpass"]),
+    ParamSpec::mix(100.0),
+}
 
 /// The input at which the cubic saturation is flat.
 const SATURATED: f64 = 3.0;
@@ -109,13 +111,13 @@ impl Effect for Ladder {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        match param {
-            0 => {
+        match Live::at(param) {
+            Live::Freq => {
                 let warped = integrator_gain(value, self.rate);
                 self.speed = warped / (1.0 + warped);
             }
-            1 => self.feedback = 4.0 * value / 100.0,
-            _ => self.drive = db_to_gain(value),
+            Live::Resonance => self.feedback = 4.0 * value / 100.0,
+            Live::Drive => self.drive = db_to_gain(value),
         }
     }
 

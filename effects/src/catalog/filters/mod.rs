@@ -9,15 +9,14 @@ pub(crate) mod ladder;
 pub(crate) mod raw;
 pub(crate) mod svf;
 
-use crate::spec::{ParamSpec, Setup, Unit};
+use crate::spec::{ParamSpec, Setup};
 
 /// A frequency that a rack must give.
 const fn frequency(name: &'static str, summary: &'static str) -> ParamSpec {
-    ParamSpec::number(name, summary, Unit::Hertz, 1.0, 384_000.0)
+    ParamSpec::hz(name, summary, 1.0, 384_000.0)
 }
 
-const GAIN: ParamSpec =
-    ParamSpec::number("gain", "the boost or cut", Unit::Decibels, -120.0, 60.0).or(0.0);
+const GAIN: ParamSpec = ParamSpec::db("gain", "the boost or cut", -120.0, 60.0).or(0.0);
 
 /// Warns if `freq` is beyond what the rate can carry. `outcome` says what the filter does then.
 fn warn_at_nyquist(setup: &mut Setup<'_>, outcome: &str) {

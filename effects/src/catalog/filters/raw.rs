@@ -3,49 +3,57 @@
 use baton_engine::{Block, Effect, Error, Stage};
 
 use crate::dsp::biquad::Biquad;
-use crate::spec::{Build, Category, EffectSpec, Filter, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, Filter, ParamSpec, Problem, Setup, params};
 
 const MOST_ORDER: usize = 16;
 
 const fn coefficients(name: &'static str, summary: &'static str) -> ParamSpec {
-    ParamSpec::number(name, summary, Unit::Plain, -1e9, 1e9).list()
+    ParamSpec::plain(name, summary, -1e9, 1e9).list()
 }
 
-pub(crate) static BIQUAD: EffectSpec = EffectSpec {
-    name: "biquad",
-    category: Category::Filter,
-    summary: "A second-order section from its coefficients",
-    details: "H(z) = (b0 + b1/z + b2/z²) / (a0 + a1/z + a2/z²). Coefficients hold for one sample rate only. \
-              An unstable filter is refused.",
-    example: "biquad 0.2,0.4,0.2,1,-0.4,0.2",
-    params: &[coefficients("coefficients", "b0, b1, b2, a0, a1, a2")],
-    build: Build::Filter(|setup| {
-        let &[b0, b1, b2, a0, a1, a2] = setup.list("coefficients") else {
-            return Err(Problem::with_param(
-                "coefficients",
-                "a biquad takes six coefficients: b0,b1,b2,a0,a1,a2",
-            ));
-        };
-        check_poles("coefficients", &[a0, a1, a2])?;
-        Ok(Filter::single(setup, [], move |[]| {
-            Biquad::normalised([b0, b1, b2], [a0, a1, a2])
-        }))
-    }),
-};
+pub(crate) static BIQUAD: EffectSpec = EffectSpec::filter(
+    "biquad",
+    "A second-order section from its coefficients",
+    biquad,
+)
+.with_details(
+    "H(z) = (b0 + b1/z + b2/z²) / (a0 + a1/z + a2/z²). Coefficients hold for one sample rate \
+     only. An unstable filter is refused.",
+)
+.with_example("biquad 0.2,0.4,0.2,1,-0.4,0.2")
+.with_params(&[coefficients("coefficients", "b0, b1, b2, a0, a1, a2")]);
 
-pub(crate) static IIR: EffectSpec = EffectSpec {
-    name: "iir",
-    category: Category::Filter,
-    summary: "A filter of order up to 16 from its coefficients",
-    details: "It runs in direct form, in f64, and is not fused. At high orders, a series of `biquad` stages \
-              is faster and more precise. An unstable filter is refused.",
-    example: "iir b=0.1,0.3,0.3,0.1 a=1,-0.58,0.42,-0.06",
-    params: &[
-        coefficients("b", "the numerator, from b0"),
-        coefficients("a", "the denominator, from a0"),
-    ],
-    build: Build::Stage(Iir::build),
-};
+fn biquad(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
+    let &[b0, b1, b2, a0, a1, a2] = setup.list("coefficients") else {
+        return Err(Problem::with_param(
+            "coefficients",
+            "a biquad takes six coefficients: b0,b1,b2,a0,a1,a2",
+        ));
+    };
+    check_poles("coefficients", &[a0, a1, a2])?;
+    Ok(Filter::single(setup, [], move |[]| {
+        Biquad::normalised([b0, b1, b2], [a0, a1, a2])
+    }))
+}
+
+pub(crate) static IIR: EffectSpec = EffectSpec::new(
+    "iir",
+    Category::Filter,
+    "A filter of order up to 16 from its coefficients",
+    Iir::build,
+)
+.with_details(
+    "It runs in direct form, in f64, and is not fused. At high orders, a series of `biquad` \
+     stages is faster and more precise. An unstable filter is refused.",
+)
+.with_example("iir b=0.1,0.3,0.3,0.1 a=1,-0.58,0.42,-0.06")
+.with_params(IIR_PARAMS);
+
+params! {
+    const IIR_PARAMS;
+    coefficients("b", "the numerator, from b0"),
+    coefficients("a", "the denominator, from a0"),
+}
 
 /// The Schur-Cohn test: the poles are inside the unit circle if each reflection coefficient is.
 fn check_poles(param: &'static str, denominator: &[f64]) -> Result<(), Problem> {

@@ -7,30 +7,29 @@ use baton_engine::{Block, Effect, Error, Stage};
 use super::frequency;
 use crate::dsp::pairs::{filter_pairs, pair_states};
 use crate::dsp::state_variable::{Integrators, StateVariable, integrator_gain};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static SVF: EffectSpec = EffectSpec {
-    name: "svf",
-    category: Category::Filter,
-    summary: "A state-variable filter, for fast sweeps",
-    details: "At rest each mode has the response of the biquad of that name. Its state is that of \
-        the analogue circuit's integrators, so it stays stable and free of thumps however fast `freq` \
-        and `q` move. `freq` stops at 0.49 of the sample rate.",
-    example: "svf freq=900Hz q=4 mode=bandpass",
-    params: &[
-        frequency("freq", "the cutoff or centre"),
-        ParamSpec::number("q", "the resonance", Unit::Plain, 0.05, 100.0)
-            .or(FRAC_1_SQRT_2)
-            .logarithmic(),
-        ParamSpec::choice(
-            "mode",
-            "what passes",
-            &["lowpass", "highpass", "bandpass", "notch", "allpass"],
-        ),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static SVF: EffectSpec = EffectSpec::new(
+    "svf",
+    Category::Filter,
+    "A state-variable filter, for fast sweeps",
+    build,
+)
+.with_details(
+    "At rest each mode has the response of the biquad of that name. Its state is that of the \
+     analogue circuit's integrators, so it stays stable and free of thumps however fast `freq` \
+     and `q` move. `freq` stops at 0.49 of the sample rate.",
+)
+.with_example("svf freq=900Hz q=4 mode=bandpass")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    frequency("freq", "the cutoff or centre") => Freq,
+    ParamSpec::plain("q", "the resonance", 0.05, 100.0).or(FRAC_1_SQRT_2).logarithmic() => Q,
+    ParamSpec::choice("mode", "what passes", &["lowpass", "highpass", "bandpass", "notch", "allpass"]),
+    ParamSpec::mix(100.0),
+}
 
 struct Svf {
     rate: f64,
@@ -68,9 +67,9 @@ impl Effect for Svf {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        match param {
-            0 => self.gain = integrator_gain(value, self.rate),
-            _ => self.damping = 1.0 / value,
+        match Live::at(param) {
+            Live::Freq => self.gain = integrator_gain(value, self.rate),
+            Live::Q => self.damping = 1.0 / value,
         }
     }
 

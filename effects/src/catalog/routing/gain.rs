@@ -4,22 +4,24 @@ use baton_engine::{Block, Effect, Error, Stage};
 
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::db_to_gain;
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static GAIN: EffectSpec = EffectSpec {
-    name: "gain",
-    category: Category::Routing,
-    summary: "Changes the level",
-    details: "",
-    example: "gain -6dB",
-    params: &[ParamSpec::number("db", "the change", Unit::Decibels, -200.0, 120.0).or(0.0)],
-    build: Build::Stage(|setup| {
-        Ok(Stage::effect(Gain {
-            kernels: setup.kernels(),
-            factor: 1.0,
-        }))
-    }),
-};
+pub(crate) static GAIN: EffectSpec =
+    EffectSpec::new("gain", Category::Routing, "Changes the level", build)
+        .with_example("gain -6dB")
+        .with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::db("db", "the change", -200.0, 120.0).or(0.0) => Db,
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Gain {
+        kernels: setup.kernels(),
+        factor: 1.0,
+    }))
+}
 
 struct Gain {
     kernels: Kernels,
@@ -39,7 +41,8 @@ impl Effect for Gain {
         Ok(())
     }
 
-    fn set(&mut self, _param: usize, db: f64) {
+    fn set(&mut self, param: usize, db: f64) {
+        let Live::Db = Live::at(param);
         self.factor = db_to_gain(db) as f32;
     }
 }

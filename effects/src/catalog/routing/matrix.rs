@@ -4,54 +4,34 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use baton_engine::{Block, Effect, Error, FixedDelay, Stage};
 
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit, limits};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, limits, params};
 
 const MOST: u32 = limits::CHANNELS as u32;
 
-pub(crate) static MATRIX: EffectSpec = EffectSpec {
-    name: "matrix",
-    category: Category::Routing,
-    summary: "Mixes, copies or reorders channels, and can change their number",
-    details: "Give a preset, `from` or `gains`. `mono` averages all channels. `stereo` doubles mono, \
-        and mixes 3.0, quad, 5.0, 5.1, 6.1 or 7.1, in WAV's order, down with the centre and surrounds \
-        at -3 dB and no LFE, scaled so that it cannot clip. `swap` trades the first two channels. \
-        `left` and `right` put that side on both. `quad` makes left, right, left, right, to feed a \
-        crossover. `from=2,1,1` copies those inputs to three outputs. `gains=1,0,0,1,0.5,0.5` adds a \
-        centre to stereo: each output in turn has one factor for each input.",
-    example: "matrix mono",
-    params: &[
-        ParamSpec::choice(
-            "preset",
-            "a common mix",
-            &["custom", "mono", "stereo", "swap", "left", "right", "quad"],
-        ),
-        ParamSpec::count(
-            "from",
-            "the input that each output copies, counted from 1",
-            1,
-            MOST,
-        )
-        .list()
-        .optional(),
-        ParamSpec::number(
-            "gains",
-            "a row of factors for each output",
-            Unit::Plain,
-            -1000.0,
-            1000.0,
-        )
-        .list()
-        .optional(),
-        ParamSpec::count(
-            "inputs",
-            "the channels that it is written for; others are refused",
-            1,
-            MOST,
-        )
-        .optional(),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static MATRIX: EffectSpec = EffectSpec::new(
+    "matrix",
+    Category::Routing,
+    "Mixes, copies or reorders channels, and can change their number",
+    build,
+)
+.with_details(
+    "Give a preset, `from` or `gains`. `mono` averages all channels. `stereo` doubles mono, and \
+     mixes 3.0, quad, 5.0, 5.1, 6.1 or 7.1, in WAV's order, down with the centre and surrounds at \
+     -3 dB and no LFE, scaled so that it cannot clip. `swap` trades the first two channels. \
+     `left` and `right` put that side on both. `quad` makes left, right, left, right, to feed a \
+     crossover. `from=2,1,1` copies those inputs to three outputs. `gains=1,0,0,1,0.5,0.5` adds a \
+     centre to stereo: each output in turn has one factor for each input.",
+)
+.with_example("matrix mono")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::choice("preset", "a common mix", &["custom", "mono", "stereo", "swap", "left", "right", "quad"]),
+    ParamSpec::count("from", "the input that each output copies, counted from 1", 1, MOST).list().optional(),
+    ParamSpec::plain("gains", "a row of factors for each output", -1000.0, 1000.0).list().optional(),
+    ParamSpec::count("inputs", "the channels that it is written for; others are refused", 1, MOST).optional(),
+}
 
 /// One input's part in an output.
 type Term = (usize, f32);

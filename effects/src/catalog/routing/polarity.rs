@@ -2,31 +2,30 @@
 
 use baton_engine::{Block, Effect, Error, Stage};
 
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, limits};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, limits, params};
 
-pub(crate) static POLARITY: EffectSpec = EffectSpec {
-    name: "polarity",
-    category: Category::Routing,
-    summary: "Inverts some channels, or all",
-    details: "",
-    example: "polarity",
-    params: &[ParamSpec::count(
-        "channels",
-        "which ones, counted from 1; all if absent",
-        1,
-        limits::CHANNELS as u32,
-    )
-    .list()
-    .optional()],
-    build: Build::Stage(|setup| {
-        let listed = setup.listed_channels("channels")?;
-        let inverted =
-            (0..setup.format().channels).map(|index| listed.is_empty() || listed.contains(&index));
-        Ok(Stage::effect(Polarity {
-            inverted: inverted.collect(),
-        }))
-    }),
-};
+pub(crate) static POLARITY: EffectSpec = EffectSpec::new(
+    "polarity",
+    Category::Routing,
+    "Inverts some channels, or all",
+    build,
+)
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::count("channels", "which ones, counted from 1; all if absent", 1, limits::CHANNELS as u32).list()
+        .optional(),
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    let listed = setup.listed_channels("channels")?;
+    let inverted =
+        (0..setup.format().channels).map(|index| listed.is_empty() || listed.contains(&index));
+    Ok(Stage::effect(Polarity {
+        inverted: inverted.collect(),
+    }))
+}
 
 struct Polarity {
     inverted: Box<[bool]>,

@@ -3,25 +3,29 @@
 use baton_engine::{Block, Effect, Error, Stage};
 
 use super::front_pair;
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static WIDTH: EffectSpec = EffectSpec {
-    name: "width",
-    category: Category::Routing,
-    summary: "Narrows or widens the stereo image",
-    details: "It scales the difference between left and right and keeps their sum, so the mono mix \
-        does not change. Mono, and channels after the first two, pass unchanged.",
-    example: "width 140%",
-    params: &[ParamSpec::number(
-        "amount",
-        "0% is mono, 100% is unchanged",
-        Unit::Percent,
-        0.0,
-        400.0,
-    )
-    .or(100.0)],
-    build: Build::Stage(|_| Ok(Stage::effect(Width { crossed: 0.0 }))),
-};
+pub(crate) static WIDTH: EffectSpec = EffectSpec::new(
+    "width",
+    Category::Routing,
+    "Narrows or widens the stereo image",
+    build,
+)
+.with_details(
+    "It scales the difference between left and right and keeps their sum, so the mono mix does \
+     not change. Mono, and channels after the first two, pass unchanged.",
+)
+.with_example("width 140%")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::percent("amount", "0% is mono, 100% is unchanged", 0.0, 400.0).or(100.0) => Amount,
+}
+
+fn build(_: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Width { crossed: 0.0 }))
+}
 
 struct Width {
     /// The share of each side that comes from the other.
@@ -42,7 +46,8 @@ impl Effect for Width {
         Ok(())
     }
 
-    fn set(&mut self, _param: usize, percent: f64) {
+    fn set(&mut self, param: usize, percent: f64) {
+        let Live::Amount = Live::at(param);
         self.crossed = (0.5 - percent / 200.0) as f32;
     }
 }

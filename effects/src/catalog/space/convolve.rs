@@ -3,23 +3,29 @@
 use baton_engine::{Stage, Tail};
 
 use crate::dsp::convolver::{self, Path};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static CONVOLVE: EffectSpec = EffectSpec {
-    name: "convolve",
-    category: Category::Space,
-    summary: "Applies an impulse response: a room, a cabinet or a correction filter",
-    details: "It adds no latency and does not normalise. A response at another rate is resampled, keeping its \
-              level. A mono response serves every channel, and one with the audio's channel count serves each in \
-              turn. A stereo one makes mono input stereo, and alternates over more channels. On mono or stereo \
-              input, four channels are true stereo: left to left, left to right, right to left, right to right.",
-    example: "convolve file=room.wav mix=30%",
-    params: &[
-        ParamSpec::audio("file", "the impulse response"),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static CONVOLVE: EffectSpec = EffectSpec::new(
+    "convolve",
+    Category::Space,
+    "Applies an impulse response: a room, a cabinet or a correction filter",
+    build,
+)
+.with_details(
+    "It adds no latency and does not normalise. A response at another rate is resampled, keeping \
+     its level. A mono response serves every channel, and one with the audio's channel count \
+     serves each in turn. A stereo one makes mono input stereo, and alternates over more \
+     channels. On mono or stereo input, four channels are true stereo: left to left, left to \
+     right, right to left, right to right.",
+)
+.with_example("convolve file=room.wav mix=30%")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::audio("file", "the impulse response"),
+    ParamSpec::mix(100.0),
+}
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let clip = setup.clip("file").expect("the file is required");

@@ -7,37 +7,31 @@ use super::{LOOP_LIMIT, echo_tail};
 use crate::dsp::delay_line::DelayLine;
 use crate::dsp::fir::{MOST_TAPS, OVERREAD, correlate, lagrange};
 use crate::dsp::simd::Kernels;
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static DELAY: EffectSpec = EffectSpec {
-    name: "delay",
-    category: Category::Time,
-    summary: "Echoes, or delays by any fraction of a sample",
-    details: "A whole number of samples is exact. Any other time is interpolated from 32 samples, \
-        flat within 0.1 dB up to a third of the sample rate; under 16 samples, fewer are used and the \
-        treble droops sooner. Changing the time bends the pitch, as on tape. `pingpong` sends the \
-        average of the channels to the first and each repeat to the next, and makes mono stereo.",
-    example: "delay time=120ms feedback=35% mix=30%",
-    params: &[
-        ParamSpec::number("time", "the delay", Unit::Milliseconds, 0.0, 60_000.0).sizing(2000.0),
-        ParamSpec::number(
-            "feedback",
-            "each repeat's level against the last",
-            Unit::Percent,
-            -100.0,
-            100.0,
-        )
-        .or(0.0),
-        ParamSpec::mix(50.0),
-        ParamSpec::choice("mode", "where the repeats go", &["normal", "pingpong"]),
-        ParamSpec::choice(
-            "fraction",
-            "what becomes of a time between two samples",
-            &["interpolate", "round"],
-        ),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static DELAY: EffectSpec = EffectSpec::new(
+    "delay",
+    Category::Time,
+    "Echoes, or delays by any fraction of a sample",
+    build,
+)
+.with_details(
+    "A whole number of samples is exact. Any other time is interpolated from 32 samples, flat \
+     within 0.1 dB up to a third of the sample rate; under 16 samples, fewer are used and the \
+     treble droops sooner. Changing the time bends the pitch, as on tape. `pingpong` sends the \
+     average of the channels to the first and each repeat to the next, and makes mono stereo.",
+)
+.with_example("delay time=120ms feedback=35% mix=30%")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::ms("time", "the delay", 0.0, 60_000.0).sizing(2000.0) => Time,
+    ParamSpec::percent("feedback", "each repeat's level against the last", -100.0, 100.0).or(0.0) => Feedback,
+    ParamSpec::mix(50.0),
+    ParamSpec::choice("mode", "where the repeats go", &["normal", "pingpong"]),
+    ParamSpec::choice("fraction", "what becomes of a time between two samples", &["interpolate", "round"]),
+}
 
 /// The most frames that go through the line at once.
 const RUN: usize = 256;
@@ -217,9 +211,9 @@ impl Effect for Delay {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        match param {
-            0 => self.set_time(snapped(value * self.frames_per_ms).min(self.longest)),
-            _ => self.feedback = (value / 100.0) as f32,
+        match Live::at(param) {
+            Live::Time => self.set_time(snapped(value * self.frames_per_ms).min(self.longest)),
+            Live::Feedback => self.feedback = (value / 100.0) as f32,
         }
     }
 

@@ -12,7 +12,7 @@ pub(crate) mod vibrato;
 
 use baton_engine::Tail;
 
-use crate::spec::{ParamSpec, Unit};
+use crate::spec::ParamSpec;
 
 /// The loudest that a feedback path gets, so that a loop at full gain stays finite.
 const LOOP_LIMIT: f32 = 1e6;
@@ -20,7 +20,7 @@ const LOOP_LIMIT: f32 = 1e6;
 /// The parameter that sets how far the channels' oscillators are apart.
 const fn spread(percent: f64) -> ParamSpec {
     let summary = "how far every second channel is out of step; 100% is opposite";
-    ParamSpec::number("spread", summary, Unit::Percent, 0.0, 100.0).or(percent)
+    ParamSpec::percent("spread", summary, 0.0, 100.0).or(percent)
 }
 
 /// The tail of a loop `frames` long that keeps `feedback` of its signal on each pass.

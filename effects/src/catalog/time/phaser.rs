@@ -11,70 +11,50 @@ use crate::dsp::fast_math::exp2;
 use crate::dsp::lfo::{Lfo, Shape, sine};
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 const MOST_STAGES: usize = 12;
 /// Octaves each way at full depth.
 const OCTAVES: f32 = 3.0;
 
-pub(crate) static PHASER: EffectSpec = EffectSpec {
-    name: "phaser",
-    category: Category::Time,
-    summary: "Sweeps a few broad notches",
-    details: "First-order all-pass stages share one frequency, which a sine moves up to three \
-        octaves each way. Every two stages make a notch, deepest at a mix of 50%. The stages neither \
-        gain nor lose energy as they move, so any sweep is stable with any feedback.",
-    example: "phaser rate=0.5Hz stages=6 feedback=40%",
-    params: &[
-        ParamSpec::number("rate", "sweeps a second", Unit::Hertz, 0.01, 20.0).or(0.5),
-        ParamSpec::number(
-            "depth",
-            "how far the notches move",
-            Unit::Percent,
-            0.0,
-            100.0,
-        )
-        .or(50.0),
-        ParamSpec::number(
-            "freq",
-            "the middle of the sweep",
-            Unit::Hertz,
-            20.0,
-            20_000.0,
-        )
-        .or(800.0),
-        ParamSpec::number(
-            "feedback",
-            "the share that goes round again",
-            Unit::Percent,
-            -95.0,
-            95.0,
-        )
-        .or(0.0),
-        spread(25.0),
-        ParamSpec::count(
-            "stages",
-            "the number of all-pass stages",
-            2,
-            MOST_STAGES as u32,
-        )
-        .or(4.0),
-        ParamSpec::mix(50.0),
-    ],
-    build: Build::Stage(|setup| {
-        Ok(Stage::effect(Phaser {
-            kernels: setup.kernels(),
-            lfo: Lfo::new(setup.rate()),
-            rate: setup.rate(),
-            stages: setup.number("stages") as usize,
-            pairs: pair_states(setup.resources, setup.format().channels)?,
-            octaves: 0.0,
-            centre: 0.0,
-            feedback: 0.0,
-            lead: 0.0,
-        }))
-    }),
-};
+pub(crate) static PHASER: EffectSpec = EffectSpec::new(
+    "phaser",
+    Category::Time,
+    "Sweeps a few broad notches",
+    build,
+)
+.with_details(
+    "First-order all-pass stages share one frequency, which a sine moves up to three octaves each \
+     way. Every two stages make a notch, deepest at a mix of 50%. The stages neither gain nor \
+     lose energy as they move, so any sweep is stable with any feedback.",
+)
+.with_example("phaser rate=0.5Hz stages=6 feedback=40%")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::hz("rate", "sweeps a second", 0.01, 20.0).or(0.5) => Rate,
+    ParamSpec::percent("depth", "how far the notches move", 0.0, 100.0).or(50.0) => Depth,
+    ParamSpec::hz("freq", "the middle of the sweep", 20.0, 20_000.0).or(800.0) => Freq,
+    ParamSpec::percent("feedback", "the share that goes round again", -95.0, 95.0).or(0.0) => Feedback,
+    spread(25.0) => Spread,
+    ParamSpec::count("stages", "the number of all-pass stages", 2, MOST_STAGES as u32).or(4.0),
+    ParamSpec::mix(50.0),
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Phaser {
+        kernels: setup.kernels(),
+        lfo: Lfo::new(setup.rate()),
+        rate: setup.rate(),
+        stages: setup.number("stages") as usize,
+        pairs: pair_states(setup.resources, setup.format().channels)?,
+        octaves: 0.0,
+        centre: 0.0,
+        feedback: 0.0,
+        lead: 0.0,
+    }))
+}
 
 struct Phaser {
     kernels: Kernels,
@@ -141,12 +121,12 @@ impl Effect for Phaser {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        match param {
-            0 => self.lfo.set_rate(value),
-            1 => self.octaves = OCTAVES * (value / 100.0) as f32,
-            2 => self.centre = (value / self.rate) as f32,
-            3 => self.feedback = value / 100.0,
-            _ => self.lead = value / 200.0,
+        match Live::at(param) {
+            Live::Rate => self.lfo.set_rate(value),
+            Live::Depth => self.octaves = OCTAVES * (value / 100.0) as f32,
+            Live::Freq => self.centre = (value / self.rate) as f32,
+            Live::Feedback => self.feedback = value / 100.0,
+            Live::Spread => self.lead = value / 200.0,
         }
     }
 

@@ -8,32 +8,29 @@ use realfft::num_complex::Complex32;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 
 use super::peak_shifter::{PeakShifter, complex_buffer};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static PITCH: EffectSpec = EffectSpec {
-    name: "pitch",
-    category: Category::Time,
-    summary: "Shifts the pitch and keeps the speed",
-    details: "A phase vocoder moves each spectral peak with its surroundings (Laroche and Dolson's \
-        method), so it takes chords and full mixes. All channels move together, which keeps the \
-        stereo image. Formants move with the pitch, and attacks soften. A longer window suits bass \
-        and dense chords, a shorter one speech and drums.",
-    example: "pitch shift=+7st",
-    params: &[
-        ParamSpec::number("shift", "the interval", Unit::Semitones, -24.0, 24.0),
-        ParamSpec::number(
-            "window",
-            "the span analysed, and so the latency",
-            Unit::Milliseconds,
-            10.0,
-            200.0,
-        )
-        .or(60.0)
-        .fixed(),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static PITCH: EffectSpec = EffectSpec::new(
+    "pitch",
+    Category::Time,
+    "Shifts the pitch and keeps the speed",
+    build,
+)
+.with_details(
+    "A phase vocoder moves each spectral peak with its surroundings (Laroche and Dolson's \
+     method), so it takes chords and full mixes. All channels move together, which keeps the \
+     stereo image. Formants move with the pitch, and attacks soften. A longer window suits bass \
+     and dense chords, a shorter one speech and drums.",
+)
+.with_example("pitch shift=+7st")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::semitones("shift", "the interval", -24.0, 24.0) => Shift,
+    ParamSpec::ms("window", "the span analysed, and so the latency", 10.0, 200.0).or(60.0).fixed(),
+    ParamSpec::mix(100.0),
+}
 
 /// Windows that cover each frame.
 const OVERLAP: usize = 4;
@@ -161,7 +158,8 @@ impl Effect for Pitch {
         Ok(())
     }
 
-    fn set(&mut self, _param: usize, semitones: f64) {
+    fn set(&mut self, param: usize, semitones: f64) {
+        let Live::Shift = Live::at(param);
         self.shifter.semitones = semitones;
     }
 

@@ -44,6 +44,29 @@ pub(super) struct Sweep {
     pub(super) spread_percent: f64,
 }
 
+/// Which of a [`Sweep`]'s values a parameter sets.
+#[derive(Clone, Copy)]
+enum Live {
+    Rate,
+    Depth,
+    Delay,
+    Feedback,
+    Spread,
+}
+
+impl Live {
+    fn named(name: &str) -> Option<Self> {
+        match name {
+            "rate" => Some(Self::Rate),
+            "depth" => Some(Self::Depth),
+            "delay" => Some(Self::Delay),
+            "feedback" => Some(Self::Feedback),
+            "spread" => Some(Self::Spread),
+            _ => None,
+        }
+    }
+}
+
 /// What sets one swept effect apart.
 pub(super) struct Design {
     pub(super) shape: Shape,
@@ -70,7 +93,7 @@ impl Design {
         }
     }
 
-    /// The stage. Its live parameters start with those of [`Sweep`], in that order.
+    /// The stage, which follows whichever of the [`Live`] parameters the effect has.
     pub(super) fn build(self, setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         let frames_per_ms = setup.rate() / 1000.0;
         let longest = (self.limit_ms * frames_per_ms) as usize + 2 * TAPS;
@@ -89,6 +112,7 @@ impl Design {
             lfo: Lfo::new(setup.rate()),
             design: self,
             sweep: Sweep::default(),
+            live: setup.live_names().map(Live::named).collect(),
         };
         Ok(Stage::effect(effect).with_tail(Some(tail)))
     }
@@ -103,6 +127,8 @@ struct SweptDelay {
     lfo: Lfo,
     design: Design,
     sweep: Sweep,
+    /// By the index that `set` is given.
+    live: Box<[Option<Live>]>,
 }
 
 /// Each vector's sum in a lane of its own: far cheaper than eight sums one at a time.
@@ -202,15 +228,16 @@ impl Effect for SweptDelay {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        match param {
-            0 => {
+        match self.live[param] {
+            Some(Live::Rate) => {
                 self.sweep.rate_hz = value;
                 self.lfo.set_rate(value);
             }
-            1 => self.sweep.depth = value,
-            2 => self.sweep.delay_ms = value,
-            3 => self.sweep.feedback_percent = value,
-            _ => self.sweep.spread_percent = value,
+            Some(Live::Depth) => self.sweep.depth = value,
+            Some(Live::Delay) => self.sweep.delay_ms = value,
+            Some(Live::Feedback) => self.sweep.feedback_percent = value,
+            Some(Live::Spread) => self.sweep.spread_percent = value,
+            None => {}
         }
     }
 

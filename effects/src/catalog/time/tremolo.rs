@@ -6,35 +6,38 @@ use bytemuck::cast_slice_mut;
 use super::spread;
 use crate::dsp::lfo::{Lfo, Shape};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static TREMOLO: EffectSpec = EffectSpec {
-    name: "tremolo",
-    category: Category::Time,
-    summary: "Makes the level pulse",
-    details: "The gain starts at 1 and dips by `depth`. With `spread=100%` the sound swings from \
-        side to side. The square has rounded edges, so that it does not click.",
-    example: "tremolo rate=6Hz depth=70%",
-    params: &[
-        ParamSpec::number("rate", "pulses a second", Unit::Hertz, 0.01, 2000.0).or(5.0),
-        ParamSpec::number("depth", "how far the level dips", Unit::Percent, 0.0, 100.0).or(50.0),
-        spread(0.0),
-        ParamSpec::choice(
-            "shape",
-            "the pulse's outline",
-            &["sine", "triangle", "square"],
-        ),
-    ],
-    build: Build::Stage(|setup| {
-        Ok(Stage::effect(Tremolo {
-            kernels: setup.kernels(),
-            lfo: Lfo::new(setup.rate()),
-            shape: Shape::named(setup.choice("shape")),
-            depth: 0.0,
-            lead: 0.0,
-        }))
-    }),
-};
+pub(crate) static TREMOLO: EffectSpec = EffectSpec::new(
+    "tremolo",
+    Category::Time,
+    "Makes the level pulse",
+    build,
+)
+.with_details(
+    "The gain starts at 1 and dips by `depth`. With `spread=100%` the sound swings from side to \
+     side. The square has rounded edges, so that it does not click.",
+)
+.with_example("tremolo rate=6Hz depth=70%")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::hz("rate", "pulses a second", 0.01, 2000.0).or(5.0) => Rate,
+    ParamSpec::percent("depth", "how far the level dips", 0.0, 100.0).or(50.0) => Depth,
+    spread(0.0) => Spread,
+    ParamSpec::choice("shape", "the pulse's outline", &["sine", "triangle", "square"]),
+}
+
+fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
+    Ok(Stage::effect(Tremolo {
+        kernels: setup.kernels(),
+        lfo: Lfo::new(setup.rate()),
+        shape: Shape::named(setup.choice("shape")),
+        depth: 0.0,
+        lead: 0.0,
+    }))
+}
 
 struct Tremolo {
     kernels: Kernels,
@@ -65,10 +68,10 @@ impl Effect for Tremolo {
     }
 
     fn set(&mut self, param: usize, value: f64) {
-        match param {
-            0 => self.lfo.set_rate(value),
-            1 => self.depth = (value / 100.0) as f32,
-            _ => self.lead = value / 200.0,
+        match Live::at(param) {
+            Live::Rate => self.lfo.set_rate(value),
+            Live::Depth => self.depth = (value / 100.0) as f32,
+            Live::Spread => self.lead = value / 200.0,
         }
     }
 

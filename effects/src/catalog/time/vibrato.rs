@@ -6,31 +6,29 @@ use baton_engine::Stage;
 
 use super::swept_delay::{Design, NEAREST};
 use crate::dsp::lfo::Shape;
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 const SLOWEST_HZ: f64 = 0.5;
 
-pub(crate) static VIBRATO: EffectSpec = EffectSpec {
-    name: "vibrato",
-    category: Category::Time,
-    summary: "Makes the pitch waver",
-    details: "A sine sweeps a delay, by as much as gives `depth` at this rate: 1.8 ms for half a \
-        semitone at 5 Hz. The sweep is not counted as latency.",
-    example: "vibrato rate=5Hz depth=0.5st",
-    params: &[
-        ParamSpec::number("rate", "cycles a second", Unit::Hertz, SLOWEST_HZ, 40.0).or(5.0),
-        ParamSpec::number(
-            "depth",
-            "how far the pitch moves each way",
-            Unit::Semitones,
-            0.0,
-            2.0,
-        )
-        .or(0.3),
-        ParamSpec::mix(100.0),
-    ],
-    build: Build::Stage(build),
-};
+pub(crate) static VIBRATO: EffectSpec = EffectSpec::new(
+    "vibrato",
+    Category::Time,
+    "Makes the pitch waver",
+    build,
+)
+.with_details(
+    "A sine sweeps a delay, by as much as gives `depth` at this rate: 1.8 ms for half a semitone \
+     at 5 Hz. The sweep is not counted as latency.",
+)
+.with_example("vibrato rate=5Hz depth=0.5st")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS;
+    ParamSpec::hz("rate", "cycles a second", SLOWEST_HZ, 40.0).or(5.0),
+    ParamSpec::semitones("depth", "how far the pitch moves each way", 0.0, 2.0).or(0.3),
+    ParamSpec::mix(100.0),
+}
 
 /// The sweep whose steepest slopes, up and down, give pitches `2 * semitones` apart.
 fn width_ms(rate_hz: f64, semitones: f64) -> f64 {

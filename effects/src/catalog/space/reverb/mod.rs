@@ -8,72 +8,33 @@ use baton_engine::{Block, Effect, Error, Stage, Tail};
 use self::memory::CELL;
 use self::tank::{Settings, Tank};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::spec::{Build, Category, EffectSpec, ParamSpec, Problem, Setup, Unit};
+use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
-pub(crate) static REVERB: EffectSpec = EffectSpec {
-    name: "reverb",
-    category: Category::Space,
-    summary: "A room or hall, from a feedback delay network",
-    details: "Each pair of channels passes through a pre-delay and four all-pass diffusers into 16 delay lines. \
-              The lines are modulated by slowly turning the matrix that mixes them, which loses no energy and \
-              dulls nothing. The wet signal has about half the power of the input, whatever the decay.",
-    example: "reverb decay=1.8s mix=20%",
-    params: &[
-        ParamSpec::number(
-            "decay",
-            "the mid-band time to fall 60 dB",
-            Unit::Seconds,
-            0.1,
-            100.0,
-        )
-        .or(1.5)
-        .logarithmic(),
-        ParamSpec::mix(25.0),
-        ParamSpec::number(
-            "damping",
-            "how much sooner the highs die",
-            Unit::Percent,
-            0.0,
-            100.0,
-        )
-        .or(60.0),
-        ParamSpec::number(
-            "predelay",
-            "the wait before it starts",
-            Unit::Milliseconds,
-            0.0,
-            2000.0,
-        )
-        .or(5.0)
-        .sizing(250.0),
-        ParamSpec::number(
-            "width",
-            "from mono to full stereo",
-            Unit::Percent,
-            0.0,
-            100.0,
-        )
-        .or(100.0),
-        ParamSpec::number(
-            "modulation",
-            "how fast the resonances drift",
-            Unit::Percent,
-            0.0,
-            100.0,
-        )
-        .or(50.0),
-        ParamSpec::number(
-            "size",
-            "the length of the delay lines",
-            Unit::Percent,
-            25.0,
-            400.0,
-        )
-        .or(100.0)
-        .fixed(),
-    ],
-    build: Build::Stage(Reverb::build),
-};
+pub(crate) static REVERB: EffectSpec = EffectSpec::new(
+    "reverb",
+    Category::Space,
+    "A room or hall, from a feedback delay network",
+    Reverb::build,
+)
+.with_details(
+    "Each pair of channels passes through a pre-delay and four all-pass diffusers into 16 delay \
+     lines. The lines are modulated by slowly turning the matrix that mixes them, which loses no \
+     energy and dulls nothing. The wet signal has about half the power of the input, whatever the \
+     decay.",
+)
+.with_example("reverb decay=1.8s mix=20%")
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::seconds("decay", "the mid-band time to fall 60 dB", 0.1, 100.0).or(1.5).logarithmic() => Decay,
+    ParamSpec::mix(25.0),
+    ParamSpec::percent("damping", "how much sooner the highs die", 0.0, 100.0).or(60.0) => Damping,
+    ParamSpec::ms("predelay", "the wait before it starts", 0.0, 2000.0).or(5.0).sizing(250.0) => Predelay,
+    ParamSpec::percent("width", "from mono to full stereo", 0.0, 100.0).or(100.0) => Width,
+    ParamSpec::percent("modulation", "how fast the resonances drift", 0.0, 100.0).or(50.0) => Modulation,
+    ParamSpec::percent("size", "the length of the delay lines", 25.0, 400.0).or(100.0).fixed(),
+}
 
 /// The time to fall 96 dB, in decays.
 const AUDIBLE_DECAYS: f64 = 1.6;
@@ -139,12 +100,12 @@ impl Effect for Reverb {
 
     fn set(&mut self, param: usize, value: f64) {
         let settings = &mut self.settings;
-        match param {
-            0 => settings.decay_seconds = value,
-            2 => settings.damping = value / 100.0,
-            3 => settings.predelay_seconds = value / 1000.0,
-            4 => settings.width = value / 100.0,
-            _ => settings.modulation = value / 100.0,
+        match Live::at(param) {
+            Live::Decay => settings.decay_seconds = value,
+            Live::Damping => settings.damping = value / 100.0,
+            Live::Predelay => settings.predelay_seconds = value / 1000.0,
+            Live::Width => settings.width = value / 100.0,
+            Live::Modulation => settings.modulation = value / 100.0,
         }
         self.changed = true;
     }

@@ -1,0 +1,5 @@
+//! Effects from outside the crate, described through its public items alone.
+
+mod building;
+mod echo;
+mod registry;
