@@ -14,7 +14,8 @@ pub struct Item {
     /// Whether it starts bypassed.
     pub bypassed: bool,
     effect: &'static EffectSpec,
-    values: Box<[Value]>,
+    /// Shared by clones, which is how the planner knows a copy.
+    values: Arc<[Value]>,
 }
 
 impl Item {
@@ -53,7 +54,7 @@ impl Item {
             value.into(),
         );
         self.effect.params[index].check(&value)?;
-        self.values[index] = value;
+        Arc::make_mut(&mut self.values)[index] = value;
         Ok(())
     }
 
@@ -70,7 +71,7 @@ impl Item {
                 .effect
                 .params
                 .iter()
-                .zip(self.values.iter().zip(&other.values))
+                .zip(self.values.iter().zip(other.values()))
                 .all(|(param, values)| match values {
                     (&Value::Number(a), &Value::Number(b)) if param.live => {
                         param.reserved(a) == param.reserved(b)

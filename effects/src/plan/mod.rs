@@ -6,6 +6,7 @@ mod item;
 mod options;
 mod panel;
 mod planner;
+mod rehearsal;
 
 pub use description::Description;
 pub use item::Item;

@@ -1,11 +1,12 @@
 //! Walks a description without recursion, and feeds the engine's builder.
 
-use baton_engine::{FixedDelay, Format, Panel, Rack, RackBuilder};
+use baton_engine::{FixedDelay, Format, Panel, Rack, RackBuilder, Stage};
 
 use super::bank::Bank;
 use super::description::Description;
 use super::options::Options;
 use super::panel::panel;
+use super::rehearsal::{Cost, Costs, Recipe};
 use crate::dsp::cascade::MOST_SECTIONS;
 use crate::dsp::resources::{Budget, Resources};
 use crate::dsp::simd::Kernels;
@@ -85,11 +86,14 @@ struct Planner<'a> {
     engine_bytes: u64,
     ledger: Ledger,
     open: Vec<Open>,
+    /// Present in a rehearsal.
+    costs: Option<Costs>,
 }
 
 /// A rack that grows past this is rehearsed to its end, so that one over the limit never takes it.
 const REHEARSAL_BYTES: u64 = 64 << 20;
 
+/// Plans into `builder`. `rehearsal` is where to rehearse, or `None` if this is the rehearsal.
 fn walk(
     description: &Description,
     builder: &mut RackBuilder,
@@ -114,6 +118,7 @@ fn walk(
         engine_bytes: 0,
         ledger: Ledger::default(),
         open: Vec::new(),
+        costs: rehearsal.is_none().then(Costs::new),
     };
     let mut index = 0;
     while index < count {
@@ -164,6 +169,7 @@ impl Planner<'_> {
             values: item.values(),
             own_label: item.label.as_deref(),
             is_changeable: self.options.live || item.label.is_some(),
+            has_shared: false,
             ledger: &mut self.ledger,
         }
     }
@@ -183,18 +189,7 @@ impl Planner<'_> {
         let mut setup = self.setup(index, format, upstream);
         let panel = panel(item, &setup)?;
         match &effect.build {
-            Build::Stage(build) => {
-                builder.push(build(&mut setup)?.with_panel(panel));
-                if builder.format().channels > limits::CHANNELS.max(format.channels) {
-                    return Err(Problem::new(format!(
-                        "`{}` makes {} channels, and the limit is {}",
-                        effect.name,
-                        builder.format().channels,
-                        limits::CHANNELS
-                    )));
-                }
-                self.count_dry_path(format, builder.latency() - upstream)?;
-            }
+            Build::Stage(build) => self.push_stage(index, *build, panel, builder)?,
             Build::Filter(build) => {
                 let mut filters = vec![(build(&mut setup)?, panel)];
                 self.gather_filters(index, format, &mut filters)?;
@@ -222,6 +217,46 @@ impl Planner<'_> {
             }
         }
         Ok(1)
+    }
+
+    fn push_stage(
+        &mut self,
+        index: usize,
+        build: fn(&mut Setup<'_>) -> Result<Stage, Problem>,
+        panel: Panel,
+        builder: &mut RackBuilder,
+    ) -> Result<(), Problem> {
+        let item = &self.description.items()[index];
+        let (format, upstream) = (builder.format(), builder.latency());
+        let recipe = Recipe::of(item, format);
+        if let Some(cost) = self.costs.as_ref().and_then(|costs| costs.get(&recipe)) {
+            builder.push(cost.stand_in(&self.budget)?);
+            return self.count_dry_path(format, cost.latency);
+        }
+        let taken = self.budget.taken();
+        let mut setup = self.setup(index, format, upstream);
+        builder.push(build(&mut setup)?.with_panel(panel));
+        let has_shared = setup.has_shared;
+        let (latency, output_channels) = (builder.latency() - upstream, builder.format().channels);
+        if output_channels > limits::CHANNELS.max(format.channels) {
+            return Err(Problem::new(format!(
+                "`{}` makes {output_channels} channels, and the limit is {}",
+                item.effect().name,
+                limits::CHANNELS
+            )));
+        }
+        if let Some(costs) = self.costs.as_mut().filter(|_| !has_shared) {
+            let bytes = self.budget.taken() - taken;
+            costs.insert(
+                recipe,
+                Cost {
+                    bytes,
+                    latency,
+                    output_channels,
+                },
+            );
+        }
+        self.count_dry_path(format, latency)
     }
 
     /// Gives the next item a branch of its own, if its container asks for that.

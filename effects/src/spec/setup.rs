@@ -31,6 +31,8 @@ pub struct Setup<'a> {
     pub(crate) own_label: Option<&'a str>,
     /// Whether anything can set its values while it runs.
     pub(crate) is_changeable: bool,
+    /// Whether it has used what stages share, so that a copy of it may cost more or less.
+    pub(crate) has_shared: bool,
     pub(crate) ledger: &'a mut Ledger,
 }
 
@@ -103,6 +105,7 @@ impl<'a> Setup<'a> {
         if let Some(shared) = self.ledger.clips.get(&identity) {
             return Ok(Some(shared.clone()));
         }
+        self.has_shared = true;
         let frames = clip.frames() as f64 * self.rate() / f64::from(clip.rate().max(1));
         self.reserve((frames as usize).saturating_mul(clip.channels().len() * size_of::<f32>()))?;
         let resampled = clip.resampled(self.format().rate);
@@ -172,6 +175,7 @@ impl<'a> Setup<'a> {
 
     /// The rack's one value of this type, through which a stage leaves word for later ones.
     pub(crate) fn shared<T: Any + Default>(&mut self) -> &mut T {
+        self.has_shared = true;
         let entry = self.ledger.shared.entry(TypeId::of::<T>());
         let value = entry.or_insert_with(|| Box::new(T::default()));
         value.downcast_mut().expect("it is filed under its type")

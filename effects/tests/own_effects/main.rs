@@ -2,4 +2,5 @@
 
 mod building;
 mod echo;
+mod memory;
 mod registry;

@@ -24,7 +24,6 @@ mod expansion;
 mod fade;
 mod figure;
 mod files;
-mod forecast;
 mod keys;
 mod loader;
 mod midi;

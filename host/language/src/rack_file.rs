@@ -10,7 +10,6 @@ use baton_engine::{Format, Rack};
 use crate::diagnostic::{Diagnostic, Flaw};
 use crate::expansion::{Expansion, Origin};
 use crate::files::Files;
-use crate::forecast::check_memory;
 use crate::midi::MidiMapping;
 use crate::source::{Place, SourceText};
 
@@ -90,8 +89,6 @@ impl RackFile {
 
     /// Builds a rack for input of this format.
     pub fn build(&self, format: Format, options: &Options) -> Result<Built, Diagnostic> {
-        check_memory(&self.description, &self.origins, format, options)
-            .map_err(|flaw| flaw.explain(&self.sources))?;
         let built = self.description.build(format, options);
         let (rack, report) = built.map_err(|problem| self.explain(&problem))?;
         Ok(Built {
