@@ -48,6 +48,8 @@ mod plan;
 mod spec;
 
 pub use catalog::{Registry, catalog, find_effect};
+#[doc(hidden)]
+pub use dsp::resampler::{Resampler, ResamplerStep};
 pub use dsp::simd::SimdLevel;
 pub use plan::{Description, Item, Options, Report};
 pub use spec::{

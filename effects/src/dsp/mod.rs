@@ -10,6 +10,7 @@ pub(crate) mod fir;
 pub(crate) mod lfo;
 pub(crate) mod oversampler;
 pub(crate) mod pairs;
+pub(crate) mod resampler;
 pub(crate) mod resources;
 pub(crate) mod simd;
 pub(crate) mod state_variable;

@@ -3,14 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use rubato::audioadapter_buffers::direct::InterleavedSlice;
-use rubato::{Fft, FixedSync, Resampler, WindowFunction};
-
 use super::limits;
 use super::problem::Problem;
-
-/// The least length of the resampling filter, in frames at the lower rate.
-const FILTER_FRAMES: usize = 1024;
+use crate::dsp::resampler::resample;
 
 /// An impulse response or a side-chain key.
 #[derive(Clone, PartialEq)]
@@ -60,53 +55,7 @@ impl Clip {
                 self.rate
             )));
         }
-        let (from, to) = (self.rate as usize, rate as usize);
-        let (mut divisor, mut rest) = (from, to);
-        while rest > 0 {
-            (divisor, rest) = (rest, divisor % rest);
-        }
-        // An even number of common periods makes the filter's delay whole at both rates.
-        let periods = (FILTER_FRAMES * divisor)
-            .div_ceil(from.min(to))
-            .next_multiple_of(2);
-        let (chunk, lead) = (periods * from / divisor, periods * to / divisor);
-        let frames = (self.frames() * to).div_ceil(from) + FILTER_FRAMES / 2 * to / from.min(to);
-        let failed = |error: &dyn fmt::Display| {
-            Problem::new(format!("the file cannot be resampled: {error}"))
-        };
-        let mut resampler = Fft::<f64>::new_custom(
-            from,
-            to,
-            chunk,
-            1,
-            1,
-            WindowFunction::BlackmanHarris2,
-            FixedSync::Both,
-        )
-        .map_err(|error| failed(&error))?;
-        let mut channels = Vec::new();
-        for channel in &self.channels {
-            let mut padded = vec![0.0; channel.len() + 2 * chunk];
-            padded[chunk..]
-                .iter_mut()
-                .zip(channel)
-                .for_each(|(to, &from)| *to = f64::from(from));
-            let input =
-                InterleavedSlice::new(&padded, 1, padded.len()).map_err(|error| failed(&error))?;
-            let mut output = resampler
-                .process_all(&input, padded.len(), None)
-                .map_err(|error| failed(&error))?
-                .take_data();
-            // What rings before the start cannot be played, but a sharp onset needs it for its level.
-            output[lead] += output[..lead].iter().sum::<f64>();
-            channels.push(
-                output[lead..]
-                    .iter()
-                    .take(frames)
-                    .map(|&sample| sample as f32)
-                    .collect(),
-            );
-        }
+        let channels = resample(&self.channels, self.rate, rate);
         Ok(Cow::Owned(Self { rate, channels }))
     }
 }
