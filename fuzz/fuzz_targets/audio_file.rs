@@ -5,7 +5,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(init: let_codecs_unwind(), |bytes: &[u8]| {
-    baton_host::fuzz_audio_file(bytes);
+    baton_files::fuzzing::fuzz_audio_file(bytes);
 });
 
 /// baton turns a panic in a codec into an error, but the fuzzer's hook would abort first.

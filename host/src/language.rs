@@ -20,7 +20,7 @@ pub use baton_language::{
     Built, Diagnostic, LoadError, Loader, MidiMapping, MidiTarget, Place, RackParser,
 };
 
-use crate::audio::Reader;
+use baton_files::Reader;
 
 /// A parser whose racks may name audio in any format that baton decodes.
 pub fn parser() -> RackParser {

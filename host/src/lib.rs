@@ -1,6 +1,5 @@
 //! The rack language, audio files, the renderer and the live host of baton.
 
-mod audio;
 #[doc(hidden)]
 pub mod cli;
 pub mod language;
@@ -14,6 +13,3 @@ mod reference;
 mod reload;
 pub mod render;
 mod stress;
-
-#[cfg(fuzzing)]
-pub use audio::fuzzing::fuzz_audio_file;

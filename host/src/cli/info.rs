@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use baton_files::destination::{self, Destination};
+use baton_files::metadata::Speakers;
+use baton_files::{Description, Reader, SampleFormat, Spec};
 use clap::{Args, ValueHint};
 use serde_json::json;
 
 use super::progress::Bar;
 use super::{UsageError, terminal, values};
-use crate::audio::destination::{self, Destination};
-use crate::audio::metadata::Speakers;
-use crate::audio::{Description, Reader, SampleFormat, Spec};
 use crate::render::meter::{Levels, Meter};
 use crate::render::spectrogram::Spectrogram;
 use crate::render::{Progress, refuse_overwriting_input};

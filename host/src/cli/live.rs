@@ -1,10 +1,10 @@
 //! `baton live`.
 
 use anyhow::Result;
+use baton_language::Time;
 use clap::Args;
 
 use super::sound_args::{Channels, SoundArgs, channels};
-use crate::audio::Time;
 use crate::live::{self, Buffering, Clock, Source};
 
 const EXAMPLES: &str = "\

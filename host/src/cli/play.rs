@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use baton_language::Time;
 use clap::{Args, ValueHint};
 
 use super::sound_args::SoundArgs;
-use crate::audio::Time;
 use crate::live::{self, Programme, Source};
 use crate::render::refuse_overwriting_input;
 

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use baton_files::destination::{Destination, FileId};
 use clap::Args;
 
 use super::rack_args::StandaloneRackArgs;
 use super::{UsageError, terminal, values};
-use crate::audio::destination::{Destination, FileId};
 use crate::plot::{self, Probe, Response};
 
 /// Draws a rack's magnitude, phase and impulse response.

@@ -8,6 +8,9 @@ use std::time::Instant;
 use anyhow::{Context, Error, Result, anyhow, bail};
 use baton_effects::limits;
 use baton_engine::{Format, Rack};
+use baton_files::destination::{self, folder_of};
+use baton_files::{Container, Reader, SampleFormat, Signal, Spec};
+use baton_language::Time;
 use clap::builder::RangedU64ValueParser as Count;
 use clap::{Args, ValueHint};
 
@@ -15,8 +18,6 @@ use super::progress::Bar;
 use super::rack_args::RackArgs;
 use super::values::{self, Target};
 use super::{UsageError, exit, terminal};
-use crate::audio::destination::{self, folder_of};
-use crate::audio::{Container, Reader, SampleFormat, Signal, Spec, Time};
 use crate::render::batch::{Plan, Task};
 use crate::render::{Job, Normalize, Options, Progress, Report, Tail, refuse_overwriting_input};
 

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use baton_effects::{Unit, limits};
+use baton_files::Container;
+use baton_language::Time;
 use baton_language::units;
 use clap::{Args, ValueHint, value_parser};
 use cpal::HostId;
 
 use super::{RackArgs, UsageError, values};
-use crate::audio::{Container, Time};
 use crate::live::devices::{Wishes, host_named};
 use crate::live::{Display, INPUT_GAINS_DB, Settings};
 

@@ -3,11 +3,11 @@
 use anyhow::{Result, bail};
 use baton_effects::limits;
 use baton_engine::Format;
+use baton_language::Time;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
 use super::{RackArgs, UsageError, terminal, values};
-use crate::audio::Time;
 use crate::language::RackFile;
 use crate::probe::mixed_rack;
 use crate::stress::{Input, Trial, chaos, compare, find_max, profile, report};

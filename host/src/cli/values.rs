@@ -1,10 +1,10 @@
 //! Parsers for the values of flags.
 
 use baton_effects::{Unit, limits};
+use baton_files::{SampleFormat, Spec};
 use baton_language::units;
 use clap::ValueEnum;
 
-use crate::audio::{SampleFormat, Spec};
 use crate::render::Tail;
 
 type Parsed<T> = Result<T, String>;

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use baton_engine::{Format, Rack};
+use baton_language::Time;
 use cpal::{BufferSize, HostId};
 
 use super::Buffering;
 use super::clocks::{self, Capture, CaptureFeed, Clock, Intake, Timing};
 use super::devices::{Choice, Offer, Offers, Running, System, Wishes};
 use super::realtime::{BLOCK, Gauges};
-use crate::audio::Time;
 
 /// How long a device may go without calling back, beyond a few periods, and before its first call.
 const SILENCE: Duration = Duration::from_secs(2);

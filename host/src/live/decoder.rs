@@ -5,10 +5,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use baton_files::{Reader, Signal, Spec, samples};
+use baton_language::Time;
 
 use super::event::{Event, Events};
 use super::realtime::{FileFeed, FileTap};
-use crate::audio::{Reader, Signal, Spec, Time, samples};
 
 const CHUNK_FRAMES: usize = 2048;
 /// How long it sleeps on a full ring. The callback cannot wake it without a system call.

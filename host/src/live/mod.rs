@@ -24,7 +24,8 @@ pub(crate) use decoder::Programme;
 pub(crate) use desk::INPUT_GAINS_DB;
 pub(crate) use session::run;
 
-use crate::audio::Time;
+use baton_language::Time;
+
 use crate::cli::RackArgs;
 
 /// What goes into the rack.

@@ -9,8 +9,8 @@ use anyhow::{Result, anyhow};
 use ringbuf::traits::{Consumer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
-use crate::audio::metadata::Metadata;
-use crate::audio::{Container, SampleFormat, Spec, Writer, WriterSettings};
+use baton_files::metadata::Metadata;
+use baton_files::{Container, SampleFormat, Spec, Writer, WriterSettings};
 
 /// How long the disk may stall before frames are lost.
 const RING_SECONDS: usize = 8;

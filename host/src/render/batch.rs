@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
 
-use crate::audio::Container;
-use crate::audio::destination::FileId;
+use baton_files::Container;
+use baton_files::destination::FileId;
 
 /// What is taken for audio in a folder. A file that is named outright may be called anything.
 const AUDIO_EXTENSIONS: [&str; 17] = [

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use baton_effects::limits;
 use baton_engine::{Format, Rack};
+use baton_files::destination::{FileId, folder_of};
+use baton_files::metadata::{Metadata, Timeline};
+use baton_files::{Container, Description, Reader, SampleFormat, Spec, Writer, WriterSettings};
 
 use super::{Options, Report, normalize, pipeline};
-use crate::audio::destination::{FileId, folder_of};
-use crate::audio::metadata::{Metadata, Timeline};
-use crate::audio::{Container, Description, Reader, SampleFormat, Spec, Writer, WriterSettings};
 
 /// News of a render in progress.
 pub(crate) enum Progress {

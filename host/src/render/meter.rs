@@ -3,8 +3,8 @@
 use anyhow::Result;
 use ebur128::{Channel, EbuR128, Mode};
 
-use crate::audio::Spec;
-use crate::audio::metadata::Speakers;
+use baton_files::Spec;
+use baton_files::metadata::Speakers;
 
 /// Levels in decibels. Silence is −∞, as is the loudness of anything under 0.4 s or −70 LUFS.
 #[derive(Clone, Copy, Debug)]

@@ -33,8 +33,9 @@ use std::path::Path;
 
 use baton_engine::{Format, Rack};
 
-use crate::audio::Reader;
-pub use crate::audio::{Container, SampleFormat, Time};
+use baton_files::Reader;
+pub use baton_files::{Container, SampleFormat};
+pub use baton_language::Time;
 pub(crate) use job::{Job, Progress, refuse_overwriting_input};
 pub use normalize::Normalize;
 pub use tail::Tail;

@@ -11,12 +11,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use baton_effects::{Description, Item, Value};
 use baton_engine::{Block, Effect, Format, Rack, Stage};
+use baton_files::metadata::Speakers;
+use baton_files::{Reader, Spec, samples};
 
 use super::meter::{Levels, Meter};
 use super::pipeline::{self, Sink};
 use super::{Progress, Tail};
-use crate::audio::metadata::Speakers;
-use crate::audio::{Reader, Spec, samples};
 
 const TOLERANCE_LU: f64 = 0.02;
 /// Room for dither, and for meters that interpolate differently.

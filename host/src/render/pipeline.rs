@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use baton_engine::Rack;
+use baton_files::{Ending, Reader, SampleFormat};
 
 use super::ahead::{Producer, ahead};
 use super::tail::{Gate, Tail};
-use crate::audio::{Ending, Reader, SampleFormat};
 
 /// Samples in a piece: few enough to stay in cache from the read to the write.
 const PIECE_SAMPLES: usize = 16_384;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use realfft::num_complex::Complex32;
 use realfft::{RealFftPlanner, RealToComplex};
 
-use crate::audio::Spec;
+use baton_files::Spec;
 
 const WINDOW: usize = 1024;
 const WIDTH: usize = 1200;

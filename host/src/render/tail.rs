@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use baton_engine::Rack;
+use baton_files::{SampleFormat, samples};
+use baton_language::Time;
 use tempfile::SpooledTempFile;
 
 use super::pipeline::Sink;
-use crate::audio::{SampleFormat, Time, samples};
 
 /// −96 dBFS.
 const SILENT: f32 = 1.584_893_2e-5;

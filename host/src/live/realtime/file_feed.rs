@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use baton_files::Spec;
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
 use super::{Gauges, Splice};
-use crate::audio::Spec;
 
 const RING_SECONDS: usize = 2;
 /// Room for the longest callback that a server makes, whatever the rate.

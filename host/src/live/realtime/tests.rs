@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use baton_effects::{Options, catalog};
 use baton_engine::Format;
+use baton_files::Spec;
 use cpal::SampleFormat;
 use ringbuf::traits::{Consumer, Split};
 use ringbuf::{HeapCons, HeapRb};
 
 use super::*;
-use crate::audio::Spec;
 use crate::language::RackFile;
 use crate::live::clocks::{self, Cadence, Capture, Clock, Intake, Timing};
 use crate::live::desk::Desk;

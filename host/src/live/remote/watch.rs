@@ -9,10 +9,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use baton_files::destination::folder_of;
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Config, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::audio::destination::folder_of;
 use crate::live::event::{Event, Events};
 
 /// What has been done to a watched file.

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow, bail};
+use baton_files::Spec;
 use ringbuf::HeapProd;
 
 use super::{Input, Session};
-use crate::audio::Spec;
 use crate::cli::UsageError;
 use crate::live::connection::{self, Layout, Watchdog};
 use crate::live::devices::{Offers, Running, Streams};

@@ -5,9 +5,9 @@ use anyhow::{Context, Result};
 use super::chunks::{Dialect, Walk};
 use super::pcm::{Layout, Packing, Pcm};
 use super::{Opened, big_endian, unsupported};
-use crate::audio::input::Input;
-use crate::audio::metadata::{Chunk, Metadata, decode_text};
-use crate::audio::{SampleFormat, Spec};
+use crate::input::Input;
+use crate::metadata::{Chunk, Metadata, decode_text};
+use crate::{SampleFormat, Spec};
 
 pub(super) fn open(mut input: Input) -> Result<Opened> {
     let is_aifc = input.peek(12)?.ends_with(b"AIFC");

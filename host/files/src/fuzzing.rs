@@ -3,9 +3,9 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use super::input::Input;
-use super::metadata::Timeline;
-use super::{Container, Reader, SampleFormat, Writer, WriterSettings, decode};
+use crate::input::Input;
+use crate::metadata::Timeline;
+use crate::{Container, Reader, SampleFormat, Writer, WriterSettings, decode};
 
 /// Reads `bytes` as a file and as a pipe, then moves and rewrites whatever metadata they hold.
 pub fn fuzz_audio_file(bytes: &[u8]) {

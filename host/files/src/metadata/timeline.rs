@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::tags::TIME_REFERENCE;
 use super::{Chunk, Metadata};
-use crate::audio::spec::rescale;
+use crate::spec::rescale;
 
 const BEXT_TIME: std::ops::Range<usize> = 338..346;
 
@@ -16,13 +16,13 @@ const TIMELESS: [&[u8; 4]; 13] = [
 
 /// How the output's frames relate to the input's.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Timeline {
+pub struct Timeline {
     /// The input frame at which the output starts.
-    pub(crate) start: u64,
+    pub start: u64,
     /// The excerpt's length in input frames.
-    pub(crate) length: Option<u64>,
-    pub(crate) from_rate: u32,
-    pub(crate) to_rate: u32,
+    pub length: Option<u64>,
+    pub from_rate: u32,
+    pub to_rate: u32,
 }
 
 impl Timeline {
@@ -45,7 +45,7 @@ impl Timeline {
 
 impl Metadata {
     /// The broadcast extension's timecode: frames since midnight.
-    pub(crate) fn time_reference(&self) -> Option<u64> {
+    pub fn time_reference(&self) -> Option<u64> {
         let bext = self.chunks.iter().find(|chunk| &chunk.id == b"bext")?;
         Some(u64::from_le_bytes(
             *bext.data.get(BEXT_TIME)?.first_chunk()?,
@@ -54,7 +54,7 @@ impl Metadata {
 
     /// Moves every position. Returns the names of the chunks that had to go, since they may hold
     /// positions that we do not know how to move.
-    pub(crate) fn retime(&mut self, timeline: &Timeline) -> Vec<String> {
+    pub fn retime(&mut self, timeline: &Timeline) -> Vec<String> {
         let moves = timeline.start > 0 || timeline.from_rate != timeline.to_rate;
         if !moves && timeline.length.is_none() {
             return Vec::new();

@@ -6,8 +6,8 @@ use std::io::{self, Seek, SeekFrom};
 
 use anyhow::{Context, Result};
 
-use crate::audio::input::Input;
-use crate::audio::metadata::{Chunk, MAX_METADATA_BYTES};
+use crate::input::Input;
+use crate::metadata::{Chunk, MAX_METADATA_BYTES};
 
 const MAX_CHUNKS: usize = 4096;
 /// What follows the four letters in the GUID of a Wave64 chunk that RIFF has too.

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::destination::Destination;
-use super::encode::{Encoder, Flac, Raw, Wav};
-use super::metadata::{Chunk, Metadata};
-use super::quantizer::Quantizer;
-use super::{SampleFormat, Spec, samples};
+use crate::destination::Destination;
+use crate::encode::{Encoder, Flac, Raw, Wav};
+use crate::metadata::{Chunk, Metadata};
+use crate::quantizer::Quantizer;
+use crate::{SampleFormat, Spec, samples};
 
 /// A kind of output file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Container {
     /// WAV, which becomes RF64 past 4 GB.
@@ -24,7 +25,7 @@ pub enum Container {
 
 impl Container {
     /// The container that `path`'s extension names: WAV if it has none.
-    pub(crate) fn for_path(path: &Path) -> Result<Self> {
+    pub fn for_path(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy();
         Ok(match &*extension.to_ascii_lowercase() {
             "" | "wav" | "wave" | "bwf" => Self::Wav,
@@ -39,7 +40,7 @@ impl Container {
     }
 
     /// Fails if it cannot hold `format`.
-    pub(crate) fn check(self, format: SampleFormat) -> Result<()> {
+    pub fn check(self, format: SampleFormat) -> Result<()> {
         let fits = self != Self::Flac || format.bits() <= 24;
         ensure!(
             fits,
@@ -48,7 +49,7 @@ impl Container {
         Ok(())
     }
 
-    pub(crate) fn extension(self) -> &'static str {
+    pub fn extension(self) -> &'static str {
         match self {
             Self::Wav => "wav",
             Self::Flac => "flac",
@@ -59,29 +60,29 @@ impl Container {
 
 /// What to write.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct WriterSettings {
-    pub(crate) container: Container,
-    pub(crate) spec: Spec,
-    pub(crate) format: SampleFormat,
+pub struct WriterSettings {
+    pub container: Container,
+    pub spec: Spec,
+    pub format: SampleFormat,
     /// Add TPDF dither when rounding to 24 bits or fewer.
-    pub(crate) dither: bool,
+    pub dither: bool,
     /// Replace an existing file.
-    pub(crate) replace: bool,
+    pub replace: bool,
     /// A bound on the length, if there is one. A small WAV file then gets the classic header.
-    pub(crate) max_frames: Option<u64>,
+    pub max_frames: Option<u64>,
 }
 
 /// How a finished file turned out.
-pub(crate) struct Written {
-    pub(crate) frames: u64,
+pub struct Written {
+    pub frames: u64,
     /// Samples that lay beyond an integer format's full scale.
-    pub(crate) clipped: u64,
+    pub clipped: u64,
     /// Late chunks for which there was no place.
-    pub(crate) lost_chunks: Vec<Chunk>,
+    pub lost_chunks: Vec<Chunk>,
 }
 
 /// An output in progress. Dropping it leaves nothing behind, and an existing file as it was.
-pub(crate) struct Writer {
+pub struct Writer {
     destination: Destination,
     encoder: Box<dyn Encoder>,
     quantizer: Quantizer,
@@ -94,11 +95,7 @@ pub(crate) struct Writer {
 
 impl Writer {
     /// Starts writing to `path`, or to stdout for `-`.
-    pub(crate) fn create(
-        path: &Path,
-        settings: WriterSettings,
-        metadata: &Metadata,
-    ) -> Result<Self> {
+    pub fn create(path: &Path, settings: WriterSettings, metadata: &Metadata) -> Result<Self> {
         settings.container.check(settings.format)?;
         let channels = settings.spec.channels;
         ensure!(
@@ -127,12 +124,12 @@ impl Writer {
     }
 
     /// Whether the output is a file, rather than a pipe or a device.
-    pub(crate) fn is_file(&self) -> bool {
+    pub fn is_file(&self) -> bool {
         self.destination.is_staged()
     }
 
     /// Writes one plane for each channel, all of one length.
-    pub(crate) fn write(&mut self, planes: &[impl AsRef<[f32]>]) -> Result<()> {
+    pub fn write(&mut self, planes: &[impl AsRef<[f32]>]) -> Result<()> {
         assert_eq!(planes.len(), self.settings.spec.channels);
         let count = planes.len() * planes[0].as_ref().len();
         if self.settings.format == SampleFormat::F32 {
@@ -147,14 +144,13 @@ impl Writer {
     }
 
     /// Writes whole interleaved frames.
-    #[cfg(feature = "live")]
-    pub(crate) fn write_interleaved(&mut self, samples: &[f32]) -> Result<()> {
+    pub fn write_interleaved(&mut self, samples: &[f32]) -> Result<()> {
         self.quantizer.convert(samples, &mut self.pcm);
         self.encode(None)
     }
 
     /// Writes whole frames of PCM: as they are if `format` is the writer's, else by way of `f64`.
-    pub(crate) fn write_pcm(&mut self, pcm: &[u8], format: SampleFormat) -> Result<()> {
+    pub fn write_pcm(&mut self, pcm: &[u8], format: SampleFormat) -> Result<()> {
         if format == self.settings.format {
             return self.encode(Some(pcm));
         }
@@ -175,7 +171,7 @@ impl Writer {
 
     /// Completes the file and gives it its name. `late_chunks` are metadata that was not known
     /// at the start.
-    pub(crate) fn finish(mut self, mut late_chunks: Vec<Chunk>) -> Result<Written> {
+    pub fn finish(mut self, mut late_chunks: Vec<Chunk>) -> Result<Written> {
         let finished = self.encoder.finish(&mut late_chunks, &mut self.destination);
         finished.with_context(|| self.destination.failure())?;
         self.destination.commit()?;

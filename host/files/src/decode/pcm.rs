@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::Opened;
 use super::chunks::Walk;
-use crate::audio::input::Input;
-use crate::audio::metadata::Metadata;
-use crate::audio::reader::{Decoder, Description, Ending};
-use crate::audio::{SampleFormat, Spec};
+use crate::input::Input;
+use crate::metadata::Metadata;
+use crate::reader::{Decoder, Description, Ending};
+use crate::{SampleFormat, Spec};
 
 /// How a stored sample differs from the [`SampleFormat`] that is delivered.
 #[derive(Clone, Copy, PartialEq)]
@@ -226,7 +226,7 @@ impl Decoder for Pcm {
     }
 }
 
-pub(in crate::audio) fn open_raw(input: Input, format: SampleFormat, spec: Spec) -> Opened {
+pub(crate) fn open_raw(input: Input, format: SampleFormat, spec: Spec) -> Opened {
     let layout = Layout {
         spec,
         format,

@@ -6,41 +6,41 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::input::Input;
-use super::metadata::{Chunk, Metadata};
-use super::resampler::Resampled;
-use super::samples::{self, Float};
-use super::spec::rescale;
-use super::{SampleFormat, Spec, decode};
+use crate::input::Input;
+use crate::metadata::{Chunk, Metadata};
+use crate::resampler::Resampled;
+use crate::samples::{self, Float};
+use crate::spec::rescale;
+use crate::{SampleFormat, Spec, decode};
 
 /// What is known of a stream once it is open.
 #[derive(Clone, Debug)]
-pub(crate) struct Description {
-    pub(crate) spec: Spec,
+pub struct Description {
+    pub spec: Spec,
     /// The format that [`Reader::read_pcm`] delivers.
-    pub(crate) format: SampleFormat,
-    pub(crate) container: &'static str,
-    pub(crate) codec: &'static str,
+    pub format: SampleFormat,
+    pub container: &'static str,
+    pub codec: &'static str,
     /// Whether a perceptual codec made it, so that it has no sample format of its own.
-    pub(crate) lossy: bool,
+    pub lossy: bool,
     /// The length as declared or estimated. Only reading to the end tells for sure.
-    pub(crate) frames: Option<u64>,
+    pub frames: Option<u64>,
     /// Whether the stream cannot turn out longer than `frames`.
-    pub(crate) bounded: bool,
-    pub(crate) metadata: Metadata,
+    pub bounded: bool,
+    pub metadata: Metadata,
 }
 
 /// What is known only after reading.
 #[derive(Debug, Default)]
-pub(crate) struct Ending {
+pub struct Ending {
     /// Damage that was worked around, for the user.
-    pub(crate) warnings: Vec<String>,
+    pub warnings: Vec<String>,
     /// Chunks that followed the audio in a pipe.
-    pub(crate) late_chunks: Vec<Chunk>,
+    pub late_chunks: Vec<Chunk>,
 }
 
 /// A source of interleaved little-endian PCM.
-pub(super) trait Decoder: Send {
+pub(crate) trait Decoder: Send {
     /// Fills `out`, a whole number of frames, unless the stream ends. Returns the bytes written.
     fn read(&mut self, out: &mut [u8]) -> Result<usize>;
 
@@ -55,7 +55,7 @@ pub(super) trait Decoder: Send {
 }
 
 /// A stream of audio. NaN and infinity come out as silence, with a warning in the [`Ending`].
-pub(crate) struct Reader {
+pub struct Reader {
     name: String,
     description: Description,
     decoder: Box<dyn Decoder>,
@@ -67,17 +67,17 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// Opens a file, or stdin for `-`. The format is told by content.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self> {
         Self::open_with(path, decode::open)
     }
 
     /// Opens headerless little-endian PCM.
-    pub(crate) fn open_raw(path: &Path, format: SampleFormat, spec: Spec) -> Result<Self> {
+    pub fn open_raw(path: &Path, format: SampleFormat, spec: Spec) -> Result<Self> {
         Self::open_with(path, |input| Ok(decode::open_raw(input, format, spec)))
     }
 
     /// Reads all of a temporary file of interleaved `f32`.
-    pub(crate) fn from_spool(spool: &File, spec: Spec) -> Result<Self> {
+    pub fn from_spool(spool: &File, spec: Spec) -> Result<Self> {
         let mut file = spool.try_clone()?;
         file.rewind()?;
         let length = file.metadata()?.len();
@@ -97,7 +97,7 @@ impl Reader {
         Ok(Self::new(name, description, decoder))
     }
 
-    pub(super) fn new(name: String, description: Description, decoder: Box<dyn Decoder>) -> Self {
+    pub(crate) fn new(name: String, description: Description, decoder: Box<dyn Decoder>) -> Self {
         Self {
             name,
             description,
@@ -109,21 +109,21 @@ impl Reader {
     }
 
     /// What to call the stream in a message.
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.name
     }
 
-    pub(crate) fn description(&self) -> &Description {
+    pub fn description(&self) -> &Description {
         &self.description
     }
 
-    pub(crate) fn spec(&self) -> Spec {
+    pub fn spec(&self) -> Spec {
         self.description.spec
     }
 
     /// Narrows the stream to at most `length` frames from `start`, and says how many frames it
     /// passed over: fewer than `start` if the stream is shorter.
-    pub(crate) fn excerpt(&mut self, start: u64, length: Option<u64>) -> Result<u64> {
+    pub fn excerpt(&mut self, start: u64, length: Option<u64>) -> Result<u64> {
         let skipped = self.decoder.skip(start);
         let mut skipped = skipped.with_context(|| format!("cannot read {}", self.name))?;
         self.allowance = start - skipped;
@@ -140,7 +140,7 @@ impl Reader {
 
     /// The same stream at `rate`: not shifted, and as long to the nearest frame. If that is
     /// its rate already, it is untouched.
-    pub(crate) fn resampled(self, rate: u32) -> Result<Self> {
+    pub fn resampled(self, rate: u32) -> Result<Self> {
         let from = self.spec();
         if rate == from.rate {
             return Ok(self);
@@ -158,7 +158,7 @@ impl Reader {
 
     /// Replaces the contents of `pcm` with the next `frames` frames as stored, and returns how
     /// many there were: fewer only at the end.
-    pub(crate) fn read_pcm(&mut self, frames: usize, pcm: &mut Vec<u8>) -> Result<usize> {
+    pub fn read_pcm(&mut self, frames: usize, pcm: &mut Vec<u8>) -> Result<usize> {
         let frame_bytes = self.description.format.bytes() * self.spec().channels;
         pcm.resize(self.allowance.min(frames as u64) as usize * frame_bytes, 0);
         let count = self.decoder.read(pcm).map_err(|error| {
@@ -178,7 +178,7 @@ impl Reader {
 
     /// Fills one plane for each channel, all of one length, and returns the frames read: fewer
     /// only at the end.
-    pub(crate) fn read<T: Float>(&mut self, planes: &mut [impl AsMut<[T]>]) -> Result<usize> {
+    pub fn read<T: Float>(&mut self, planes: &mut [impl AsMut<[T]>]) -> Result<usize> {
         assert_eq!(planes.len(), self.spec().channels);
         let mut pcm = std::mem::take(&mut self.pcm);
         let frames = self.read_pcm(planes[0].as_mut().len(), &mut pcm)?;
@@ -188,7 +188,7 @@ impl Reader {
     }
 
     /// The rest of the stream, one vector for each channel. More than `limit` frames is an error.
-    pub(crate) fn read_to_end(&mut self, limit: usize) -> Result<Vec<Vec<f32>>> {
+    pub fn read_to_end(&mut self, limit: usize) -> Result<Vec<Vec<f32>>> {
         let mut all = vec![Vec::new(); self.spec().channels];
         let mut piece = vec![vec![0.0; 4096]; all.len()];
         while let frames @ 1.. = self.read(&mut piece)? {
@@ -205,7 +205,7 @@ impl Reader {
     }
 
     /// Takes what reading has brought to light.
-    pub(crate) fn ending(&mut self) -> Ending {
+    pub fn ending(&mut self) -> Ending {
         let mut ending = self.decoder.ending();
         if let count @ 1.. = std::mem::take(&mut self.non_finite) {
             let warning = format!("{count} NaN or infinite samples were replaced with silence");

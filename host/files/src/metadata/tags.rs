@@ -42,7 +42,7 @@ const NAMES: [(&str, &str, &str); 23] = [
 ];
 
 /// Text up to its terminator: UTF-8 if it can be, Latin-1 otherwise.
-pub(in crate::audio) fn decode_text(bytes: &[u8]) -> String {
+pub(crate) fn decode_text(bytes: &[u8]) -> String {
     let bytes = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
     match str::from_utf8(bytes) {
         Ok(text) => text.into(),
@@ -72,7 +72,7 @@ impl Metadata {
         }
     }
 
-    pub(in crate::audio) fn add_tag_if_absent(&mut self, name: &str, value: String) {
+    pub(crate) fn add_tag_if_absent(&mut self, name: &str, value: String) {
         if self.tags.iter().all(|(known, _)| known != name) {
             self.add_tag(name, value);
         }
@@ -84,13 +84,13 @@ impl Metadata {
     }
 
     /// The mask of a FLAC file whose layout is not the usual one.
-    pub(in crate::audio) fn take_channel_mask(&mut self) -> Option<u32> {
+    pub(crate) fn take_channel_mask(&mut self) -> Option<u32> {
         let text = self.take_tag(CHANNEL_MASK)?;
         u32::from_str_radix(text.get(2..)?, 16).ok()
     }
 
     /// The priming and the true length, as Apple's encoders note them.
-    pub(in crate::audio) fn take_itunes_gapless(&mut self) -> Option<(u64, Option<u64>)> {
+    pub(crate) fn take_itunes_gapless(&mut self) -> Option<(u64, Option<u64>)> {
         let text = self.take_tag("ITUNSMPB")?;
         let field = |index| u64::from_str_radix(text.split_whitespace().nth(index)?, 16).ok();
         Some((field(1)?, field(3).filter(|&length| length > 0)))
@@ -106,7 +106,7 @@ impl Metadata {
     }
 
     /// A tag that cannot be read adds nothing: it is no reason to refuse the audio.
-    pub(in crate::audio) fn add_id3(&mut self, tag: &[u8]) {
+    pub(crate) fn add_id3(&mut self, tag: &[u8]) {
         let read = || {
             let stream = MediaSourceStream::new(Box::new(Cursor::new(tag)), Default::default());
             Id3v2Reader::try_new(stream, Default::default())?.read_all()
@@ -116,7 +116,7 @@ impl Metadata {
         }
     }
 
-    pub(in crate::audio) fn add_revision(&mut self, revision: &MetadataRevision) {
+    pub(crate) fn add_revision(&mut self, revision: &MetadataRevision) {
         let is_vorbis = matches!(revision.info.short_name, "vorbis" | "flac");
         let tracks = revision.per_track.iter().map(|track| &track.metadata);
         for container in tracks.chain([&revision.media]) {
@@ -144,7 +144,7 @@ impl Metadata {
     }
 
     /// The tags for a FLAC file of `channels` channels, with what other tools look for there.
-    pub(in crate::audio) fn vorbis_comments(&self, channels: usize) -> Vec<String> {
+    pub(crate) fn vorbis_comments(&self, channels: usize) -> Vec<String> {
         let mut comments: Vec<_> = self
             .tags
             .iter()
@@ -165,7 +165,7 @@ impl Metadata {
 
     /// The chunks for a WAV file. Tags from another format go into an INFO list, and into an
     /// ID3 chunk as well if that list cannot hold them all.
-    pub(in crate::audio) fn wav_chunks(&self) -> Vec<Chunk> {
+    pub(crate) fn wav_chunks(&self) -> Vec<Chunk> {
         let mut chunks = self.chunks.clone();
         if chunks.iter().any(Chunk::holds_tags) {
             return chunks;

@@ -15,11 +15,11 @@ use symphonia::core::io::MediaSourceStream;
 use super::mp4_edits::Edit;
 use super::surround_vorbis::SurroundVorbis;
 use super::{Opened, unsupported};
-use crate::audio::input::Input;
-use crate::audio::metadata::{Metadata, Speakers};
-use crate::audio::reader::{Decoder, Description, Ending};
-use crate::audio::spec::rescale;
-use crate::audio::{SampleFormat, Spec};
+use crate::input::Input;
+use crate::metadata::{Metadata, Speakers};
+use crate::reader::{Decoder, Description, Ending};
+use crate::spec::rescale;
+use crate::{SampleFormat, Spec};
 
 /// The longest run of lost FLAC frames that is taken for real and filled with silence.
 const MAX_GAP_SECONDS: u64 = 60;

@@ -9,10 +9,10 @@ use baton_engine::{Block, Format, Outlet, Source, State};
 use baton_language::units;
 use dasp::signal::{self, Signal as _};
 
-use super::metadata::Metadata;
-use super::reader::{Decoder, Description, Reader};
-use super::samples::interleave;
-use super::{SampleFormat, Spec};
+use crate::metadata::Metadata;
+use crate::reader::{Decoder, Description, Reader};
+use crate::samples::interleave;
+use crate::{SampleFormat, Spec};
 
 /// The usual alignment level, and safe to play.
 const DEFAULT_LEVEL_DB: f64 = -18.0;
@@ -20,7 +20,7 @@ const ENDLESS_SWEEP_SECONDS: f64 = 10.0;
 
 /// A kind of test signal.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Signal {
+pub enum Signal {
     Sine {
         hertz: f64,
     },
@@ -43,7 +43,7 @@ impl State for Voices {}
 
 impl Signal {
     /// The signal that an input such as `sine:440Hz` or `pink` names. An existing file wins.
-    pub(crate) fn named(input: &Path) -> Result<Option<Self>> {
+    pub fn named(input: &Path) -> Result<Option<Self>> {
         let Some(text) = input.to_str().filter(|_| !input.exists()) else {
             return Ok(None);
         };
@@ -74,12 +74,7 @@ impl Signal {
 
     /// The signal as a stream of `frames` frames, or without end. `level_db` is the peak of a tone
     /// or an impulse; noise gets the power of a sine of that level.
-    pub(crate) fn open(
-        self,
-        spec: Spec,
-        frames: Option<u64>,
-        level_db: Option<f64>,
-    ) -> Result<Reader> {
+    pub fn open(self, spec: Spec, frames: Option<u64>, level_db: Option<f64>) -> Result<Reader> {
         let (name, highest) = match self {
             Self::Sine { hertz } => ("sine", hertz),
             Self::Sweep {

@@ -1,11 +1,11 @@
 //! Floats to stored samples: dither, rounding and saturation.
 
-use super::SampleFormat;
-use super::samples::Float;
+use crate::SampleFormat;
+use crate::samples::Float;
 
 /// Converts one stream. The dither depends only on a sample's position, so a render repeats bit
 /// for bit however it is cut into blocks.
-pub(super) struct Quantizer {
+pub(crate) struct Quantizer {
     format: SampleFormat,
     dither: bool,
     position: u64,
@@ -14,7 +14,7 @@ pub(super) struct Quantizer {
 
 impl Quantizer {
     /// `dither` has no effect above 24 bits.
-    pub(super) fn new(format: SampleFormat, dither: bool) -> Self {
+    pub(crate) fn new(format: SampleFormat, dither: bool) -> Self {
         Self {
             format,
             dither: dither && format.bits() <= 24,
@@ -24,12 +24,12 @@ impl Quantizer {
     }
 
     /// How many samples lay beyond full scale and were saturated.
-    pub(super) fn clipped(&self) -> u64 {
+    pub(crate) fn clipped(&self) -> u64 {
         self.clipped
     }
 
     /// Replaces the contents of `out` with `samples` as bytes.
-    pub(super) fn convert<T: Float>(&mut self, samples: &[T], out: &mut Vec<u8>) {
+    pub(crate) fn convert<T: Float>(&mut self, samples: &[T], out: &mut Vec<u8>) {
         out.resize(samples.len() * self.format.bytes(), 0);
         match self.format {
             SampleFormat::U8 => self.round(samples, out, |n| [n as u8 ^ 0x80]),

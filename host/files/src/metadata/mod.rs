@@ -7,16 +7,16 @@ mod tags;
 mod timeline;
 
 pub(super) use tags::decode_text;
-pub(crate) use timeline::Timeline;
+pub use timeline::Timeline;
 
 /// The most metadata that is held for one file.
 pub(super) const MAX_METADATA_BYTES: usize = 64 << 20;
 
 /// A RIFF chunk.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Chunk {
-    pub(crate) id: [u8; 4],
-    pub(crate) data: Vec<u8>,
+pub struct Chunk {
+    pub id: [u8; 4],
+    pub data: Vec<u8>,
 }
 
 impl Chunk {
@@ -77,7 +77,7 @@ impl Chunk {
 
 /// Which loudspeaker each channel is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Speakers {
+pub enum Speakers {
     #[default]
     Unknown,
     /// A WAV channel mask.
@@ -91,7 +91,7 @@ impl Speakers {
     pub(super) const B_FORMAT_GUID: &[u8] = b"\x21\x07\xd3\x11\x86\x44\xc8\xc1\xca\x00\x00\x00";
 
     /// The mask that is assumed where none is given, as FLAC defines it.
-    pub(crate) fn usual_mask(channels: usize) -> u32 {
+    pub fn usual_mask(channels: usize) -> u32 {
         let masks = [0, 0x4, 0x3, 0x7, 0x33, 0x37, 0x3f, 0x70f, 0x63f];
         masks.get(channels).copied().unwrap_or(0)
     }
@@ -108,17 +108,17 @@ pub(super) struct Picture {
 
 /// Everything that travels from input to output beside the audio.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Metadata {
-    pub(crate) speakers: Speakers,
-    pub(crate) chunks: Vec<Chunk>,
+pub struct Metadata {
+    pub speakers: Speakers,
+    pub chunks: Vec<Chunk>,
     /// Names in upper case, and values. Includes the tags that `chunks` hold.
-    pub(crate) tags: Vec<(String, String)>,
+    pub tags: Vec<(String, String)>,
     pub(super) pictures: Vec<Picture>,
 }
 
 impl Metadata {
     /// Takes in a WAV file's chunks, leaving out those that are not metadata.
-    pub(crate) fn adopt_chunks(&mut self, mut chunks: Vec<Chunk>) {
+    pub fn adopt_chunks(&mut self, mut chunks: Vec<Chunk>) {
         chunks.retain(Chunk::is_metadata);
         if !self.tags.is_empty() {
             // A FLAC file's own tags are the ones that its owner has edited.
@@ -137,13 +137,13 @@ impl Metadata {
     }
 
     /// Drops what describes the channels, for when their number changes.
-    pub(crate) fn forget_channels(&mut self) {
+    pub fn forget_channels(&mut self) {
         self.speakers = Speakers::Unknown;
         self.chunks.retain(|chunk| &chunk.id != b"chna");
     }
 
     /// Drops measurements of level, which processing makes untrue and players act on.
-    pub(crate) fn forget_loudness(&mut self) {
+    pub fn forget_loudness(&mut self) {
         let before = self.tags.len();
         self.tags.retain(|(name, _)| {
             !name.starts_with("REPLAYGAIN_") && !name.starts_with("R128_") && name != "ITUNNORM"

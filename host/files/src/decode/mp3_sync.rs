@@ -5,7 +5,7 @@
 
 use std::io;
 
-use crate::audio::input::Input;
+use crate::input::Input;
 
 const SEARCH_BYTES: usize = 16 * 1024;
 const CHAIN: usize = 4;

@@ -6,9 +6,9 @@ use std::io;
 use anyhow::{Context, Result};
 
 use super::{Opened, compressed, open_raw};
-use crate::audio::input::Input;
-use crate::audio::metadata::{Chunk, MAX_METADATA_BYTES};
-use crate::audio::{SampleFormat, Spec};
+use crate::input::Input;
+use crate::metadata::{Chunk, MAX_METADATA_BYTES};
+use crate::{SampleFormat, Spec};
 
 const APPLICATION: u8 = 2;
 /// Where the rate, channels, depth and length are packed, from the first block's header.

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use rubato::audioadapter_buffers::direct::SequentialSliceOfVecs;
 use rubato::{Fft, FixedSync, Resampler, WindowFunction};
 
-use super::reader::{Decoder, Ending, Reader};
-use super::samples::interleave;
-use super::spec::rescale;
+use crate::reader::{Decoder, Ending, Reader};
+use crate::samples::interleave;
+use crate::spec::rescale;
 
 /// The filter's least length at the lower rate. It leaves the response flat to 96% of Nyquist.
 const MIN_TAPS: usize = 1024;
@@ -14,7 +14,7 @@ const MIN_TAPS: usize = 1024;
 const MAX_STEP_SAMPLES: usize = 1 << 24;
 
 /// A reader's stream at another rate, as `f64`.
-pub(super) struct Resampled {
+pub(crate) struct Resampled {
     source: Reader,
     rate: u32,
     fft: Fft<f64>,
@@ -28,7 +28,7 @@ pub(super) struct Resampled {
 }
 
 impl Resampled {
-    pub(super) fn new(source: Reader, rate: u32) -> Result<Self> {
+    pub(crate) fn new(source: Reader, rate: u32) -> Result<Self> {
         let channels = source.spec().channels;
         let (from, to) = (source.spec().rate as usize, rate as usize);
         let common = gcd(from, to);

@@ -4,8 +4,8 @@
 use std::io::{self, Seek, SeekFrom};
 
 use super::big_endian;
-use crate::audio::input::Input;
-use crate::audio::metadata::MAX_METADATA_BYTES;
+use crate::input::Input;
+use crate::metadata::MAX_METADATA_BYTES;
 
 /// The part of a track that is meant to be heard.
 pub(super) struct Edit {

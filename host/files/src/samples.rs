@@ -5,7 +5,8 @@ use std::fmt;
 use dasp::Sample;
 
 /// How a sample is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum SampleFormat {
     /// 8-bit unsigned integer.
@@ -23,7 +24,7 @@ pub enum SampleFormat {
 }
 
 impl SampleFormat {
-    pub(crate) fn bytes(self) -> usize {
+    pub fn bytes(self) -> usize {
         match self {
             Self::U8 => 1,
             Self::S16 => 2,
@@ -33,16 +34,16 @@ impl SampleFormat {
         }
     }
 
-    pub(crate) fn bits(self) -> usize {
+    pub fn bits(self) -> usize {
         8 * self.bytes()
     }
 
-    pub(crate) fn is_float(self) -> bool {
+    pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// The narrowest integer format that holds `bits` bits.
-    pub(crate) fn integer(bits: usize) -> Option<Self> {
+    pub fn integer(bits: usize) -> Option<Self> {
         match bits {
             1..=8 => Some(Self::U8),
             9..=16 => Some(Self::S16),
@@ -67,7 +68,7 @@ impl fmt::Display for SampleFormat {
 }
 
 /// `f32` or `f64`, with full scale at ±1.
-pub(crate) trait Float: Copy + Into<f64> + From<f32> {
+pub trait Float: Copy + Into<f64> + From<f32> {
     fn from_f64(value: f64) -> Self;
     fn from_i32(value: i32) -> Self;
 }
@@ -96,7 +97,7 @@ impl Float for f64 {
 
 /// Converts interleaved `bytes` into the start of one plane for each channel. With a single plane
 /// the samples keep their order, whatever the channel count.
-pub(crate) fn decode<T: Float>(bytes: &[u8], format: SampleFormat, planes: &mut [impl AsMut<[T]>]) {
+pub fn decode<T: Float>(bytes: &[u8], format: SampleFormat, planes: &mut [impl AsMut<[T]>]) {
     let int = |bytes| T::from_i32(i32::from_le_bytes(bytes));
     match format {
         SampleFormat::U8 => split(bytes, planes, |[a]| int([0, 0, 0, a ^ 0x80])),
@@ -111,7 +112,7 @@ pub(crate) fn decode<T: Float>(bytes: &[u8], format: SampleFormat, planes: &mut 
 }
 
 /// Like [`decode`], but to integers at their own scale. `format` is of 24 bits or fewer.
-pub(super) fn decode_integers(bytes: &[u8], format: SampleFormat, planes: &mut [Vec<i32>]) {
+pub(crate) fn decode_integers(bytes: &[u8], format: SampleFormat, planes: &mut [Vec<i32>]) {
     match format {
         SampleFormat::U8 => split(bytes, planes, |[a]| i32::from(a) - 0x80),
         SampleFormat::S16 => split(bytes, planes, |s| i16::from_le_bytes(s).into()),
@@ -153,11 +154,7 @@ fn split<const N: usize, T>(
 }
 
 /// Fills `out` with frames from the start of `planes`.
-pub(crate) fn interleave<T: Copy, U>(
-    planes: &[impl AsRef<[T]>],
-    out: &mut [U],
-    convert: impl Fn(T) -> U,
-) {
+pub fn interleave<T: Copy, U>(planes: &[impl AsRef<[T]>], out: &mut [U], convert: impl Fn(T) -> U) {
     match planes {
         [mono] => {
             for (out, &sample) in out.iter_mut().zip(mono.as_ref()) {
@@ -181,7 +178,7 @@ pub(crate) fn interleave<T: Copy, U>(
 }
 
 /// Replaces NaN and infinity with silence, and counts them.
-pub(super) fn zero_non_finite(bytes: &mut [u8], format: SampleFormat) -> u64 {
+pub(crate) fn zero_non_finite(bytes: &mut [u8], format: SampleFormat) -> u64 {
     match format {
         SampleFormat::F32 => zero_unless(bytes, |s| f32::from_le_bytes(s).is_finite()),
         SampleFormat::F64 => zero_unless(bytes, |s| f64::from_le_bytes(s).is_finite()),

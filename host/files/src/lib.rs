@@ -3,25 +3,26 @@
 //! Every decoder delivers interleaved little-endian PCM in one of the [`SampleFormat`]s, and every
 //! encoder takes the same. A plain copy therefore never passes through a float.
 
+#![allow(missing_docs)]
+
 mod decode;
-pub(crate) mod destination;
+pub mod destination;
 mod encode;
 #[cfg(fuzzing)]
-pub(crate) mod fuzzing;
+pub mod fuzzing;
 mod input;
-pub(crate) mod metadata;
+pub mod metadata;
 mod quantizer;
 mod reader;
 mod resampler;
-pub(crate) mod samples;
+pub mod samples;
 mod signals;
 mod spec;
 mod writer;
 
-pub use baton_language::Time;
-pub(crate) use reader::{Description, Ending, Reader};
+pub use reader::{Description, Ending, Reader};
 pub use samples::SampleFormat;
-pub(crate) use signals::Signal;
-pub(crate) use spec::Spec;
+pub use signals::Signal;
+pub use spec::Spec;
 pub use writer::Container;
-pub(crate) use writer::{Writer, WriterSettings};
+pub use writer::{Writer, WriterSettings};

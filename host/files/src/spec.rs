@@ -5,14 +5,14 @@ use baton_effects::limits;
 
 /// The shape of a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Spec {
-    pub(crate) rate: u32,
-    pub(crate) channels: usize,
+pub struct Spec {
+    pub rate: u32,
+    pub channels: usize,
 }
 
 impl Spec {
     /// Refuses a shape outside baton's limits.
-    pub(crate) fn new(rate: u32, channels: usize) -> Result<Self> {
+    pub fn new(rate: u32, channels: usize) -> Result<Self> {
         ensure!(
             (1..=limits::CHANNELS).contains(&channels),
             "{channels} channels: baton takes 1 to 64"

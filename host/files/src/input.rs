@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use symphonia::core::io::MediaSource;
 
 /// Bytes to decode. Reads are unbuffered: sample data is read in bulk.
-pub(super) struct Input {
+pub(crate) struct Input {
     source: Box<dyn MediaSource>,
     /// Known only if the source can seek.
     length: Option<u64>,
@@ -18,13 +18,13 @@ pub(super) struct Input {
 
 impl Input {
     /// Opens `path`, or stdin for `-`.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let mut file = if path == Path::new("-") {
             ensure!(
                 !io::stdin().is_terminal(),
                 "stdin is a terminal: pipe audio in, or name a file"
             );
-            super::destination::duplicate(io::stdin())?
+            crate::destination::duplicate(io::stdin())?
         } else {
             File::open(path)?
         };
@@ -35,7 +35,7 @@ impl Input {
     }
 
     /// Without a `length`, the source is treated as a pipe.
-    pub(super) fn new(source: impl MediaSource + 'static, length: Option<u64>) -> Self {
+    pub(crate) fn new(source: impl MediaSource + 'static, length: Option<u64>) -> Self {
         Self {
             source: Box::new(source),
             length,
@@ -44,17 +44,17 @@ impl Input {
         }
     }
 
-    pub(super) fn position(&self) -> u64 {
+    pub(crate) fn position(&self) -> u64 {
         self.position
     }
 
     /// The bytes left, unless this is a pipe.
-    pub(super) fn remaining(&self) -> Option<u64> {
+    pub(crate) fn remaining(&self) -> Option<u64> {
         Some(self.length?.saturating_sub(self.position))
     }
 
     /// The next `count` bytes, fewer at the end, without consuming them.
-    pub(super) fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
+    pub(crate) fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
         let missing = count.saturating_sub(self.peeked.len()) as u64;
         (&mut self.source)
             .take(missing)
@@ -64,24 +64,24 @@ impl Input {
 
     /// Changes bytes that were peeked at. The input is a pipe from then on, since a seek would
     /// undo the change.
-    pub(super) fn alter_peeked(&mut self, at: usize, bytes: &[u8]) {
+    pub(crate) fn alter_peeked(&mut self, at: usize, bytes: &[u8]) {
         self.peeked[at..][..bytes.len()].copy_from_slice(bytes);
         self.treat_as_pipe();
     }
 
-    pub(super) fn treat_as_pipe(&mut self) {
+    pub(crate) fn treat_as_pipe(&mut self) {
         self.length = None;
     }
 
     /// Reads `count` bytes, fewer at the end. Memory follows what is there, not what is claimed.
-    pub(super) fn read_up_to(&mut self, count: u64) -> io::Result<Vec<u8>> {
+    pub(crate) fn read_up_to(&mut self, count: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.take(count).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     /// Fills `out`, unless the end comes first.
-    pub(super) fn fill(&mut self, out: &mut [u8]) -> io::Result<usize> {
+    pub(crate) fn fill(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let mut filled = 0;
         while filled < out.len() {
             match self.read(&mut out[filled..]) {
@@ -95,7 +95,7 @@ impl Input {
     }
 
     /// Passes over `count` bytes, fewer at the end, and says how many.
-    pub(super) fn skip(&mut self, count: u64) -> io::Result<u64> {
+    pub(crate) fn skip(&mut self, count: u64) -> io::Result<u64> {
         let Some(remaining) = self.remaining() else {
             return io::copy(&mut self.take(count), &mut io::sink());
         };
@@ -105,7 +105,7 @@ impl Input {
     }
 
     /// Copies the rest of a pipe to a temporary file, for a format that cannot be read in order.
-    pub(super) fn make_seekable(&mut self) -> io::Result<()> {
+    pub(crate) fn make_seekable(&mut self) -> io::Result<()> {
         if self.length.is_none() {
             let start = self.position;
             let mut spool = tempfile::tempfile()?;

@@ -20,7 +20,7 @@ static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 /// For a program with no signal handler of its own: Ctrl-C and SIGTERM remove unfinished files,
 /// and a file-size limit is an error like a full disk.
-pub(crate) fn clean_up_on_interrupt() {
+pub fn clean_up_on_interrupt() {
     CLEAN_UP_ON_INTERRUPT.store(true, Ordering::Relaxed);
     #[cfg(unix)]
     // SAFETY: ignoring a signal installs no code.
@@ -30,7 +30,7 @@ pub(crate) fn clean_up_on_interrupt() {
 }
 
 /// An output in progress.
-pub(crate) struct Destination {
+pub struct Destination {
     name: String,
     file: File,
     buffer: Vec<u8>,
@@ -48,7 +48,7 @@ struct Staged {
 
 impl Destination {
     /// Opens `path`, or stdout for `-`. An existing file is an error unless `replace` is set.
-    pub(crate) fn create(path: &Path, replace: bool) -> Result<Self> {
+    pub fn create(path: &Path, replace: bool) -> Result<Self> {
         let name = if is_stdout(path) {
             "stdout".into()
         } else {
@@ -67,19 +67,19 @@ impl Destination {
     }
 
     /// The context for an error.
-    pub(crate) fn failure(&self) -> String {
+    pub fn failure(&self) -> String {
         format!("cannot write {}", self.name)
     }
 
-    pub(super) fn is_staged(&self) -> bool {
+    pub(crate) fn is_staged(&self) -> bool {
         self.staged.is_some()
     }
 
-    pub(super) fn can_rewrite(&self) -> bool {
+    pub(crate) fn can_rewrite(&self) -> bool {
         self.start.is_some()
     }
 
-    pub(crate) fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+    pub fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         if !self.can_rewrite() {
             // Someone may be listening at the other end.
             return self.file.write_all(bytes);
@@ -102,7 +102,7 @@ impl Destination {
     }
 
     /// Overwrites the first bytes written.
-    pub(super) fn rewrite_start(&mut self, bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn rewrite_start(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.flush()?;
         let end = self.file.stream_position()?;
         self.file.seek(SeekFrom::Start(
@@ -113,7 +113,7 @@ impl Destination {
     }
 
     /// Gives the file its name.
-    pub(crate) fn commit(mut self) -> Result<()> {
+    pub fn commit(mut self) -> Result<()> {
         let failure = self.failure();
         let committed = self.flush().and_then(|()| match self.staged {
             Some(staged) => staged.publish(self.file),
@@ -176,7 +176,7 @@ fn open(path: &Path, replace: bool) -> Result<(File, Option<Staged>)> {
 }
 
 /// The folder that holds `path`.
-pub(crate) fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|parent| !parent.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
@@ -267,7 +267,7 @@ mod nameless {
         format!("/proc/self/fd/{}", file.as_raw_fd())
     }
 
-    pub(super) fn create(folder: &Path) -> Option<File> {
+    pub(crate) fn create(folder: &Path) -> Option<File> {
         let file = OpenOptions::new()
             .write(true)
             .custom_flags(libc::O_TMPFILE)
@@ -277,7 +277,7 @@ mod nameless {
     }
 
     /// Fails if `path` exists.
-    pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
+    pub(crate) fn link(file: &File, path: &Path) -> io::Result<()> {
         let (from, to) = (
             CString::new(handle(file))?,
             CString::new(path.as_os_str().as_bytes())?,
@@ -295,24 +295,24 @@ mod nameless {
 mod nameless {
     use std::{fs::File, io, path::Path};
 
-    pub(super) fn create(_: &Path) -> Option<File> {
+    pub(crate) fn create(_: &Path) -> Option<File> {
         None
     }
 
-    pub(super) fn link(_: &File, _: &Path) -> io::Result<()> {
+    pub(crate) fn link(_: &File, _: &Path) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 }
 
 /// A standard stream as a file: unbuffered, and able to seek if it was redirected to one.
 #[cfg(unix)]
-pub(super) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())
 }
 
 /// A standard stream as a file: unbuffered, and able to seek if it was redirected to one.
 #[cfg(windows)]
-pub(super) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
     Ok(stream.as_handle().try_clone_to_owned()?.into())
 }
 
@@ -330,14 +330,14 @@ fn appends(_file: &File) -> bool {
 
 /// What two names share if they lead to one regular file, by links or redirection.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct FileId(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] PathBuf);
+pub struct FileId(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] PathBuf);
 
 impl FileId {
-    pub(crate) fn of_input(path: &Path) -> Option<Self> {
+    pub fn of_input(path: &Path) -> Option<Self> {
         Self::of(path, || duplicate(io::stdin()))
     }
 
-    pub(crate) fn of_output(path: &Path) -> Option<Self> {
+    pub fn of_output(path: &Path) -> Option<Self> {
         Self::of(path, || duplicate(io::stdout()))
     }
 

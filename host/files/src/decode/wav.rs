@@ -5,9 +5,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::chunks::{Dialect, Walk};
 use super::pcm::{Layout, Packing, Pcm};
 use super::{Opened, unsupported};
-use crate::audio::input::Input;
-use crate::audio::metadata::{Chunk, Metadata, Speakers};
-use crate::audio::{SampleFormat, Spec};
+use crate::input::Input;
+use crate::metadata::{Chunk, Metadata, Speakers};
+use crate::{SampleFormat, Spec};
 
 const PCM: u32 = 1;
 const FLOAT: u32 = 3;

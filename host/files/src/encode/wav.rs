@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::Encoder;
-use crate::audio::destination::Destination;
-use crate::audio::metadata::{Chunk, MAX_METADATA_BYTES, Speakers};
-use crate::audio::{SampleFormat, Spec};
+use crate::destination::Destination;
+use crate::metadata::{Chunk, MAX_METADATA_BYTES, Speakers};
+use crate::{SampleFormat, Spec};
 
 const UNKNOWN_SIZE: u32 = u32::MAX;
 const PCM_GUID: &[u8] = b"\x00\x00\x10\x00\x80\x00\x00\xaa\x00\x38\x9b\x71";
@@ -119,15 +119,15 @@ impl Header {
     }
 }
 
-pub(in crate::audio) struct Wav {
+pub(crate) struct Wav {
     header: Header,
     data_bytes: u64,
 }
 
 impl Wav {
-    pub(in crate::audio) fn start(
-        settings: &crate::audio::WriterSettings,
-        metadata: &crate::audio::metadata::Metadata,
+    pub(crate) fn start(
+        settings: &crate::WriterSettings,
+        metadata: &crate::metadata::Metadata,
         out: &mut Destination,
     ) -> Result<Self> {
         let mut header = Header::new(
@@ -177,7 +177,7 @@ mod tests {
     use std::process::Command;
 
     use super::*;
-    use crate::audio::Reader;
+    use crate::Reader;
 
     /// The samples are a hole in the file, so the test takes no disk.
     #[test]

@@ -12,9 +12,9 @@ use md5::{Digest, Md5};
 
 use super::Encoder;
 use super::wav::Header;
-use crate::audio::destination::Destination;
-use crate::audio::metadata::{Chunk, Metadata, Picture};
-use crate::audio::{SampleFormat, Spec, WriterSettings, samples};
+use crate::destination::Destination;
+use crate::metadata::{Chunk, Metadata, Picture};
+use crate::{SampleFormat, Spec, WriterSettings, samples};
 use frame::{BLOCK_FRAMES, FrameCoder};
 
 const STREAM_INFO: u8 = 0;
@@ -22,7 +22,7 @@ const APPLICATION: u8 = 2;
 const VORBIS_COMMENT: u8 = 4;
 const PICTURE: u8 = 6;
 
-pub(in crate::audio) struct Flac {
+pub(crate) struct Flac {
     spec: Spec,
     format: SampleFormat,
     coder: FrameCoder,
@@ -37,7 +37,7 @@ pub(in crate::audio) struct Flac {
 }
 
 impl Flac {
-    pub(in crate::audio) fn start(
+    pub(crate) fn start(
         settings: &WriterSettings,
         metadata: &Metadata,
         out: &mut Destination,
