@@ -37,17 +37,18 @@ impl Loader for Decoders {
         most_samples: usize,
         warnings: &mut Vec<String>,
     ) -> Result<Clip, LoadError> {
-        let unreadable = |error: anyhow::Error| LoadError::Unreadable(format!("{error:#}").into());
+        let unreadable =
+            |error| LoadError::Unreadable(format!("{:#}", anyhow::Error::new(error)).into());
         // The reader takes a lone `-` for stdin.
         let is_dash = path == Path::new("-");
         let path = if is_dash { Path::new("./-") } else { path };
         let mut reader = Reader::open(path).map_err(unreadable)?;
         let most_frames = most_samples / reader.spec().channels;
-        if reader.description().frames > Some(most_frames as u64) {
+        if reader.info().frames > Some(most_frames as u64) {
             return Err(LoadError::TooLong);
         }
         let channels = reader.read_to_end(most_frames).map_err(unreadable)?;
-        warnings.extend(reader.ending().warnings);
+        warnings.extend(reader.findings().warnings);
         Ok(Clip::new(reader.spec().rate, channels))
     }
 }

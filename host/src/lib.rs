@@ -13,3 +13,5 @@ mod reference;
 mod reload;
 pub mod render;
 mod stress;
+
+pub use baton_files as files;

@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, PoisonError};
 
-use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempPath;
+
+use crate::error::{Error, Result};
+use crate::identity::duplicate;
 
 /// Files are written in aligned pieces of this size, which the page cache takes fastest.
 const PIECE_BYTES: usize = 256 << 10;
@@ -54,8 +56,13 @@ impl Destination {
         } else {
             path.display().to_string()
         };
-        let (mut file, staged) =
-            open(path, replace).with_context(|| format!("cannot write {name}"))?;
+        let (mut file, staged) = open(path, replace).map_err(|source| match source.downcast() {
+            Ok(refusal) => refusal,
+            Err(source) => Error::Write {
+                name: name.clone(),
+                source,
+            },
+        })?;
         let can_seek = file.metadata().is_ok_and(|m| m.is_file()) && !appends(&file);
         Ok(Self {
             start: can_seek.then(|| file.stream_position().ok()).flatten(),
@@ -66,9 +73,15 @@ impl Destination {
         })
     }
 
-    /// The context for an error.
-    pub fn failure(&self) -> String {
-        format!("cannot write {}", self.name)
+    /// Writes `bytes` as the whole output, and gives the file its name.
+    pub fn save(mut self, bytes: &[u8]) -> Result<()> {
+        self.write(bytes).map_err(|source| self.failure(source))?;
+        self.commit()
+    }
+
+    pub(crate) fn failure(&self, source: io::Error) -> Error {
+        let name = self.name.clone();
+        Error::Write { name, source }
     }
 
     pub(crate) fn is_staged(&self) -> bool {
@@ -79,7 +92,7 @@ impl Destination {
         self.start.is_some()
     }
 
-    pub fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn write(&mut self, mut bytes: &[u8]) -> io::Result<()> {
         if !self.can_rewrite() {
             // Someone may be listening at the other end.
             return self.file.write_all(bytes);
@@ -113,13 +126,15 @@ impl Destination {
     }
 
     /// Gives the file its name.
-    pub fn commit(mut self) -> Result<()> {
-        let failure = self.failure();
+    pub(crate) fn commit(mut self) -> Result<()> {
         let committed = self.flush().and_then(|()| match self.staged {
             Some(staged) => staged.publish(self.file),
             None => Ok(()),
         });
-        committed.context(failure)
+        committed.map_err(|source| Error::Write {
+            name: self.name,
+            source,
+        })
     }
 }
 
@@ -127,28 +142,36 @@ fn is_stdout(path: &Path) -> bool {
     path == Path::new("-") || path == Path::new("/dev/stdout")
 }
 
-fn open(path: &Path, replace: bool) -> Result<(File, Option<Staged>)> {
+/// A refusal that has a variant of its own comes as an [`Error`] inside the `io::Error`.
+fn open(path: &Path, replace: bool) -> io::Result<(File, Option<Staged>)> {
     if is_stdout(path) {
-        ensure!(
-            !io::stdout().is_terminal(),
-            "it is a terminal: pipe it somewhere, or name a file"
-        );
+        if io::stdout().is_terminal() {
+            return Err(io::Error::other(
+                "it is a terminal: pipe it somewhere, or name a file",
+            ));
+        }
         return Ok((duplicate(io::stdout())?, None));
     }
     let existing = match fs::metadata(path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
         existing => existing.ok(),
     };
+    let is_folder = |exists| {
+        io::Error::other(Error::Folder {
+            path: path.into(),
+            exists,
+        })
+    };
     match &existing {
-        Some(found) if found.is_dir() => bail!("it is a folder: name a file, or use --out-dir"),
+        Some(found) if found.is_dir() => return Err(is_folder(true)),
         Some(found) if !found.is_file() => {
             return Ok((OpenOptions::new().write(true).open(path)?, None));
         }
-        Some(_) => ensure!(replace, "it exists: add --force to replace it"),
-        None => ensure!(
-            !path.to_string_lossy().ends_with(std::path::is_separator),
-            "it names a folder: name a file, or use --out-dir"
-        ),
+        Some(_) if !replace => return Err(io::Error::other(Error::Exists(path.into()))),
+        None if path.to_string_lossy().ends_with(std::path::is_separator) => {
+            return Err(is_folder(false));
+        }
+        _ => {}
     }
     // A link stays a link, and what it points to is written. `metadata` has ruled out a cycle.
     let mut target = path.to_path_buf();
@@ -156,7 +179,10 @@ fn open(path: &Path, replace: bool) -> Result<(File, Option<Staged>)> {
         target = folder_of(&target).join(next);
     }
     let folder = folder_of(&target);
-    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+    if !folder.is_dir() {
+        let why = format!("there is no folder {}", folder.display());
+        return Err(io::Error::new(io::ErrorKind::NotFound, why));
+    }
     let (file, hidden) = match nameless::create(folder) {
         Some(file) => (file, None),
         None => HiddenName::create(folder).map(|(file, name)| (file, Some(name)))?,
@@ -304,18 +330,6 @@ mod nameless {
     }
 }
 
-/// A standard stream as a file: unbuffered, and able to seek if it was redirected to one.
-#[cfg(unix)]
-pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    Ok(stream.as_fd().try_clone_to_owned()?.into())
-}
-
-/// A standard stream as a file: unbuffered, and able to seek if it was redirected to one.
-#[cfg(windows)]
-pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
-    Ok(stream.as_handle().try_clone_to_owned()?.into())
-}
-
 /// Whether every write goes to the end, as after `>>`.
 fn appends(_file: &File) -> bool {
     #[cfg(unix)]
@@ -326,36 +340,6 @@ fn appends(_file: &File) -> bool {
     }
     #[cfg(not(unix))]
     false
-}
-
-/// What two names share if they lead to one regular file, by links or redirection.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct FileId(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] PathBuf);
-
-impl FileId {
-    pub fn of_input(path: &Path) -> Option<Self> {
-        Self::of(path, || duplicate(io::stdin()))
-    }
-
-    pub fn of_output(path: &Path) -> Option<Self> {
-        Self::of(path, || duplicate(io::stdout()))
-    }
-
-    fn of(path: &Path, stream: impl FnOnce() -> io::Result<File>) -> Option<Self> {
-        let found = if path == Path::new("-") {
-            stream().ok()?.metadata()
-        } else {
-            fs::metadata(path)
-        };
-        let _found = found.ok().filter(fs::Metadata::is_file)?;
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::MetadataExt;
-            Some(Self((_found.dev(), _found.ino())))
-        }
-        #[cfg(not(unix))]
-        fs::canonicalize(path).ok().map(Self)
-    }
 }
 
 #[cfg(test)]

@@ -10,39 +10,28 @@ use crate::{Container, Reader, SampleFormat, Writer, WriterSettings, decode};
 /// Reads `bytes` as a file and as a pipe, then moves and rewrites whatever metadata they hold.
 pub fn fuzz_audio_file(bytes: &[u8]) {
     for length in [Some(bytes.len() as u64), None] {
-        let Ok((description, decoder)) =
-            decode::open(Input::new(Cursor::new(bytes.to_vec()), length))
+        let Ok((info, decoder)) = decode::open(Input::new(Cursor::new(bytes.to_vec()), length))
         else {
             continue;
         };
-        let mut reader = Reader::new(String::new(), description.clone(), decoder);
+        let mut reader = Reader::new(String::new(), info.clone(), decoder);
         if reader.excerpt(3, None).is_ok()
             && let Ok(audio) = reader.read_to_end(1 << 14)
         {
             assert!(audio.iter().flatten().all(|sample| sample.is_finite()));
-            assert!(!description.bounded || Some(audio[0].len() as u64) <= description.frames);
+            assert!(!info.bounded || Some(audio[0].len() as u64) <= info.frames);
         }
-        let mut metadata = description.metadata;
-        metadata.adopt_chunks(reader.ending().late_chunks);
+        let mut metadata = info.metadata;
+        metadata.adopt_chunks(reader.findings().late_chunks);
         metadata.forget_loudness();
         metadata.retime(&Timeline {
             start: 3,
             length: length.map(|_| 20_000),
-            from_rate: description.spec.rate,
+            from_rate: info.spec.rate,
             to_rate: 96_000,
         });
-        let settings = WriterSettings {
-            container: if length.is_some() {
-                Container::Wav
-            } else {
-                Container::Flac
-            },
-            spec: description.spec,
-            format: SampleFormat::S16,
-            dither: false,
-            replace: false,
-            max_frames: None,
-        };
-        let _ = Writer::create(Path::new("/dev/null"), settings, &metadata);
+        let container = length.map_or(Container::Flac, |_| Container::Wav);
+        let settings = WriterSettings::new(container, info.spec, SampleFormat::S16);
+        let _ = Writer::create_with(Path::new("/dev/null"), settings, &metadata);
     }
 }

@@ -24,7 +24,7 @@ impl Input {
                 !io::stdin().is_terminal(),
                 "stdin is a terminal: pipe audio in, or name a file"
             );
-            crate::destination::duplicate(io::stdin())?
+            crate::identity::duplicate(io::stdin())?
         } else {
             File::open(path)?
         };

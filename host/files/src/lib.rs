@@ -1,28 +1,52 @@
 //! Audio files and streams, read and written in constant memory.
 //!
-//! Every decoder delivers interleaved little-endian PCM in one of the [`SampleFormat`]s, and every
-//! encoder takes the same. A plain copy therefore never passes through a float.
+//! ```
+//! use baton_files::{Container, Reader, SampleFormat, Spec, Writer, WriterSettings};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("out.flac");
+//! let settings = WriterSettings::new(Container::Flac, Spec::new(48_000, 2)?, SampleFormat::S16);
+//! let mut writer = Writer::create(&path, settings)?;
+//! writer.write_interleaved(&[0.5, -0.5, 0.25, -0.25])?;
+//! writer.finish()?;
+//!
+//! let channels = Reader::open(&path)?.read_to_end(48_000)?;
+//! assert_eq!(channels, [[0.5, 0.25], [-0.5, -0.25]]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-#![allow(missing_docs)]
+// Every decoder delivers interleaved little-endian PCM in one of the `SampleFormat`s, and every
+// encoder takes the same. A plain copy therefore never passes through a float.
 
 mod decode;
+#[doc(hidden)]
 pub mod destination;
 mod encode;
+mod error;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+#[doc(hidden)]
+pub mod identity;
 mod input;
+#[doc(hidden)]
 pub mod metadata;
 mod quantizer;
 mod reader;
 mod resampler;
+#[doc(hidden)]
 pub mod samples;
+mod settings;
 mod signals;
 mod spec;
+mod stream;
 mod writer;
 
-pub use reader::{Description, Ending, Reader};
+pub use error::Error;
+pub use reader::Reader;
+#[doc(inline)]
 pub use samples::SampleFormat;
+pub use settings::{Container, WriterSettings};
 pub use signals::Signal;
 pub use spec::Spec;
-pub use writer::Container;
-pub use writer::{Writer, WriterSettings};
+pub use stream::{Findings, StreamInfo};
+pub use writer::{Writer, Written};

@@ -1,63 +1,22 @@
 //! Reads any supported audio as a stream.
 
+use std::fmt;
 use std::fs::File;
-use std::io::Seek;
-use std::path::Path;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-
+use crate::error::{Error, Result};
 use crate::input::Input;
-use crate::metadata::{Chunk, Metadata};
-use crate::resampler::Resampled;
 use crate::samples::{self, Float};
-use crate::spec::rescale;
+use crate::stream::{Decoder, Findings, StreamInfo};
 use crate::{SampleFormat, Spec, decode};
 
-/// What is known of a stream once it is open.
-#[derive(Clone, Debug)]
-pub struct Description {
-    pub spec: Spec,
-    /// The format that [`Reader::read_pcm`] delivers.
-    pub format: SampleFormat,
-    pub container: &'static str,
-    pub codec: &'static str,
-    /// Whether a perceptual codec made it, so that it has no sample format of its own.
-    pub lossy: bool,
-    /// The length as declared or estimated. Only reading to the end tells for sure.
-    pub frames: Option<u64>,
-    /// Whether the stream cannot turn out longer than `frames`.
-    pub bounded: bool,
-    pub metadata: Metadata,
-}
-
-/// What is known only after reading.
-#[derive(Debug, Default)]
-pub struct Ending {
-    /// Damage that was worked around, for the user.
-    pub warnings: Vec<String>,
-    /// Chunks that followed the audio in a pipe.
-    pub late_chunks: Vec<Chunk>,
-}
-
-/// A source of interleaved little-endian PCM.
-pub(crate) trait Decoder: Send {
-    /// Fills `out`, a whole number of frames, unless the stream ends. Returns the bytes written.
-    fn read(&mut self, out: &mut [u8]) -> Result<usize>;
-
-    /// Passes over up to `frames` frames if that is quicker than reading, and says how many.
-    fn skip(&mut self, _frames: u64) -> Result<u64> {
-        Ok(0)
-    }
-
-    fn ending(&mut self) -> Ending {
-        Ending::default()
-    }
-}
-
-/// A stream of audio. NaN and infinity come out as silence, with a warning in the [`Ending`].
+/// A stream of audio, with full scale at ±1. NaN and infinity come out as silence, with a warning
+/// in the [`Findings`].
 pub struct Reader {
     name: String,
-    description: Description,
+    path: Option<PathBuf>,
+    info: StreamInfo,
     decoder: Box<dyn Decoder>,
     /// Frames until the end of the excerpt.
     allowance: u64,
@@ -67,40 +26,62 @@ pub struct Reader {
 
 impl Reader {
     /// Opens a file, or stdin for `-`. The format is told by content.
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, decode::open)
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path.as_ref(), decode::open)
     }
 
     /// Opens headerless little-endian PCM.
-    pub fn open_raw(path: &Path, format: SampleFormat, spec: Spec) -> Result<Self> {
-        Self::open_with(path, |input| Ok(decode::open_raw(input, format, spec)))
+    pub fn open_raw(path: impl AsRef<Path>, format: SampleFormat, spec: Spec) -> Result<Self> {
+        let spec = spec.checked()?;
+        Self::open_with(path.as_ref(), |input| {
+            Ok(decode::open_raw(input, format, spec))
+        })
+    }
+
+    /// Reads whole interleaved frames from memory. A `Vec` is not copied.
+    pub fn from_interleaved(samples: impl Into<Vec<f32>>, spec: Spec) -> Result<Self> {
+        let samples = samples.into();
+        let frames = spec.checked()?.frames_in(samples.len())?;
+        let info = StreamInfo::of_floats("memory", "PCM", spec, Some(frames as u64));
+        Ok(Self::new(
+            "the input".into(),
+            info,
+            Box::new(samples.into_iter()),
+        ))
     }
 
     /// Reads all of a temporary file of interleaved `f32`.
-    pub fn from_spool(spool: &File, spec: Spec) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn from_spool(spool: &File, spec: Spec) -> io::Result<Self> {
         let mut file = spool.try_clone()?;
         file.rewind()?;
         let length = file.metadata()?.len();
-        let (description, decoder) =
+        let (info, decoder) =
             decode::open_raw(Input::new(file, Some(length)), SampleFormat::F32, spec);
-        Ok(Self::new("a temporary file".into(), description, decoder))
+        Ok(Self::new("a temporary file".into(), info, decoder))
     }
 
-    fn open_with(path: &Path, open: impl FnOnce(Input) -> Result<decode::Opened>) -> Result<Self> {
+    fn open_with(
+        path: &Path,
+        open: impl FnOnce(Input) -> anyhow::Result<decode::Opened>,
+    ) -> Result<Self> {
         let name = match path.to_str() {
             Some("-") => "stdin".into(),
             _ => path.display().to_string(),
         };
-        let (description, decoder) = Input::open(path)
-            .and_then(open)
-            .with_context(|| format!("cannot read {name}"))?;
-        Ok(Self::new(name, description, decoder))
+        let opened = Input::open(path).and_then(open);
+        let (info, decoder) = opened.map_err(|cause| failure(&name, cause))?;
+        Ok(Self {
+            path: Some(path.into()),
+            ..Self::new(name, info, decoder)
+        })
     }
 
-    pub(crate) fn new(name: String, description: Description, decoder: Box<dyn Decoder>) -> Self {
+    pub(crate) fn new(name: String, info: StreamInfo, decoder: Box<dyn Decoder>) -> Self {
         Self {
             name,
-            description,
+            path: None,
+            info,
             decoder,
             allowance: u64::MAX,
             non_finite: 0,
@@ -113,19 +94,28 @@ impl Reader {
         &self.name
     }
 
-    pub fn description(&self) -> &Description {
-        &self.description
+    /// What it was opened from.
+    #[doc(hidden)]
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
+    /// The stream's format and length.
+    pub fn info(&self) -> &StreamInfo {
+        &self.info
+    }
+
+    /// Its rate and channel count.
     pub fn spec(&self) -> Spec {
-        self.description.spec
+        self.info.spec
     }
 
     /// Narrows the stream to at most `length` frames from `start`, and says how many frames it
     /// passed over: fewer than `start` if the stream is shorter.
+    #[doc(hidden)]
     pub fn excerpt(&mut self, start: u64, length: Option<u64>) -> Result<u64> {
         let skipped = self.decoder.skip(start);
-        let mut skipped = skipped.with_context(|| format!("cannot read {}", self.name))?;
+        let mut skipped = skipped.map_err(|cause| failure(&self.name, cause))?;
         self.allowance = start - skipped;
         let mut discarded = Vec::new();
         while let frames @ 1.. = self.read_pcm(4096, &mut discarded)? {
@@ -133,56 +123,47 @@ impl Reader {
         }
         self.non_finite = 0;
         self.allowance = length.unwrap_or(u64::MAX);
-        let rest = self.description.frames.map(|n| n.saturating_sub(start));
-        self.description.frames = rest.map(|n| n.min(self.allowance)).or(length);
+        let rest = self.info.frames.map(|n| n.saturating_sub(start));
+        self.info.frames = rest.map(|n| n.min(self.allowance)).or(length);
         Ok(skipped)
-    }
-
-    /// The same stream at `rate`: not shifted, and as long to the nearest frame. If that is
-    /// its rate already, it is untouched.
-    pub fn resampled(self, rate: u32) -> Result<Self> {
-        let from = self.spec();
-        if rate == from.rate {
-            return Ok(self);
-        }
-        let description = Description {
-            spec: Spec::new(rate, from.channels)?,
-            format: SampleFormat::F64,
-            frames: self.description.frames.map(|n| rescale(n, from.rate, rate)),
-            ..self.description.clone()
-        };
-        let name = self.name.clone();
-        let decoder = Box::new(Resampled::new(self, rate)?);
-        Ok(Self::new(name, description, decoder))
     }
 
     /// Replaces the contents of `pcm` with the next `frames` frames as stored, and returns how
     /// many there were: fewer only at the end.
+    #[doc(hidden)]
     pub fn read_pcm(&mut self, frames: usize, pcm: &mut Vec<u8>) -> Result<usize> {
-        let frame_bytes = self.description.format.bytes() * self.spec().channels;
+        let frame_bytes = self.info.format.bytes() * self.spec().channels;
         pcm.resize(self.allowance.min(frames as u64) as usize * frame_bytes, 0);
-        let count = self.decoder.read(pcm).map_err(|error| {
-            let context = format!("cannot read {}", self.name);
-            // A resampler's source has said so already.
-            if error.to_string() == context {
-                error
-            } else {
-                error.context(context)
-            }
-        })?;
+        let count = self
+            .decoder
+            .read(pcm)
+            .map_err(|cause| failure(&self.name, cause))?;
         pcm.truncate(count);
-        self.non_finite += samples::zero_non_finite(pcm, self.description.format);
+        self.non_finite += samples::zero_non_finite(pcm, self.info.format);
         self.allowance -= (count / frame_bytes) as u64;
         Ok(count / frame_bytes)
     }
 
-    /// Fills one plane for each channel, all of one length, and returns the frames read: fewer
-    /// only at the end.
+    /// Fills one plane of `f32` or `f64` for each channel, all of one length, and returns the
+    /// frames read: fewer only at the end.
     pub fn read<T: Float>(&mut self, planes: &mut [impl AsMut<[T]>]) -> Result<usize> {
-        assert_eq!(planes.len(), self.spec().channels);
+        let lengths = planes.iter_mut().map(|plane| plane.as_mut().len());
+        self.read_into(self.spec().frames_in_planes(lengths)?, planes)
+    }
+
+    /// The same for a buffer of whole interleaved frames.
+    pub fn read_interleaved<T: Float>(&mut self, samples: &mut [T]) -> Result<usize> {
+        self.read_into(self.spec().frames_in(samples.len())?, &mut [samples])
+    }
+
+    fn read_into<T: Float>(
+        &mut self,
+        frames: usize,
+        planes: &mut [impl AsMut<[T]>],
+    ) -> Result<usize> {
         let mut pcm = std::mem::take(&mut self.pcm);
-        let frames = self.read_pcm(planes[0].as_mut().len(), &mut pcm)?;
-        samples::decode(&pcm, self.description.format, planes);
+        let frames = self.read_pcm(frames, &mut pcm)?;
+        samples::decode(&pcm, self.info.format, planes);
         self.pcm = pcm;
         Ok(frames)
     }
@@ -192,11 +173,10 @@ impl Reader {
         let mut all = vec![Vec::new(); self.spec().channels];
         let mut piece = vec![vec![0.0; 4096]; all.len()];
         while let frames @ 1.. = self.read(&mut piece)? {
-            ensure!(
-                all[0].len() + frames <= limit,
-                "{} is longer than the limit of {limit} frames",
-                self.name
-            );
+            if all[0].len() + frames > limit {
+                let why = format!("{} is longer than the limit of {limit} frames", self.name);
+                return Err(Error::Invalid(why));
+            }
             for (all, piece) in all.iter_mut().zip(&piece) {
                 all.extend_from_slice(&piece[..frames]);
             }
@@ -205,12 +185,36 @@ impl Reader {
     }
 
     /// Takes what reading has brought to light.
-    pub fn ending(&mut self) -> Ending {
-        let mut ending = self.decoder.ending();
+    pub fn findings(&mut self) -> Findings {
+        let mut findings = self.decoder.findings();
         if let count @ 1.. = std::mem::take(&mut self.non_finite) {
             let warning = format!("{count} NaN or infinite samples were replaced with silence");
-            ending.warnings.push(warning);
+            findings.warnings.push(warning);
         }
-        ending
+        findings
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Reader").field("name", &self.name))
+            .field("spec", &self.info.spec)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Sorts what a decoder says by what the caller can do about it.
+fn failure(name: &str, cause: anyhow::Error) -> Error {
+    let (name, reason) = (name.to_owned(), format!("{cause:#}"));
+    if cause.is::<decode::Unsupported>() {
+        return Error::Unsupported { name, reason };
+    }
+    match cause.downcast().map_err(anyhow::Error::downcast) {
+        Ok(source) => Error::Read { name, source },
+        // From a reader inside a resampler.
+        Err(Ok(
+            error @ (Error::Read { .. } | Error::Unreadable { .. } | Error::Unsupported { .. }),
+        )) => error,
+        Err(_) => Error::Unreadable { name, reason },
     }
 }

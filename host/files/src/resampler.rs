@@ -4,17 +4,39 @@ use anyhow::{Result, ensure};
 use rubato::audioadapter_buffers::direct::SequentialSliceOfVecs;
 use rubato::{Fft, FixedSync, Resampler, WindowFunction};
 
-use crate::reader::{Decoder, Ending, Reader};
 use crate::samples::interleave;
 use crate::spec::rescale;
+use crate::stream::{Decoder, Findings, StreamInfo};
+use crate::{Error, Reader, SampleFormat, Spec};
 
 /// The filter's least length at the lower rate. It leaves the response flat to 96% of Nyquist.
 const MIN_TAPS: usize = 1024;
 /// Rates with no common factor need a step of two seconds, which is too much for many channels.
 const MAX_STEP_SAMPLES: usize = 1 << 24;
 
+impl Reader {
+    /// The same stream at `rate`: not shifted, and as long to the nearest frame. If that is
+    /// its rate already, it is untouched.
+    #[doc(hidden)]
+    pub fn resampled(self, rate: u32) -> Result<Self, Error> {
+        let from = self.spec();
+        if rate == from.rate {
+            return Ok(self);
+        }
+        let info = StreamInfo {
+            spec: Spec::new(rate, from.channels)?,
+            format: SampleFormat::F64,
+            frames: self.info().frames.map(|n| rescale(n, from.rate, rate)),
+            ..self.info().clone()
+        };
+        let name = self.name().into();
+        let decoder = Resampled::new(self, rate).map_err(|why| Error::Invalid(why.to_string()))?;
+        Ok(Self::new(name, info, Box::new(decoder)))
+    }
+}
+
 /// A reader's stream at another rate, as `f64`.
-pub(crate) struct Resampled {
+struct Resampled {
     source: Reader,
     rate: u32,
     fft: Fft<f64>,
@@ -28,7 +50,7 @@ pub(crate) struct Resampled {
 }
 
 impl Resampled {
-    pub(crate) fn new(source: Reader, rate: u32) -> Result<Self> {
+    fn new(source: Reader, rate: u32) -> Result<Self> {
         let channels = source.spec().channels;
         let (from, to) = (source.spec().rate as usize, rate as usize);
         let common = gcd(from, to);
@@ -107,8 +129,8 @@ impl Decoder for Resampled {
         Ok(filled * 8)
     }
 
-    fn ending(&mut self) -> Ending {
-        self.source.ending()
+    fn findings(&mut self) -> Findings {
+        self.source.findings()
     }
 }
 

@@ -24,6 +24,7 @@ pub enum SampleFormat {
 }
 
 impl SampleFormat {
+    /// The size of a stored sample.
     pub fn bytes(self) -> usize {
         match self {
             Self::U8 => 1,
@@ -34,16 +35,17 @@ impl SampleFormat {
         }
     }
 
+    /// The same in bits.
     pub fn bits(self) -> usize {
         8 * self.bytes()
     }
 
-    pub fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// The narrowest integer format that holds `bits` bits.
-    pub fn integer(bits: usize) -> Option<Self> {
+    pub(crate) fn integer(bits: usize) -> Option<Self> {
         match bits {
             1..=8 => Some(Self::U8),
             9..=16 => Some(Self::S16),

@@ -3,16 +3,15 @@
 use std::f64::consts::TAU;
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
 use baton_effects::Unit;
 use baton_engine::{Block, Format, Outlet, Source, State};
 use baton_language::units;
 use dasp::signal::{self, Signal as _};
 
-use crate::metadata::Metadata;
-use crate::reader::{Decoder, Description, Reader};
+use crate::error::{Error, Result};
 use crate::samples::interleave;
-use crate::{SampleFormat, Spec};
+use crate::stream::{Decoder, StreamInfo};
+use crate::{Reader, Spec};
 
 /// The usual alignment level, and safe to play.
 const DEFAULT_LEVEL_DB: f64 = -18.0;
@@ -20,6 +19,7 @@ const ENDLESS_SWEEP_SECONDS: f64 = 10.0;
 
 /// A kind of test signal.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum Signal {
     Sine {
         hertz: f64,
@@ -51,10 +51,11 @@ impl Signal {
         let (name, values) = text.split_once(':').unwrap_or((&text, ""));
         let hertz = |text| units::parse(text, Unit::Hertz).filter(|&hertz| hertz > 0.0);
         let values: Vec<_> = values.split_terminator(',').map(hertz).collect();
+        let misspelt = |hint: &str| Err(Error::Invalid(hint.into()));
         Ok(Some(match (name, &values[..]) {
             ("sine", []) => Self::Sine { hertz: 1000.0 },
             ("sine", &[Some(hertz)]) => Self::Sine { hertz },
-            ("sine", _) => bail!("a sine takes one frequency, as in sine:440Hz"),
+            ("sine", _) => return misspelt("a sine takes one frequency, as in sine:440Hz"),
             ("sweep", []) => Self::Sweep {
                 from_hertz: 20.0,
                 to_hertz: 20_000.0,
@@ -63,11 +64,15 @@ impl Signal {
                 from_hertz,
                 to_hertz,
             },
-            ("sweep", _) => bail!("a sweep takes two frequencies, as in sweep:20Hz,20kHz"),
+            ("sweep", _) => {
+                return misspelt("a sweep takes two frequencies, as in sweep:20Hz,20kHz");
+            }
             ("white", []) => Self::White,
             ("pink", []) => Self::Pink,
             ("impulse", []) => Self::Impulse,
-            ("white" | "pink" | "impulse", _) => bail!("{name} takes no values"),
+            ("white" | "pink" | "impulse", _) => {
+                return misspelt(&format!("{name} takes no values"));
+            }
             _ => return Ok(None),
         }))
     }
@@ -86,21 +91,13 @@ impl Signal {
             Self::Impulse => ("impulse", 0.0),
         };
         let nyquist = f64::from(spec.rate) / 2.0;
-        ensure!(
-            highest <= nyquist,
-            "a rate of {} Hz holds nothing above {nyquist} Hz: lower the {name}'s frequency or raise the rate",
-            spec.rate
-        );
-        let description = Description {
-            spec,
-            format: SampleFormat::F32,
-            container: "signal",
-            codec: name,
-            lossy: false,
-            frames,
-            bounded: frames.is_some(),
-            metadata: Metadata::default(),
-        };
+        if highest > nyquist {
+            return Err(Error::Invalid(format!(
+                "a rate of {} Hz holds nothing above {nyquist} Hz: lower the {name}'s frequency or raise the rate",
+                spec.rate
+            )));
+        }
+        let info = StreamInfo::of_floats("signal", name, spec, frames);
         let default_db = if self == Self::Impulse {
             0.0
         } else {
@@ -111,7 +108,7 @@ impl Signal {
             frames,
             10f64.powf(level_db.unwrap_or(default_db) / 20.0),
         );
-        Ok(Reader::new(name.into(), description, Box::new(source)))
+        Ok(Reader::new(name.into(), info, Box::new(source)))
     }
 
     fn source(self, spec: Spec, frames: Option<u64>, amplitude: f64) -> Source {
@@ -176,7 +173,7 @@ impl Voices {
 }
 
 impl Decoder for Source {
-    fn read(&mut self, out: &mut [u8]) -> Result<usize> {
+    fn read(&mut self, out: &mut [u8]) -> anyhow::Result<usize> {
         let channels = self.format().channels;
         let out = out.as_chunks_mut().0;
         let mut filled = 0;

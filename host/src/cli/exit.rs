@@ -4,7 +4,7 @@ use std::fmt;
 use std::io;
 use std::process::ExitCode;
 
-use super::terminal;
+use super::{advice, terminal};
 
 /// A bad command line or rack. Anywhere in an error's chain, it makes the exit status 2.
 #[derive(Debug)]
@@ -31,7 +31,7 @@ pub(super) fn status(result: anyhow::Result<()>) -> ExitCode {
         // Whoever read our output has all that they want, as with `| head`.
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            terminal::error(format_args!("{error:#}"));
+            terminal::error(advice::message(&error));
             ExitCode::from(if is_usage(&error) { 2 } else { 1 })
         }
     }

@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use baton_files::destination::{self, Destination};
+use baton_files::identity::refuse_overwriting_input;
 use baton_files::metadata::Speakers;
-use baton_files::{Description, Reader, SampleFormat, Spec};
+use baton_files::{Reader, SampleFormat, Spec, StreamInfo};
 use clap::{Args, ValueHint};
 use serde_json::json;
 
 use super::progress::Bar;
-use super::{UsageError, terminal, values};
+use super::{UsageError, advice, terminal, values};
+use crate::render::Progress;
 use crate::render::meter::{Levels, Meter};
 use crate::render::spectrogram::Spectrogram;
-use crate::render::{Progress, refuse_overwriting_input};
 
 /// Measures audio files: format, peak, true peak and loudness.
 #[derive(Args)]
@@ -42,7 +43,7 @@ pub(super) struct Info {
 
 struct Facts {
     name: String,
-    description: Description,
+    info: StreamInfo,
     frames: u64,
     levels: Levels,
     warnings: Vec<String>,
@@ -80,7 +81,7 @@ impl Info {
                 }
                 Err(error) if self.files.len() == 1 => return Err(error),
                 Err(error) => {
-                    terminal::error(format_args!("{error:#}"));
+                    terminal::error(advice::message(&error));
                     failed += 1;
                 }
             }
@@ -98,20 +99,20 @@ impl Info {
             Some((format, spec)) => Reader::open_raw(file, format, spec)?,
             None => Reader::open(file)?,
         };
-        let mut description = reader.description().clone();
-        let mut meter = Meter::new(description.spec, description.metadata.speakers, true)?;
+        let mut info = reader.info().clone();
+        let mut meter = Meter::new(info.spec, info.metadata.speakers, true)?;
         let mut picture = None;
         if let Some(path) = &self.spectrogram {
             refuse_overwriting_input(file, path)?;
-            let spectrogram = Spectrogram::new(description.spec, description.frames);
+            let spectrogram = Spectrogram::new(info.spec, info.frames);
             picture = Some((spectrogram, Destination::create(path, self.force)?));
         }
         let bar = Bar::new(false);
         bar.show(Progress::Pass {
             name: "measuring",
-            frames: description.frames,
+            frames: info.frames,
         });
-        let mut buffer = vec![vec![0f32; 4096]; description.spec.channels];
+        let mut buffer = vec![vec![0f32; 4096]; info.spec.channels];
         let mut frames = 0;
         while let count @ 1.. = reader.read(&mut buffer)? {
             let planes: Vec<_> = buffer.iter().map(|plane| &plane[..count]).collect();
@@ -122,50 +123,48 @@ impl Info {
             frames += count as u64;
             bar.show(Progress::Frames(count as u64));
         }
-        if let Some((spectrogram, mut out)) = picture {
-            out.write(&spectrogram.into_png()?)
-                .with_context(|| out.failure())?;
-            out.commit()?;
+        if let Some((spectrogram, out)) = picture {
+            out.save(&spectrogram.into_png()?)?;
         }
-        let ending = reader.ending();
-        description.metadata.adopt_chunks(ending.late_chunks);
+        let findings = reader.findings();
+        info.metadata.adopt_chunks(findings.late_chunks);
         Ok(Facts {
             name: reader.name().into(),
-            description,
+            info,
             frames,
             levels: meter.levels()?,
-            warnings: ending.warnings,
+            warnings: findings.warnings,
         })
     }
 }
 
 impl Facts {
     fn sample_format(&self) -> Option<String> {
-        (!self.description.lossy).then(|| self.description.format.to_string())
+        (!self.info.lossy).then(|| self.info.format.to_string())
     }
 
     fn channel_mask(&self) -> Option<u32> {
-        match self.description.metadata.speakers {
+        match self.info.metadata.speakers {
             Speakers::Mask(mask @ 1..) => Some(mask),
             _ => None,
         }
     }
 
     fn chunks(&self) -> Vec<String> {
-        let chunks = self.description.metadata.chunks.iter();
+        let chunks = self.info.metadata.chunks.iter();
         chunks
             .map(|chunk| chunk.id.trim_ascii().escape_ascii().to_string())
             .collect()
     }
 
     fn json(&self) -> String {
-        let Description {
+        let StreamInfo {
             spec,
             container,
             codec,
             metadata,
             ..
-        } = &self.description;
+        } = &self.info;
         let mut tags = serde_json::Map::new();
         for (name, value) in &metadata.tags {
             let earlier = tags.get(name).and_then(|earlier| earlier.as_str());
@@ -197,13 +196,13 @@ impl Facts {
     }
 
     fn text(&self) -> String {
-        let Description {
+        let StreamInfo {
             spec,
             container,
             codec,
             metadata,
             ..
-        } = &self.description;
+        } = &self.info;
         let mut format = vec![container.to_string(), codec.to_string()];
         format.dedup();
         format.extend(self.sample_format());

@@ -1,5 +1,6 @@
 //! The command line: one module for each command.
 
+mod advice;
 mod check;
 #[cfg(feature = "live")]
 mod devices;

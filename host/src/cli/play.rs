@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use baton_files::identity::refuse_overwriting_input;
 use baton_language::Time;
 use clap::{Args, ValueHint};
 
 use super::sound_args::SoundArgs;
 use crate::live::{self, Programme, Source};
-use crate::render::refuse_overwriting_input;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use baton_files::destination::{Destination, FileId};
+use anyhow::Result;
+use baton_files::destination::Destination;
+use baton_files::identity::FileId;
 use clap::Args;
 
 use super::rack_args::StandaloneRackArgs;
@@ -85,11 +86,8 @@ impl Plot {
             Form::Csv if self.impulse => plot::impulse_csv(&response),
             Form::Csv => plot::frequency_csv(&response),
         };
-        let mut destination =
-            Destination::create(self.output.as_deref().unwrap_or(Path::new("-")), true)?;
-        let written = destination.write(text.as_bytes());
-        written.with_context(|| destination.failure())?;
-        destination.commit()
+        let output = self.output.as_deref().unwrap_or(Path::new("-"));
+        Ok(Destination::create(output, true)?.save(text.as_bytes())?)
     }
 
     fn form(&self) -> Result<Form, UsageError> {

@@ -9,6 +9,7 @@ use anyhow::{Context, Error, Result, anyhow, bail};
 use baton_effects::limits;
 use baton_engine::{Format, Rack};
 use baton_files::destination::{self, folder_of};
+use baton_files::identity::refuse_overwriting_input;
 use baton_files::{Container, Reader, SampleFormat, Signal, Spec};
 use baton_language::Time;
 use clap::builder::RangedU64ValueParser as Count;
@@ -17,9 +18,9 @@ use clap::{Args, ValueHint};
 use super::progress::Bar;
 use super::rack_args::RackArgs;
 use super::values::{self, Target};
-use super::{UsageError, exit, terminal};
+use super::{UsageError, advice, exit, terminal};
 use crate::render::batch::{Plan, Task};
-use crate::render::{Job, Normalize, Options, Progress, Report, Tail, refuse_overwriting_input};
+use crate::render::{Job, Normalize, Options, Progress, Report, Tail};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -166,10 +167,10 @@ impl Render {
     fn check_container(&self, output: &Path) -> Result<()> {
         let container = self
             .container
-            .map_or_else(|| Container::for_path(output), Ok)
-            .map_err(usage)?;
-        self.format
-            .map_or(Ok(()), |format| container.check(format).map_err(usage))
+            .map_or_else(|| Container::for_path(output), Ok);
+        let checked =
+            container.and_then(|kind| self.format.map_or(Ok(()), |format| kind.check(format)));
+        checked.map_err(|error| usage(advice::message(&error.into())))
     }
 
     fn open(&self, input: &Path) -> Result<Reader> {
@@ -186,10 +187,10 @@ impl Render {
                 "--channels and --level are for test signals: to change a file's, use a rack",
             ));
         }
-        match self.raw {
-            Some((format, spec)) => Reader::open_raw(input, format, spec),
-            None => Reader::open(input),
-        }
+        Ok(match self.raw {
+            Some((format, spec)) => Reader::open_raw(input, format, spec)?,
+            None => Reader::open(input)?,
+        })
     }
 
     fn render_one(
@@ -245,7 +246,7 @@ impl Render {
         if total == 0 {
             bail!("found no audio files to render");
         }
-        let report_failure = |error: &Error| terminal::error(format_args!("{error:#}"));
+        let report_failure = |error: &Error| terminal::error(advice::message(error));
         plan.refused.iter().for_each(report_failure);
         let workers = options.jobs.min(plan.tasks.len()).max(1);
         options.jobs /= workers;
@@ -266,10 +267,16 @@ impl Render {
                         .warnings
                         .iter()
                         .for_each(|warning| terminal::warning(format_args!("{name}: {warning}"))),
-                    Err(error) if error.to_string() == format!("cannot read {name}") => {
+                    Err(error)
+                        if error
+                            .to_string()
+                            .starts_with(&format!("cannot read {name}")) =>
+                    {
                         report_failure(error)
                     }
-                    Err(error) => terminal::error(format_args!("{name}: {error:#}")),
+                    Err(error) => {
+                        terminal::error(format_args!("{name}: {}", advice::message(error)))
+                    }
                 });
                 let outcome = outcome.map(|report| !report.warnings.is_empty());
                 outcomes

@@ -77,9 +77,7 @@ impl Decoder {
         let rate = spec.map_or(48_000, |spec| spec.rate);
         let seconds = |frames: u64| frames as f64 / f64::from(rate);
         let start = start.map_or(0, |start| start.frames(rate));
-        let end = reader
-            .as_ref()
-            .and_then(|reader| reader.description().frames);
+        let end = reader.as_ref().and_then(|reader| reader.info().frames);
         let name = reader
             .as_ref()
             .map_or_else(|| path.display().to_string(), |r| r.name().into());
@@ -134,7 +132,10 @@ impl Decoding {
             next = match self.fill(&mut order, orders) {
                 Ok(Filled::Superseded(next)) => next,
                 outcome => {
-                    let warnings = self.reader.as_mut().map(|reader| reader.ending().warnings);
+                    let warnings = self
+                        .reader
+                        .as_mut()
+                        .map(|reader| reader.findings().warnings);
                     events.send(Event::Decoded(
                         outcome.map(|_| warnings.unwrap_or_default()),
                     ));

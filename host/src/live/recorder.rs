@@ -9,7 +9,6 @@ use anyhow::{Result, anyhow};
 use ringbuf::traits::{Consumer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
-use baton_files::metadata::Metadata;
 use baton_files::{Container, SampleFormat, Spec, Writer, WriterSettings};
 
 /// How long the disk may stall before frames are lost.
@@ -94,19 +93,13 @@ impl Recorder {
 impl Take {
     fn start(path: PathBuf, spec: Spec, replace: bool) -> Result<Self> {
         let container = Container::for_path(&path)?;
-        let settings = WriterSettings {
-            container,
-            spec,
-            format: if container == Container::Flac {
-                SampleFormat::S24
-            } else {
-                SampleFormat::F32
-            },
-            dither: false,
-            replace,
-            max_frames: None,
+        let format = match container {
+            Container::Flac => SampleFormat::S24,
+            _ => SampleFormat::F32,
         };
-        let writer = Writer::create(&path, settings, &Metadata::default())?;
+        let mut settings = WriterSettings::new(container, spec, format);
+        settings.replace = replace;
+        let writer = Writer::create(&path, settings)?;
         let (rings, received) = mpsc::channel();
         let thread = std::thread::Builder::new().name("recorder".into());
         let thread = thread.spawn(move || write(writer, spec.channels, &received))?;
@@ -133,7 +126,7 @@ fn write(mut writer: Writer, channels: usize, rings: &Receiver<HeapCons<f32>>) -
         }
     }
     if frames > 0 {
-        writer.finish(Vec::new())?;
+        writer.finish()?;
     }
     Ok(frames)
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, Result, anyhow};
 
 use baton_files::Container;
-use baton_files::destination::FileId;
+use baton_files::identity::FileId;
 
 /// What is taken for audio in a folder. A file that is named outright may be called anything.
 const AUDIO_EXTENSIONS: [&str; 17] = [

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use baton_effects::limits;
 use baton_engine::{Format, Rack};
-use baton_files::destination::{FileId, folder_of};
+use baton_files::destination::folder_of;
 use baton_files::metadata::{Metadata, Timeline};
-use baton_files::{Container, Description, Reader, SampleFormat, Spec, Writer, WriterSettings};
+use baton_files::{Container, Reader, SampleFormat, Spec, StreamInfo, Writer, WriterSettings};
 
 use super::{Options, Report, normalize, pipeline};
 
@@ -22,22 +22,11 @@ pub(crate) enum Progress {
     Frames(u64),
 }
 
-/// Fails if the two are one file, under whatever names.
-pub(crate) fn refuse_overwriting_input(input: &Path, output: &Path) -> Result<()> {
-    let id = FileId::of_input(input);
-    ensure!(
-        id.is_none() || id != FileId::of_output(output),
-        "{} is the input itself: choose another output",
-        output.display()
-    );
-    Ok(())
-}
-
 /// A render that lacks only its rack.
 pub(crate) struct Job<'a> {
     reader: Reader,
     /// The input before any excerpt or change of rate.
-    original: Description,
+    original: StreamInfo,
     timeline: Timeline,
     output: &'a Path,
     container: Container,
@@ -54,7 +43,7 @@ impl<'a> Job<'a> {
         let container = options
             .container
             .map_or_else(|| Container::for_path(output), Ok)?;
-        let original = reader.description().clone();
+        let original = reader.info().clone();
         let rate = original.spec.rate;
         let timeline = Timeline {
             start: options.start.map_or(0, |time| time.frames(rate)),
@@ -113,21 +102,21 @@ impl<'a> Job<'a> {
         };
         let mut metadata = self.original.metadata;
         let mut dropped = adapt(&mut metadata);
-        let mut writer = Writer::create(self.output, settings, &metadata)?;
+        let mut writer = Writer::create_with(self.output, settings, &metadata)?;
 
-        let Description { frames, format, .. } = *self.reader.description();
+        let StreamInfo { frames, format, .. } = *self.reader.info();
         progress(Progress::Pass {
             name: "rendering",
             frames,
         });
         let advance = |frames| progress(Progress::Frames(frames));
-        let mut ending = if is_copy {
-            let write = &mut |pcm: &[u8]| writer.write_pcm(pcm, format);
+        let mut findings = if is_copy {
+            let write = &mut |pcm: &[u8]| Ok(writer.write_pcm(pcm, format)?);
             pipeline::copy(self.reader, tail.longest(&rack), jobs, write, &advance)?
         } else if let Some(target) = normalize {
             let folder = writer.is_file().then(|| folder_of(self.output));
             let mut draft = normalize::Draft::new(settings.spec, metadata.speakers, folder)?;
-            let mut ending = pipeline::process(
+            let mut findings = pipeline::process(
                 self.reader,
                 rack,
                 tail,
@@ -135,29 +124,29 @@ impl<'a> Job<'a> {
                 &mut |planes| draft.add(planes),
                 &advance,
             )?;
-            ending.warnings.extend(draft.deliver(
+            findings.warnings.extend(draft.deliver(
                 target,
                 jobs,
-                &mut |planes| writer.write(planes),
+                &mut |planes| Ok(writer.write(planes)?),
                 progress,
             )?);
-            ending
+            findings
         } else {
             pipeline::process(
                 self.reader,
                 rack,
                 tail,
                 jobs,
-                &mut |planes| writer.write(planes),
+                &mut |planes| Ok(writer.write(planes)?),
                 &advance,
             )?
         };
 
         let mut late = Metadata::default();
-        late.adopt_chunks(ending.late_chunks);
+        late.adopt_chunks(findings.late_chunks);
         dropped.extend(adapt(&mut late));
-        let written = writer.finish(late.chunks)?;
-        warnings.append(&mut ending.warnings);
+        let written = writer.finish_with(late.chunks)?;
+        warnings.append(&mut findings.warnings);
         if !dropped.is_empty() && settings.container != Container::Raw {
             warnings.push(format!(
                 "metadata that may hold positions baton cannot move was dropped: {}",
@@ -198,22 +187,20 @@ impl<'a> Job<'a> {
             None => stored,
         };
         // Resampled audio is `f64` by now, so it counts as reduced.
-        let Description {
+        let StreamInfo {
             format: delivered,
             frames,
             bounded,
             ..
-        } = *self.reader.description();
+        } = *self.reader.info();
         let tail = self.options.tail.longest(rack);
-        Ok(WriterSettings {
-            container: self.container,
-            spec: Spec::new(rack.output_format().rate, rack.output_format().channels)?,
-            format,
-            dither: self.options.dither && (!is_copy || format.bits() < delivered.bits()),
-            replace: self.options.replace,
-            max_frames: frames
-                .filter(|_| bounded)
-                .map(|frames| frames.saturating_add(tail)),
-        })
+        let spec = Spec::new(rack.output_format().rate, rack.output_format().channels)?;
+        let mut settings = WriterSettings::new(self.container, spec, format);
+        settings.dither = self.options.dither && (!is_copy || format.bits() < delivered.bits());
+        settings.replace = self.options.replace;
+        settings.max_frames = frames
+            .filter(|_| bounded)
+            .map(|frames| frames.saturating_add(tail));
+        Ok(settings)
     }
 }

@@ -34,9 +34,10 @@ use std::path::Path;
 use baton_engine::{Format, Rack};
 
 use baton_files::Reader;
+use baton_files::identity::refuse_overwriting_input;
 pub use baton_files::{Container, SampleFormat};
 pub use baton_language::Time;
-pub(crate) use job::{Job, Progress, refuse_overwriting_input};
+pub(crate) use job::{Job, Progress};
 pub use normalize::Normalize;
 pub use tail::Tail;
 

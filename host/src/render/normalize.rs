@@ -150,7 +150,7 @@ impl Draft {
         let reader = Reader::from_spool(&self.spool, self.spec)?;
         progress(Progress::Pass {
             name,
-            frames: reader.description().frames,
+            frames: reader.info().frames,
         });
         let mut rack = Rack::builder(Format::new(self.spec.rate, self.spec.channels));
         match treatment.limit_db {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use baton_engine::Rack;
-use baton_files::{Ending, Reader, SampleFormat};
+use baton_files::{Findings, Reader, SampleFormat};
 
 use super::ahead::{Producer, ahead};
 use super::tail::{Gate, Tail};
@@ -22,7 +22,7 @@ struct Piece {
     planes: Vec<Vec<f32>>,
     /// How many of its frames came from the reader, before the silence that flushes the rack.
     input_frames: usize,
-    ending: Option<Ending>,
+    findings: Option<Findings>,
 }
 
 impl Piece {
@@ -47,11 +47,11 @@ pub(super) fn process(
     jobs: usize,
     sink: Sink,
     advance: &dyn Fn(u64),
-) -> Result<Ending> {
+) -> Result<Findings> {
     let format = rack.input_format();
     let mut gate = Gate::new(tail, &rack);
     let is_long = reader
-        .description()
+        .info()
         .frames
         .is_none_or(|frames| frames >= MIN_FRAMES_TO_SPREAD);
     let jobs = if is_long { jobs } else { 1 };
@@ -68,14 +68,14 @@ pub(super) fn process(
     for part in rack.into_pipeline(jobs.min(MAX_PARTS)) {
         next = spread(through(part, next))?;
     }
-    let (mut piece, mut ending) = (Piece::default(), Ending::default());
+    let (mut piece, mut findings) = (Piece::default(), Findings::default());
     loop {
         next(&mut piece)?;
-        ending = piece.ending.take().unwrap_or(ending);
+        findings = piece.findings.take().unwrap_or(findings);
         advance(piece.input_frames as u64);
         if piece.frames() == 0 || !gate.pass(&piece.planes, piece.input_frames, sink)? {
-            ending.warnings.extend(gate.warning());
-            return Ok(ending);
+            findings.warnings.extend(gate.warning());
+            return Ok(findings);
         }
     }
 }
@@ -91,7 +91,7 @@ fn feed(reader: Reader, piece_frames: usize, mut silence: u64) -> Producer<Piece
             .map_or(Ok(0), |reader| reader.read(&mut piece.planes))?;
         piece.input_frames = read;
         if read < piece_frames {
-            piece.ending = reader.take().map(|mut reader| reader.ending());
+            piece.findings = reader.take().map(|mut reader| reader.findings());
             let added = silence.min((piece_frames - read) as u64);
             silence -= added;
             resize(&mut piece.planes, channels, read);
@@ -111,7 +111,7 @@ fn through(mut rack: Rack, mut upstream: Producer<Piece>) -> Producer<Piece> {
             input.frames(),
         );
         rack.process(&input.planes, &mut piece.planes);
-        (piece.input_frames, piece.ending) = (input.input_frames, input.ending.take());
+        (piece.input_frames, piece.findings) = (input.input_frames, input.findings.take());
         rack.take_fault().map_or(Ok(()), |fault| Err(fault.into()))
     })
 }
@@ -123,24 +123,24 @@ pub(super) fn copy(
     jobs: usize,
     sink: &mut dyn FnMut(&[u8]) -> Result<()>,
     advance: &dyn Fn(u64),
-) -> Result<Ending> {
-    let (format, channels) = (reader.description().format, reader.spec().channels);
+) -> Result<Findings> {
+    let (format, channels) = (reader.info().format, reader.spec().channels);
     let (piece_frames, frame_bytes) = (PIECE_SAMPLES / channels, channels * format.bytes());
-    let mut next: Producer<(Vec<u8>, Option<Ending>)> = Box::new(move |(pcm, ending)| {
+    let mut next: Producer<(Vec<u8>, Option<Findings>)> = Box::new(move |(pcm, findings)| {
         let frames = reader.read_pcm(piece_frames, pcm)?;
-        *ending = (frames < piece_frames).then(|| reader.ending());
+        *findings = (frames < piece_frames).then(|| reader.findings());
         Ok(())
     });
     if jobs > 1 {
         next = ahead(next)?;
     }
     let mut piece = Default::default();
-    let ending = loop {
+    let findings = loop {
         next(&mut piece)?;
         sink(&piece.0)?;
         advance((piece.0.len() / frame_bytes) as u64);
-        if let Some(ending) = piece.1.take() {
-            break ending;
+        if let Some(findings) = piece.1.take() {
+            break findings;
         }
     };
     while let frames @ 1.. = silence.min(piece_frames as u64) {
@@ -148,5 +148,5 @@ pub(super) fn copy(
         sink(&vec![zero; frames as usize * frame_bytes])?;
         silence -= frames;
     }
-    Ok(ending)
+    Ok(findings)
 }

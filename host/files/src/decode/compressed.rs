@@ -17,8 +17,8 @@ use super::surround_vorbis::SurroundVorbis;
 use super::{Opened, unsupported};
 use crate::input::Input;
 use crate::metadata::{Metadata, Speakers};
-use crate::reader::{Decoder, Description, Ending};
 use crate::spec::rescale;
+use crate::stream::{Decoder, Findings, StreamInfo};
 use crate::{SampleFormat, Spec};
 
 /// The longest run of lost FLAC frames that is taken for real and filled with silence.
@@ -114,7 +114,7 @@ fn open_uncontained(input: Input, container: &'static str, edits: &[Edit]) -> Re
         }
     }
 
-    let description = Description {
+    let info = StreamInfo {
         spec,
         format,
         container,
@@ -145,7 +145,7 @@ fn open_uncontained(input: Input, container: &'static str, edits: &[Edit]) -> Re
         integers: Vec::new(),
         warnings: Vec::new(),
     };
-    Ok((description, Box::new(decoder)))
+    Ok((info, Box::new(decoder)))
 }
 
 fn open_track(demuxer: &dyn FormatReader) -> Result<(Track, Box<dyn AudioDecoder>)> {
@@ -345,16 +345,16 @@ impl Decoder for Compressed {
         contained(|| self.fill(out))
     }
 
-    fn ending(&mut self) -> Ending {
+    fn findings(&mut self) -> Findings {
         let mut warnings = std::mem::take(&mut self.warnings);
         if let frames @ 1.. = std::mem::take(&mut self.damaged) {
             warnings.push(format!(
                 "{frames} damaged frames were replaced with silence"
             ));
         }
-        Ending {
+        Findings {
             warnings,
-            ..Ending::default()
+            ..Findings::default()
         }
     }
 }

@@ -37,9 +37,9 @@ pub(super) fn open(mut input: Input, at: usize) -> Result<Opened> {
         }
         compressed::open(input, "FLAC", Vec::new())?
     };
-    let description = &mut opened.0;
-    (description.container, description.codec, description.spec) = ("FLAC", "FLAC", spec);
-    description.metadata.adopt_chunks(foreign);
+    let info = &mut opened.0;
+    (info.container, info.codec, info.spec) = ("FLAC", "FLAC", spec);
+    info.metadata.adopt_chunks(foreign);
     Ok(opened)
 }
 

@@ -10,15 +10,15 @@ mod pcm;
 mod surround_vorbis;
 mod wav;
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Error, Result, bail};
 
-use super::input::Input;
-use super::reader::{Decoder, Description};
+use crate::input::Input;
+use crate::stream::{Decoder, StreamInfo};
 use chunks::Dialect;
 
 pub(super) use pcm::open_raw;
 
-pub(super) type Opened = (Description, Box<dyn Decoder>);
+pub(super) type Opened = (StreamInfo, Box<dyn Decoder>);
 
 pub(super) fn open(mut input: Input) -> Result<Opened> {
     let tag_bytes = id3_length(input.peek(10)?);
@@ -87,9 +87,11 @@ fn big_endian(bytes: &[u8], at: usize, width: usize) -> Option<u64> {
     Some(bytes.iter().fold(0, |n, &byte| n << 8 | u64::from(byte)))
 }
 
-/// An error for audio that is sound but not ours to read, with the way around it.
+/// Why audio that may be sound is not ours to read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Unsupported(String);
+
 fn unsupported(reason: impl std::fmt::Display) -> Error {
-    anyhow!(
-        "{reason}\nffmpeg may read it: ffmpeg -i FILE -c:a pcm_f32le -f wav - | baton render - OUT.wav"
-    )
+    Unsupported(reason.to_string()).into()
 }

@@ -6,7 +6,7 @@ use super::Opened;
 use super::chunks::Walk;
 use crate::input::Input;
 use crate::metadata::Metadata;
-use crate::reader::{Decoder, Description, Ending};
+use crate::stream::{Decoder, Findings, StreamInfo};
 use crate::{SampleFormat, Spec};
 
 /// How a stored sample differs from the [`SampleFormat`] that is delivered.
@@ -124,7 +124,7 @@ impl Pcm {
             .into_iter()
             .chain(self.input.remaining())
             .min();
-        let description = Description {
+        let info = StreamInfo {
             spec: self.layout.spec,
             format: self.layout.format,
             container,
@@ -139,7 +139,7 @@ impl Pcm {
             bounded: self.declared.is_some(),
             metadata,
         };
-        (description, Box::new(self))
+        (info, Box::new(self))
     }
 
     /// How many bytes to take for `frames` frames.
@@ -203,10 +203,10 @@ impl Decoder for Pcm {
         Ok(self.advance(taken, wanted))
     }
 
-    fn ending(&mut self) -> Ending {
-        let mut ending = Ending {
+    fn findings(&mut self) -> Findings {
+        let mut findings = Findings {
             warnings: std::mem::take(&mut self.warnings),
-            ..Ending::default()
+            ..Findings::default()
         };
         if let (Some(mut walk), Some(declared)) = (self.trailer.take(), self.declared)
             && !self.ended
@@ -219,10 +219,10 @@ impl Decoder for Pcm {
                 walk.warnings
                     .push(format!("cannot read the metadata after the audio: {error}"));
             }
-            ending.warnings.append(&mut walk.warnings);
-            ending.late_chunks = walk.chunks;
+            findings.warnings.append(&mut walk.warnings);
+            findings.late_chunks = walk.chunks;
         }
-        ending
+        findings
     }
 }
 

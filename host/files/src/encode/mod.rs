@@ -3,10 +3,10 @@
 mod flac;
 mod wav;
 
-use anyhow::Result;
+use std::io::Result;
 
-use super::destination::Destination;
-use super::metadata::Chunk;
+use crate::destination::Destination;
+use crate::metadata::Chunk;
 
 pub(super) use flac::Flac;
 pub(super) use wav::Wav;
@@ -24,7 +24,7 @@ pub(super) struct Raw;
 
 impl Encoder for Raw {
     fn write(&mut self, pcm: &[u8], out: &mut Destination) -> Result<()> {
-        Ok(out.write(pcm)?)
+        out.write(pcm)
     }
 
     fn finish(&mut self, late_chunks: &mut Vec<Chunk>, _: &mut Destination) -> Result<()> {

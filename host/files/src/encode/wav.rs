@@ -1,11 +1,11 @@
 //! WAV, which becomes RF64 past 4 GB.
 
-use anyhow::{Result, ensure};
+use std::io::{Error, Result};
 
 use super::Encoder;
 use crate::destination::Destination;
-use crate::metadata::{Chunk, MAX_METADATA_BYTES, Speakers};
-use crate::{SampleFormat, Spec};
+use crate::metadata::{Chunk, MAX_METADATA_BYTES, Metadata, Speakers};
+use crate::{SampleFormat, Spec, WriterSettings};
 
 const UNKNOWN_SIZE: u32 = u32::MAX;
 const PCM_GUID: &[u8] = b"\x00\x00\x10\x00\x80\x00\x00\xaa\x00\x38\x9b\x71";
@@ -102,10 +102,11 @@ impl Header {
                 pieces[0][4..8].copy_from_slice(&narrow(Some(riff_bytes)));
                 data_size = narrow(Some(data_bytes));
             } else {
-                ensure!(
-                    self.can_grow,
-                    "the audio outgrew the WAV header that was written for it"
-                );
+                if !self.can_grow {
+                    return Err(Error::other(
+                        "the audio outgrew the WAV header that was written for it",
+                    ));
+                }
                 let mut sizes = [riff_bytes, data_bytes, frames]
                     .map(u64::to_le_bytes)
                     .concat();
@@ -126,8 +127,8 @@ pub(crate) struct Wav {
 
 impl Wav {
     pub(crate) fn start(
-        settings: &crate::WriterSettings,
-        metadata: &crate::metadata::Metadata,
+        settings: &WriterSettings,
+        metadata: &Metadata,
         out: &mut Destination,
     ) -> Result<Self> {
         let mut header = Header::new(
@@ -150,7 +151,7 @@ impl Wav {
 impl Encoder for Wav {
     fn write(&mut self, pcm: &[u8], out: &mut Destination) -> Result<()> {
         self.data_bytes += pcm.len() as u64;
-        Ok(out.write(pcm)?)
+        out.write(pcm)
     }
 
     fn finish(&mut self, late_chunks: &mut Vec<Chunk>, out: &mut Destination) -> Result<()> {
@@ -215,7 +216,7 @@ mod tests {
                 frames.to_string()
             );
             assert_eq!(
-                Reader::open(file.path()).unwrap().description().frames,
+                Reader::open(file.path()).unwrap().info().frames,
                 Some(frames)
             );
         }

@@ -7,8 +7,8 @@ mod bits;
 mod frame;
 mod predictor;
 
-use anyhow::{Context, Result, ensure};
 use md5::{Digest, Md5};
+use std::io::{Error, Result};
 
 use super::Encoder;
 use super::wav::Header;
@@ -96,10 +96,11 @@ impl Flac {
         }
         let mut header = b"fLaC".to_vec();
         for (index, (kind, body)) in blocks.iter().enumerate() {
-            ensure!(
-                body.len() < 1 << 24,
-                "FLAC cannot hold a piece of metadata over 16 MiB: write WAV"
-            );
+            if body.len() >= 1 << 24 {
+                return Err(Error::other(
+                    "FLAC cannot hold a piece of metadata over 16 MiB: write WAV",
+                ));
+            }
             header.push(if index + 1 == blocks.len() {
                 kind | 0x80
             } else {
@@ -121,15 +122,14 @@ impl Flac {
         }
         self.md5.update(&self.pending);
         self.pending.clear();
-        let number = i32::try_from(self.frames / BLOCK_FRAMES as u64).ok();
-        let coded = self
-            .coder
-            .code(number.context("it is too long for FLAC")? as u32, channels);
+        let number = i32::try_from(self.frames / BLOCK_FRAMES as u64);
+        let number = number.map_err(|_| Error::other("it is too long for FLAC"))?;
+        let coded = self.coder.code(number as u32, channels);
         let size = coded.len() as u32;
         let [least, most] = self.sizes.unwrap_or([size; 2]);
         self.sizes = Some([least.min(size), most.max(size)]);
         self.frames += length as u64;
-        Ok(out.write(coded)?)
+        out.write(coded)
     }
 }
 

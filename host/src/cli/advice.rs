@@ -1,0 +1,29 @@
+//! What the command adds to the libraries' messages, which know nothing of flags.
+
+use baton_files::Error as FileError;
+
+/// An error and its causes, each with what a user of the command can do about it.
+pub(super) fn message(error: &anyhow::Error) -> String {
+    let advised = |cause: &(dyn std::error::Error + 'static)| {
+        let advice = cause.downcast_ref().map(for_file);
+        format!("{cause}{}", advice.unwrap_or_default())
+    };
+    error.chain().map(advised).collect::<Vec<_>>().join(": ")
+}
+
+fn for_file(error: &FileError) -> String {
+    match error {
+        FileError::Exists(_) => ": add --force to replace it".into(),
+        FileError::Folder { .. } => ", or use --out-dir".into(),
+        FileError::Format { .. } => ": use --format s24, or write WAV".into(),
+        FileError::Unsupported { .. } => {
+            "\nffmpeg may read it: ffmpeg -i FILE -c:a pcm_f32le -f wav - | baton render - OUT.wav"
+                .into()
+        }
+        FileError::Extension(path) => format!(
+            "\nffmpeg can take it from there: baton render IN - -r RACK | ffmpeg -i - '{}'",
+            path.display().to_string().replace('\'', r"'\''")
+        ),
+        _ => String::new(),
+    }
+}
