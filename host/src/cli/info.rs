@@ -12,9 +12,9 @@ use serde_json::json;
 
 use super::progress::Bar;
 use super::{UsageError, advice, terminal, values};
-use crate::render::Progress;
-use crate::render::meter::{Levels, Meter};
-use crate::render::spectrogram::Spectrogram;
+use crate::plot::Spectrogram;
+use baton_render::Progress;
+use baton_render::meter::{Levels, Meter};
 
 /// Measures audio files: format, peak, true peak and loudness.
 #[derive(Args)]

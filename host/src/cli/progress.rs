@@ -2,7 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::render::Progress;
+use baton_render::Progress;
 
 /// It clears itself when dropped.
 pub(super) struct Bar(ProgressBar);

@@ -19,8 +19,8 @@ use super::progress::Bar;
 use super::rack_args::RackArgs;
 use super::values::{self, Target};
 use super::{UsageError, advice, exit, terminal};
-use crate::render::batch::{Plan, Task};
-use crate::render::{Job, Normalize, Options, Progress, Report, Tail};
+use baton_render::batch::{Plan, Task};
+use baton_render::{Job, Normalize, Options, Progress, Report, Tail};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -149,19 +149,19 @@ impl Render {
             }
             (None, _) => None,
         };
-        Ok(Options {
-            container: self.container,
-            format: self.format,
-            rate: self.rate,
-            start: self.start,
-            duration: self.duration,
-            tail: self.tail,
-            normalize,
-            dither: !self.no_dither,
-            replace: self.force,
-            block: self.block,
-            jobs: self.jobs.unwrap_or_else(|| Options::default().jobs),
-        })
+        let mut options = Options::default();
+        options.container = self.container;
+        options.format = self.format;
+        options.rate = self.rate;
+        options.start = self.start;
+        options.duration = self.duration;
+        options.tail = self.tail;
+        options.normalize = normalize;
+        options.dither = !self.no_dither;
+        options.replace = self.force;
+        options.block = self.block;
+        options.jobs = self.jobs.unwrap_or(options.jobs);
+        Ok(options)
     }
 
     fn check_container(&self, output: &Path) -> Result<()> {

@@ -5,7 +5,7 @@ use baton_files::{SampleFormat, Spec};
 use baton_language::units;
 use clap::ValueEnum;
 
-use crate::render::Tail;
+use baton_render::Tail;
 
 type Parsed<T> = Result<T, String>;
 

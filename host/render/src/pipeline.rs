@@ -4,8 +4,8 @@ use anyhow::Result;
 use baton_engine::Rack;
 use baton_files::{Findings, Reader, SampleFormat};
 
-use super::ahead::{Producer, ahead};
-use super::tail::{Gate, Tail};
+use crate::ahead::{Producer, ahead};
+use crate::tail::{Gate, Tail};
 
 /// Samples in a piece: few enough to stay in cache from the read to the write.
 const PIECE_SAMPLES: usize = 16_384;
@@ -15,7 +15,7 @@ const MAX_PARTS: usize = 16;
 const MIN_FRAMES_TO_SPREAD: u64 = 32_768;
 
 /// Takes output, one plane for each channel.
-pub(super) type Sink<'a> = &'a mut dyn FnMut(&[&[f32]]) -> Result<()>;
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[&[f32]]) -> Result<()>;
 
 #[derive(Default)]
 struct Piece {
@@ -40,7 +40,7 @@ fn resize(planes: &mut Vec<Vec<f32>>, channels: usize, frames: usize) {
 
 /// Renders all of `reader`, with the rack's latency removed and its tail added. `advance` hears
 /// of each batch of input frames.
-pub(super) fn process(
+pub(crate) fn process(
     reader: Reader,
     rack: Rack,
     tail: Tail,
@@ -117,7 +117,7 @@ fn through(mut rack: Rack, mut upstream: Producer<Piece>) -> Producer<Piece> {
 }
 
 /// Hands on all of `reader` as stored, then `silence` frames more.
-pub(super) fn copy(
+pub(crate) fn copy(
     mut reader: Reader,
     mut silence: u64,
     jobs: usize,

@@ -15,24 +15,24 @@ const AUDIO_EXTENSIONS: [&str; 17] = [
     "m4a", "m4b", "aac", "opus",
 ];
 
-pub(crate) struct Task {
-    pub(crate) input: PathBuf,
-    pub(crate) output: PathBuf,
+pub struct Task {
+    pub input: PathBuf,
+    pub output: PathBuf,
 }
 
 #[derive(Default)]
-pub(crate) struct Plan {
-    pub(crate) tasks: Vec<Task>,
+pub struct Plan {
+    pub tasks: Vec<Task>,
     /// One error for each input that will not be rendered.
-    pub(crate) refused: Vec<Error>,
+    pub refused: Vec<Error>,
     /// Files in folders that are not named like audio.
-    pub(crate) ignored: usize,
+    pub ignored: usize,
 }
 
 impl Plan {
     /// Folders are searched to any depth, and their layout is repeated under `out_dir`. With `raw`,
     /// the files looked for there are headerless ones.
-    pub(crate) fn new(
+    pub fn new(
         inputs: &[PathBuf],
         out_dir: &Path,
         container: Option<Container>,

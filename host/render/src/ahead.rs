@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use anyhow::{Context, Result};
 
 /// Fills a buffer with the next piece of a stream. After the end it gives empty pieces.
-pub(super) type Producer<T> = Box<dyn FnMut(&mut T) -> Result<()> + Send>;
+pub(crate) type Producer<T> = Box<dyn FnMut(&mut T) -> Result<()> + Send>;
 
 /// Pieces in flight between two threads: enough to ride out a slow one.
 const DEPTH: usize = 4;
@@ -13,7 +13,7 @@ const DEPTH: usize = 4;
 /// The same pieces and errors in the same order, made ahead of time on another thread.
 ///
 /// The thread ends when the result is dropped. It is not joined, since it may be waiting on a pipe.
-pub(super) fn ahead<T: Default + Send + 'static>(mut produce: Producer<T>) -> Result<Producer<T>> {
+pub(crate) fn ahead<T: Default + Send + 'static>(mut produce: Producer<T>) -> Result<Producer<T>> {
     let (send_empty, empties) = mpsc::sync_channel(DEPTH);
     let (send_full, fulls) = mpsc::sync_channel(DEPTH);
     let fresh = std::iter::repeat_with(T::default).take(DEPTH);

@@ -14,9 +14,9 @@ use baton_engine::{Block, Effect, Format, Rack, Stage};
 use baton_files::metadata::Speakers;
 use baton_files::{Reader, Spec, samples};
 
-use super::meter::{Levels, Meter};
-use super::pipeline::{self, Sink};
-use super::{Progress, Tail};
+use crate::meter::{Levels, Meter};
+use crate::pipeline::{self, Sink};
+use crate::{Progress, Tail};
 
 const TOLERANCE_LU: f64 = 0.02;
 /// Room for dither, and for meters that interpolate differently.
@@ -59,7 +59,7 @@ impl Treatment {
 }
 
 /// A render before its level is set.
-pub(super) struct Draft {
+pub(crate) struct Draft {
     spool: File,
     spec: Spec,
     speakers: Speakers,
@@ -69,7 +69,7 @@ pub(super) struct Draft {
 
 impl Draft {
     /// It is kept in `folder`, since the usual place for temporary files may be memory.
-    pub(super) fn new(spec: Spec, speakers: Speakers, folder: Option<&Path>) -> Result<Self> {
+    pub(crate) fn new(spec: Spec, speakers: Speakers, folder: Option<&Path>) -> Result<Self> {
         let spool = folder.map_or_else(tempfile::tempfile, tempfile::tempfile_in);
         Ok(Self {
             spool: spool.context("cannot create a temporary file")?,
@@ -80,7 +80,7 @@ impl Draft {
         })
     }
 
-    pub(super) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
+    pub(crate) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
         self.bytes.resize(planes.len() * planes[0].len(), [0; 4]);
         samples::interleave(planes, &mut self.bytes, f32::to_le_bytes);
         self.spool
@@ -90,7 +90,7 @@ impl Draft {
     }
 
     /// Sends the audio to `sink` at the target level, with a warning if that went badly.
-    pub(super) fn deliver(
+    pub(crate) fn deliver(
         self,
         target: Normalize,
         jobs: usize,

@@ -8,19 +8,19 @@ use baton_files::metadata::Speakers;
 
 /// Levels in decibels. Silence is −∞, as is the loudness of anything under 0.4 s or −70 LUFS.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Levels {
-    pub(crate) peak_db: f64,
+pub struct Levels {
+    pub peak_db: f64,
     /// The sample peak, unless true peak was asked for.
-    pub(crate) true_peak_db: f64,
-    pub(crate) loudness_lufs: f64,
-    pub(crate) range_lu: f64,
+    pub true_peak_db: f64,
+    pub loudness_lufs: f64,
+    pub range_lu: f64,
 }
 
-pub(crate) struct Meter(EbuR128);
+pub struct Meter(EbuR128);
 
 impl Meter {
     /// True peak costs several times as much as the rest.
-    pub(crate) fn new(spec: Spec, speakers: Speakers, true_peak: bool) -> Result<Self> {
+    pub fn new(spec: Spec, speakers: Speakers, true_peak: bool) -> Result<Self> {
         let peak = if true_peak {
             Mode::TRUE_PEAK
         } else {
@@ -31,11 +31,11 @@ impl Meter {
         Ok(Self(meter))
     }
 
-    pub(crate) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
+    pub fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
         Ok(self.0.add_frames_planar_f32(planes)?)
     }
 
-    pub(crate) fn levels(&self) -> Result<Levels> {
+    pub fn levels(&self) -> Result<Levels> {
         let (mut peak, mut true_peak) = (0f64, 0f64);
         for channel in 0..self.0.channels() {
             peak = peak.max(self.0.sample_peak(channel)?);

@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use baton_effects::{Description, Item};
-//! use baton_host::render::{Options, render_file};
+//! use baton_render::{Options, render_file};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! # let (input, output) = (folder.path().join("in.wav"), folder.path().join("out.flac"));
@@ -17,16 +17,17 @@
 //!     Ok(rack.build(format, &Default::default())?.0)
 //! })?;
 //! assert_eq!(report.frames, 4800);
-//! # Ok::<(), baton_host::render::Error>(())
+//! # Ok::<(), baton_render::Error>(())
 //! ```
 
+#![allow(missing_docs)]
+
 mod ahead;
-pub(crate) mod batch;
+pub mod batch;
 mod job;
-pub(crate) mod meter;
+pub mod meter;
 mod normalize;
 mod pipeline;
-pub(crate) mod spectrogram;
 mod tail;
 
 use std::path::Path;
@@ -37,7 +38,7 @@ use baton_files::Reader;
 use baton_files::identity::refuse_overwriting_input;
 pub use baton_files::{Container, SampleFormat};
 pub use baton_language::Time;
-pub(crate) use job::{Job, Progress};
+pub use job::{Job, Progress};
 pub use normalize::Normalize;
 pub use tail::Tail;
 

@@ -9,10 +9,10 @@ use baton_files::destination::folder_of;
 use baton_files::metadata::{Metadata, Timeline};
 use baton_files::{Container, Reader, SampleFormat, Spec, StreamInfo, Writer, WriterSettings};
 
-use super::{Options, Report, normalize, pipeline};
+use crate::{Options, Report, normalize, pipeline};
 
 /// News of a render in progress.
-pub(crate) enum Progress {
+pub enum Progress {
     /// A pass over the audio begins.
     Pass {
         name: &'static str,
@@ -23,7 +23,7 @@ pub(crate) enum Progress {
 }
 
 /// A render that lacks only its rack.
-pub(crate) struct Job<'a> {
+pub struct Job<'a> {
     reader: Reader,
     /// The input before any excerpt or change of rate.
     original: StreamInfo,
@@ -34,7 +34,7 @@ pub(crate) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn new(mut reader: Reader, output: &'a Path, options: &'a Options) -> Result<Self> {
+    pub fn new(mut reader: Reader, output: &'a Path, options: &'a Options) -> Result<Self> {
         ensure!(
             (1..=limits::BLOCK).contains(&options.block),
             "a block is 1 to {} frames",
@@ -71,12 +71,12 @@ impl<'a> Job<'a> {
     }
 
     /// The format to build the rack for.
-    pub(crate) fn format(&self) -> Format {
+    pub fn format(&self) -> Format {
         let Spec { rate, channels } = self.reader.spec();
         Format::new(rate, channels).with_block(self.options.block)
     }
 
-    pub(crate) fn run(self, rack: Rack, progress: &dyn Fn(Progress)) -> Result<Report> {
+    pub fn run(self, rack: Rack, progress: &dyn Fn(Progress)) -> Result<Report> {
         let (wanted, got) = (self.format(), rack.input_format());
         ensure!(
             (wanted.rate, wanted.channels) == (got.rate, got.channels),

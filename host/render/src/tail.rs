@@ -9,7 +9,7 @@ use baton_files::{SampleFormat, samples};
 use baton_language::Time;
 use tempfile::SpooledTempFile;
 
-use super::pipeline::Sink;
+use crate::pipeline::Sink;
 
 /// −96 dBFS.
 const SILENT: f32 = 1.584_893_2e-5;
@@ -31,7 +31,7 @@ pub enum Tail {
 
 impl Tail {
     /// The most frames that it adds to the output of `rack`.
-    pub(super) fn longest(self, rack: &Rack) -> u64 {
+    pub(crate) fn longest(self, rack: &Rack) -> u64 {
         let rate = rack.input_format().rate;
         match self {
             Self::Auto if rack.tail().is_some() => LONGEST_SECONDS * u64::from(rate),
@@ -43,7 +43,7 @@ impl Tail {
 
 /// Passes on the frames of a rack's output that belong in the file. Every decision is made at a
 /// frame, so the length does not depend on how the stream is cut.
-pub(super) struct Gate {
+pub(crate) struct Gate {
     /// Frames of latency still to drop.
     latency: u64,
     longest: u64,
@@ -65,7 +65,7 @@ struct RingOut {
 }
 
 impl Gate {
-    pub(super) fn new(tail: Tail, rack: &Rack) -> Self {
+    pub(crate) fn new(tail: Tail, rack: &Rack) -> Self {
         // A low tone is under the threshold for a while at each zero crossing, whatever the rack
         // declares.
         let least_gap = u64::from(rack.input_format().rate / 20);
@@ -89,7 +89,7 @@ impl Gate {
 
     /// How much silence the rack may need after the input. An automatic tail listens on past its
     /// limit, to learn whether anything was cut.
-    pub(super) fn silence_needed(&self) -> u64 {
+    pub(crate) fn silence_needed(&self) -> u64 {
         let listening = if self.ring_out.is_some() {
             self.longest
         } else {
@@ -99,7 +99,7 @@ impl Gate {
     }
 
     /// Takes the output for a piece that held `input_frames` of input. Says whether it wants more.
-    pub(super) fn pass(
+    pub(crate) fn pass(
         &mut self,
         planes: &[Vec<f32>],
         input_frames: usize,
@@ -118,7 +118,7 @@ impl Gate {
         ring_out.pass(&slices(planes, start + body..frames), self.longest, sink)
     }
 
-    pub(super) fn warning(&self) -> Option<String> {
+    pub(crate) fn warning(&self) -> Option<String> {
         self.ring_out
             .as_ref()
             .filter(|ring_out| !ring_out.died_away)

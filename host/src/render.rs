@@ -1,0 +1,3 @@
+//! Offline rendering.
+
+pub use baton_render::*;
