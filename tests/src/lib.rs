@@ -11,5 +11,6 @@ pub use signals::{Audio, error_db, gain_at, impulse, music, noise, peak, rms_db,
 /// Runs the examples of the manual as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/rendering.md")]
 #[doc = include_str!("../../README.md")]
 struct Manual;

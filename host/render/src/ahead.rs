@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use anyhow::{Context, Result};
+use crate::error::{Error, Result};
 
 /// Fills a buffer with the next piece of a stream. After the end it gives empty pieces.
 pub(crate) type Producer<T> = Box<dyn FnMut(&mut T) -> Result<()> + Send>;
@@ -28,9 +28,11 @@ pub(crate) fn ahead<T: Default + Send + 'static>(mut produce: Producer<T>) -> Re
     };
     std::thread::Builder::new()
         .spawn(work)
-        .context("cannot start a thread: try --jobs 1")?;
+        .map_err(Error::Thread)?;
     Ok(Box::new(move |piece| {
-        let full = fulls.recv().context("a render thread stopped")??;
+        let full = fulls
+            .recv()
+            .map_err(|_| Error::internal("a render thread stopped"))??;
         // If the thread has failed, its error is still to be received.
         let _ = send_empty.send(std::mem::replace(piece, full));
         Ok(())

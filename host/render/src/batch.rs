@@ -1,13 +1,13 @@
 //! Plans a batch: which files there are, and which output each one gets.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Error, Result, anyhow};
+use std::{fs, io};
 
 use baton_files::Container;
 use baton_files::identity::FileId;
+
+use crate::Error;
 
 /// What is taken for audio in a folder. A file that is named outright may be called anything.
 const AUDIO_EXTENSIONS: [&str; 17] = [
@@ -15,12 +15,13 @@ const AUDIO_EXTENSIONS: [&str; 17] = [
     "m4a", "m4b", "aac", "opus",
 ];
 
+#[derive(Debug)]
 pub struct Task {
     pub input: PathBuf,
     pub output: PathBuf,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Plan {
     pub tasks: Vec<Task>,
     /// One error for each input that will not be rendered.
@@ -94,7 +95,6 @@ impl Plan {
                 .push(task.input.clone());
         }
         for task in tasks {
-            let (input, output) = (task.input.display(), task.output.display());
             let claim = claim(&task);
             let rival = claimants
                 .get(&claim)
@@ -102,14 +102,15 @@ impl Plan {
                 .flatten()
                 .find(|other| **other != task.input);
             if matches!(&claim, Claim::Existing(id) if inputs.contains(id)) {
-                self.refused.push(anyhow!(
-                    "{input}: its output, {output}, is an input: choose another --out-dir"
-                ));
-            } else if let Some(rival) = rival {
-                let rival = rival.display();
-                self.refused.push(anyhow!(
-                    "{input}: {rival} would become {output} too: rename one, or render them apart"
-                ));
+                let Task { input, output } = task;
+                self.refused.push(Error::OutputIsInput { input, output });
+            } else if let Some(rival) = rival.cloned() {
+                let Task { input, output } = task;
+                self.refused.push(Error::SharedOutput {
+                    input,
+                    rival,
+                    output,
+                });
             } else {
                 self.tasks.push(task);
             }
@@ -139,18 +140,20 @@ impl Search {
     }
 
     fn folder(&mut self, folder: &Path, out_dir: &Path) {
-        let list = || -> Result<_> {
+        let list = || -> io::Result<_> {
             let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name()));
             Ok((
                 fs::canonicalize(folder)?,
-                names.collect::<Result<Vec<_>>>()?,
+                names.collect::<io::Result<Vec<_>>>()?,
             ))
         };
-        let (real, mut names) =
-            match list().with_context(|| format!("cannot read {}", folder.display())) {
-                Ok(listing) => listing,
-                Err(error) => return self.plan.refused.push(error),
-            };
+        let (real, mut names) = match list() {
+            Ok(listing) => listing,
+            Err(source) => {
+                let folder = folder.into();
+                return (self.plan.refused).push(Error::UnreadableFolder { folder, source });
+            }
+        };
         self.closed.push(real);
         names.sort();
         // Hidden files include macOS's `._name.wav`, which is not audio.

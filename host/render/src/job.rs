@@ -1,48 +1,37 @@
 //! One render, from an open input to a finished output.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
 use baton_effects::limits;
 use baton_engine::{Format, Rack};
-use baton_files::destination::folder_of;
-use baton_files::metadata::{Metadata, Timeline};
+use baton_files::identity::refuse_overwriting_input;
+use baton_files::metadata::{Chunk, Metadata, Timeline};
 use baton_files::{Container, Reader, SampleFormat, Spec, StreamInfo, Writer, WriterSettings};
 
-use crate::{Options, Report, normalize, pipeline};
+use crate::error::{Error, Result};
+use crate::normalize::Draft;
+use crate::output::Output;
+use crate::{Normalize, Options, Progress, Summary, Tail, Warning, pipeline};
 
-/// News of a render in progress.
-pub enum Progress {
-    /// A pass over the audio begins.
-    Pass {
-        name: &'static str,
-        frames: Option<u64>,
-    },
-    /// That many more frames of it are done.
-    Frames(u64),
-}
-
-/// A render that lacks only its rack.
-pub struct Job<'a> {
+/// A render that lacks only its rack and its output: for any input, and a rack built in any way.
+#[derive(Debug)]
+pub struct Job {
     reader: Reader,
+    input: Option<PathBuf>,
     /// The input before any excerpt or change of rate.
     original: StreamInfo,
     timeline: Timeline,
-    output: &'a Path,
-    container: Container,
-    options: &'a Options,
+    options: Options,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(mut reader: Reader, output: &'a Path, options: &'a Options) -> Result<Self> {
-        ensure!(
-            (1..=limits::BLOCK).contains(&options.block),
-            "a block is 1 to {} frames",
-            limits::BLOCK
-        );
-        let container = options
-            .container
-            .map_or_else(|| Container::for_path(output), Ok)?;
+impl Job {
+    /// Checks the options, and reads up to the start of the excerpt.
+    pub fn new(mut reader: Reader, options: &Options) -> Result<Self> {
+        if !(1..=limits::BLOCK).contains(&options.block) {
+            let why = format!("a block is 1 to {} frames", limits::BLOCK);
+            return Err(Error::Invalid(why));
+        }
+        options.normalize.map_or(Ok(()), Normalize::check)?;
         let original = reader.info().clone();
         let rate = original.spec.rate;
         let timeline = Timeline {
@@ -52,21 +41,20 @@ impl<'a> Job<'a> {
             to_rate: options.rate.unwrap_or(rate),
         };
         let skipped = reader.excerpt(timeline.start, timeline.length)?;
-        let seconds = |frames| frames as f64 / f64::from(rate);
-        ensure!(
-            skipped == timeline.start,
-            "cannot start at {:.3} s: {} is only {:.3} s long",
-            seconds(timeline.start),
-            reader.name(),
-            seconds(skipped)
-        );
+        if skipped < timeline.start {
+            let seconds = |frames| frames as f64 / f64::from(rate);
+            return Err(Error::StartPastEnd {
+                name: reader.name().into(),
+                start_seconds: seconds(timeline.start),
+                length_seconds: seconds(skipped),
+            });
+        }
         Ok(Self {
+            input: reader.path().map(PathBuf::from),
             reader: reader.resampled(timeline.to_rate)?,
             original,
             timeline,
-            output,
-            container,
-            options,
+            options: options.clone(),
         })
     }
 
@@ -76,130 +64,181 @@ impl<'a> Job<'a> {
         Format::new(rate, channels).with_block(self.options.block)
     }
 
-    pub fn run(self, rack: Rack, progress: &dyn Fn(Progress)) -> Result<Report> {
-        let (wanted, got) = (self.format(), rack.input_format());
-        ensure!(
-            (wanted.rate, wanted.channels) == (got.rate, got.channels),
-            "the rack was built for another rate or channel count than the input's"
-        );
-        let Options {
-            tail,
-            jobs,
-            normalize,
-            ..
-        } = *self.options;
-        let is_copy = rack.is_empty() && normalize.is_none();
+    /// Renders to interleaved samples: those that a file of `f32` would hold.
+    pub fn into_samples(self, rack: Rack) -> Result<(Vec<f32>, Summary)> {
+        let spec = self.output_spec(&rack)?;
+        // Asking for all that is certain refuses an absurd length before it fills the machine.
+        let tail = match self.options.tail {
+            Tail::Auto => 0,
+            tail => tail.longest(&rack),
+        };
+        let frames = self.most_input_frames().unwrap_or(0).saturating_add(tail);
+        let count = usize::try_from(frames)
+            .unwrap_or(usize::MAX)
+            .saturating_mul(spec.channels);
+        let mut samples = Vec::new();
+        samples
+            .try_reserve_exact(count)
+            .map_err(|_| Error::OutOfMemory)?;
+
         let mut warnings = Vec::new();
-        let settings = self.settings(&rack, is_copy, &mut warnings)?;
+        self.run(rack, Output::Memory(&mut samples), &mut warnings, &|_| {})?;
+        samples.shrink_to_fit();
+        let summary = Summary {
+            spec,
+            frames: (samples.len() / spec.channels) as u64,
+            clipped: 0,
+            warnings,
+        };
+        Ok((samples, summary))
+    }
+
+    /// Renders to a file, as [`render_to_file`](crate::render_to_file) does.
+    pub fn into_file(self, rack: Rack, output: impl AsRef<Path>) -> Result<Summary> {
+        self.into_file_with(rack, output.as_ref(), &|_| {})
+    }
+
+    #[doc(hidden)]
+    pub fn into_file_with(
+        mut self,
+        rack: Rack,
+        output: &Path,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Summary> {
+        if let Some(input) = &self.input {
+            refuse_overwriting_input(input, output)?;
+        }
+        let mut warnings = Vec::new();
+        let settings = self.settings(&rack, output, &mut warnings)?;
+        let (is_copy, timeline) = (self.is_copy(&rack), self.timeline);
+        let keeps_channels = settings.spec.channels == self.original.spec.channels;
         let adapt = |metadata: &mut Metadata| {
             if !is_copy {
                 metadata.forget_loudness();
             }
-            if settings.spec.channels != got.channels {
+            if !keeps_channels {
                 metadata.forget_channels();
             }
-            metadata.retime(&self.timeline)
+            metadata.retime(&timeline)
         };
-        let mut metadata = self.original.metadata;
-        let mut dropped = adapt(&mut metadata);
-        let mut writer = Writer::create_with(self.output, settings, &metadata)?;
-
-        let StreamInfo { frames, format, .. } = *self.reader.info();
-        progress(Progress::Pass {
-            name: "rendering",
-            frames,
-        });
-        let advance = |frames| progress(Progress::Frames(frames));
-        let mut findings = if is_copy {
-            let write = &mut |pcm: &[u8]| Ok(writer.write_pcm(pcm, format)?);
-            pipeline::copy(self.reader, tail.longest(&rack), jobs, write, &advance)?
-        } else if let Some(target) = normalize {
-            let folder = writer.is_file().then(|| folder_of(self.output));
-            let mut draft = normalize::Draft::new(settings.spec, metadata.speakers, folder)?;
-            let mut findings = pipeline::process(
-                self.reader,
-                rack,
-                tail,
-                jobs,
-                &mut |planes| draft.add(planes),
-                &advance,
-            )?;
-            findings.warnings.extend(draft.deliver(
-                target,
-                jobs,
-                &mut |planes| Ok(writer.write(planes)?),
-                progress,
-            )?);
-            findings
-        } else {
-            pipeline::process(
-                self.reader,
-                rack,
-                tail,
-                jobs,
-                &mut |planes| Ok(writer.write(planes)?),
-                &advance,
-            )?
-        };
+        let mut dropped = adapt(&mut self.original.metadata);
+        let mut writer = Writer::create_with(output, settings, &self.original.metadata)?;
 
         let mut late = Metadata::default();
-        late.adopt_chunks(findings.late_chunks);
+        late.adopt_chunks(self.run(
+            rack,
+            Output::File(&mut writer, output),
+            &mut warnings,
+            progress,
+        )?);
         dropped.extend(adapt(&mut late));
         let written = writer.finish_with(late.chunks)?;
-        warnings.append(&mut findings.warnings);
         if !dropped.is_empty() && settings.container != Container::Raw {
-            warnings.push(format!(
-                "metadata that may hold positions baton cannot move was dropped: {}",
-                dropped.join(", ")
-            ));
+            warnings.push(Warning::MetadataDropped(dropped));
         }
         if !written.lost_chunks.is_empty() {
-            warnings.push("metadata after the audio came too late for this output: name the input instead of piping it".into());
+            warnings.push(Warning::MetadataLate);
         }
         if written.clipped > 0 {
-            warnings.push(format!(
-                "{} samples clipped: lower the level, add a limiter or use --format f32",
-                written.clipped
-            ));
+            warnings.push(Warning::Clipped(written.clipped));
         }
-        Ok(Report {
+        Ok(Summary {
+            spec: settings.spec,
             frames: written.frames,
-            rate: wanted.rate,
             clipped: written.clipped,
             warnings,
         })
     }
 
+    /// The path that every render takes. Returns the chunks that followed the input's audio.
+    fn run(
+        self,
+        rack: Rack,
+        mut output: Output,
+        warnings: &mut Vec<Warning>,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Vec<Chunk>> {
+        let Options {
+            tail,
+            jobs,
+            normalize,
+            ..
+        } = self.options;
+        let StreamInfo { frames, format, .. } = *self.reader.info();
+        progress(Progress::Pass {
+            name: "rendering",
+            frames,
+        });
+        let advance = &|frames| progress(Progress::Frames(frames));
+        let (findings, of_tail, of_level);
+        if self.is_copy(&rack) {
+            let write = &mut |pcm: &[u8]| output.write_pcm(pcm, format);
+            findings = pipeline::copy(self.reader, tail.longest(&rack), jobs, write, advance)?;
+            (of_tail, of_level) = (None, None);
+        } else if let Some(target) = normalize {
+            let spec = self.output_spec(&rack)?;
+            let speakers = (spec.channels == self.original.spec.channels)
+                .then_some(self.original.metadata.speakers);
+            let mut draft = Draft::new(output.spool()?, spec, speakers.unwrap_or_default())?;
+            let add = &mut |planes: &[&[f32]]| draft.add(planes);
+            (findings, of_tail) = pipeline::process(self.reader, rack, tail, jobs, add, advance)?;
+            of_level = draft.deliver(target, jobs, &mut |planes| output.write(planes), progress)?;
+        } else {
+            let write = &mut |planes: &[&[f32]]| output.write(planes);
+            (findings, of_tail) = pipeline::process(self.reader, rack, tail, jobs, write, advance)?;
+            of_level = None;
+        }
+        let damage = findings.warnings.into_iter().map(Warning::Input);
+        warnings.extend(damage.chain(of_tail).chain(of_level));
+        Ok(findings.late_chunks)
+    }
+
+    /// Whether the samples go through as they are stored, and so lose no precision.
+    fn is_copy(&self, rack: &Rack) -> bool {
+        rack.is_empty() && self.options.normalize.is_none()
+    }
+
+    fn most_input_frames(&self) -> Option<u64> {
+        let info = self.reader.info();
+        info.frames.filter(|_| info.bounded)
+    }
+
+    /// Fails if `rack` is not for this input.
+    fn output_spec(&self, rack: &Rack) -> Result<Spec> {
+        let (wanted, got) = (self.format(), rack.input_format());
+        if (wanted.rate, wanted.channels) != (got.rate, got.channels) {
+            let why = "the rack was built for another rate or channel count than the input's";
+            return Err(Error::Invalid(why.into()));
+        }
+        Ok(Spec::new(got.rate, rack.output_format().channels)?)
+    }
+
     fn settings(
         &self,
         rack: &Rack,
-        is_copy: bool,
-        warnings: &mut Vec<String>,
+        output: &Path,
+        warnings: &mut Vec<Warning>,
     ) -> Result<WriterSettings> {
+        let options = &self.options;
+        let container = (options.container).map_or_else(|| Container::for_path(output), Ok)?;
         let stored = self.original.format;
-        let format = match self.options.format {
+        let format = match options.format {
             Some(format) => format,
             None if self.original.lossy => SampleFormat::S24,
-            None if self.container == Container::Flac && stored.bits() > 24 => {
-                warnings.push(format!("FLAC cannot hold {stored}: the output is s24"));
+            None if container.check(stored).is_err() => {
+                warnings.push(Warning::Narrowed(stored));
                 SampleFormat::S24
             }
             None => stored,
         };
         // Resampled audio is `f64` by now, so it counts as reduced.
-        let StreamInfo {
-            format: delivered,
-            frames,
-            bounded,
-            ..
-        } = *self.reader.info();
-        let tail = self.options.tail.longest(rack);
-        let spec = Spec::new(rack.output_format().rate, rack.output_format().channels)?;
-        let mut settings = WriterSettings::new(self.container, spec, format);
-        settings.dither = self.options.dither && (!is_copy || format.bits() < delivered.bits());
-        settings.replace = self.options.replace;
-        settings.max_frames = frames
-            .filter(|_| bounded)
+        let is_reduced = format.bits() < self.reader.info().format.bits();
+        let tail = options.tail.longest(rack);
+        let mut settings = WriterSettings::new(container, self.output_spec(rack)?, format);
+        settings.dither = options.dither && (is_reduced || !self.is_copy(rack));
+        settings.replace = options.replace;
+        settings.max_frames = self
+            .most_input_frames()
             .map(|frames| frames.saturating_add(tail));
         Ok(settings)
     }

@@ -1,122 +1,79 @@
-//! Offline rendering: a file through a rack into a file, in constant memory.
+//! Offline rendering: one stream through a rack, into memory or into a file.
+//!
+//! A render takes the excerpt, converts the rate, runs the rack, removes its latency, adds its
+//! tail and normalises. The samples are the same wherever they go.
 //!
 //! ```
-//! use baton_effects::{Description, Item};
-//! use baton_render::{Options, render_file};
+//! use baton_language::RackFile;
+//! use baton_render::{Options, Spec, render_samples};
 //!
-//! # let folder = tempfile::tempdir()?;
-//! # let (input, output) = (folder.path().join("in.wav"), folder.path().join("out.flac"));
-//! # let spec = hound::WavSpec { channels: 1, sample_rate: 48_000, bits_per_sample: 16, sample_format: hound::SampleFormat::Int };
-//! # let mut wav = hound::WavWriter::create(&input, spec)?;
-//! # (0..4800).try_for_each(|n| wav.write_sample(n))?;
-//! # wav.finalize()?;
-//! let mut rack = Description::new();
-//! rack.push(Item::named("gain")?.with("db", -6.0)?);
-//!
-//! let report = render_file(&input, &output, &Options::default(), |format| {
-//!     Ok(rack.build(format, &Default::default())?.0)
-//! })?;
-//! assert_eq!(report.frames, 4800);
-//! # Ok::<(), baton_render::Error>(())
+//! let rack = RackFile::parse("delay 10ms feedback=0% mix=100%")?;
+//! let (output, _) = render_samples(&rack, [1.0], Spec::new(48_000, 1)?, &Options::default())?;
+//! assert_eq!((output.len(), output[480]), (481, 1.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-
-#![allow(missing_docs)]
 
 mod ahead;
+#[doc(hidden)]
 pub mod batch;
+mod error;
 mod job;
+#[doc(hidden)]
 pub mod meter;
 mod normalize;
+mod options;
+mod output;
 mod pipeline;
+mod summary;
 mod tail;
 
 use std::path::Path;
 
-use baton_engine::{Format, Rack};
-
-use baton_files::Reader;
-use baton_files::identity::refuse_overwriting_input;
-pub use baton_files::{Container, SampleFormat};
+use baton_engine::Rack;
+pub use baton_files::{Container, Reader, SampleFormat, Spec};
+use baton_language::RackFile;
 pub use baton_language::Time;
-pub use job::{Job, Progress};
+
+pub use error::Error;
+pub use job::Job;
 pub use normalize::Normalize;
+pub use options::Options;
+pub use summary::{Progress, Summary, Warning};
 pub use tail::Tail;
 
-/// Why a render failed. Its sources name the cause.
-pub type Error = Box<dyn std::error::Error + Send + Sync>;
-
-/// How to render. The defaults are those of `baton render`.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The kind of output file. By default, the one that its extension names.
-    pub container: Option<Container>,
-    /// The output's sample format. By default the input's, or 24 bits for lossy input.
-    pub format: Option<SampleFormat>,
-    /// The rate to convert to, before the rack.
-    pub rate: Option<u32>,
-    /// Where in the input to start.
-    pub start: Option<Time>,
-    /// How much of the input to take.
-    pub duration: Option<Time>,
-    /// What to add after the input ends.
-    pub tail: Tail,
-    /// The level to bring the output to.
-    pub normalize: Option<Normalize>,
-    /// Whether to dither processed or reduced output of 24 bits or fewer.
-    pub dither: bool,
-    /// Whether to replace an existing output.
-    pub replace: bool,
-    /// The most frames that the rack takes at once: 1 to 65,536.
-    pub block: usize,
-    /// How many cores to use. With 1, no thread is started. The output does not depend on it.
-    pub jobs: usize,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            container: None,
-            format: None,
-            rate: None,
-            start: None,
-            duration: None,
-            tail: Tail::Auto,
-            normalize: None,
-            dither: true,
-            replace: false,
-            block: 1024,
-            jobs: std::thread::available_parallelism().map_or(1, usize::from),
-        }
-    }
-}
-
-/// How a render went.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Report {
-    /// The output's length.
-    pub frames: u64,
-    /// The output's rate.
-    pub rate: u32,
-    /// How many samples lay beyond an integer format's full scale and were saturated.
-    pub clipped: u64,
-    /// What the user should know: a damaged input, clipping, a tail that was cut.
-    pub warnings: Vec<String>,
-}
-
-/// Renders `input` to `output`, either of which may be `-` for a standard stream.
-///
-/// `build` makes the rack once the input's format is known. Its latency is compensated. If anything
-/// fails, a stage included, no output file appears and an existing one is left as it was.
-pub fn render_file(
-    input: &Path,
-    output: &Path,
+/// Renders interleaved samples to interleaved samples. [`Summary::spec`] is the shape of the result.
+pub fn render_samples(
+    rack: &RackFile,
+    samples: impl Into<Vec<f32>>,
+    spec: Spec,
     options: &Options,
-    build: impl FnOnce(Format) -> Result<Rack, Error>,
-) -> Result<Report, Error> {
-    refuse_overwriting_input(input, output)?;
-    let job = Job::new(Reader::open(input)?, output, options)?;
-    let rack = build(job.format())?;
-    Ok(job.run(rack, &|_| {})?)
+) -> Result<(Vec<f32>, Summary), Error> {
+    let job = Job::new(Reader::from_interleaved(samples, spec)?, options)?;
+    let (rack, warnings) = build(rack, &job)?;
+    let (samples, mut summary) = job.into_samples(rack)?;
+    summary.warnings.splice(..0, warnings);
+    Ok((samples, summary))
+}
+
+/// Renders a stream to a file, or to stdout for `-`, in constant memory. If anything fails, a stage
+/// included, no file appears and an existing one is left as it was.
+pub fn render_to_file(
+    rack: &RackFile,
+    input: Reader,
+    output: impl AsRef<Path>,
+    options: &Options,
+) -> Result<Summary, Error> {
+    let job = Job::new(input, options)?;
+    let (rack, warnings) = build(rack, &job)?;
+    let mut summary = job.into_file(rack, output)?;
+    summary.warnings.splice(..0, warnings);
+    Ok(summary)
+}
+
+fn build(rack: &RackFile, job: &Job) -> Result<(Rack, Vec<Warning>), Error> {
+    let built = rack.build(job.format(), &Default::default())?;
+    Ok((
+        built.rack,
+        built.warnings.into_iter().map(Warning::Rack).collect(),
+    ))
 }

@@ -1,10 +1,11 @@
 //! Levels of a whole stream: peak, and loudness and true peak after ITU-R BS.1770.
 
-use anyhow::Result;
 use ebur128::{Channel, EbuR128, Mode};
 
 use baton_files::Spec;
 use baton_files::metadata::Speakers;
+
+use crate::error::{Error, Result};
 
 /// Levels in decibels. Silence is −∞, as is the loudness of anything under 0.4 s or −70 LUFS.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +17,7 @@ pub struct Levels {
     pub range_lu: f64,
 }
 
+#[derive(Debug)]
 pub struct Meter(EbuR128);
 
 impl Meter {
@@ -26,26 +28,31 @@ impl Meter {
         } else {
             Mode::SAMPLE_PEAK
         };
-        let mut meter = EbuR128::new(spec.channels as u32, spec.rate, Mode::I | Mode::LRA | peak)?;
-        meter.set_channel_map(&weights(speakers, spec.channels))?;
+        let mut meter = EbuR128::new(spec.channels as u32, spec.rate, Mode::I | Mode::LRA | peak)
+            .map_err(Error::internal)?;
+        meter
+            .set_channel_map(&weights(speakers, spec.channels))
+            .map_err(Error::internal)?;
         Ok(Self(meter))
     }
 
     pub fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
-        Ok(self.0.add_frames_planar_f32(planes)?)
+        self.0
+            .add_frames_planar_f32(planes)
+            .map_err(Error::internal)
     }
 
     pub fn levels(&self) -> Result<Levels> {
         let (mut peak, mut true_peak) = (0f64, 0f64);
         for channel in 0..self.0.channels() {
-            peak = peak.max(self.0.sample_peak(channel)?);
+            peak = peak.max(self.0.sample_peak(channel).map_err(Error::internal)?);
             true_peak = true_peak.max(self.0.true_peak(channel).unwrap_or(peak));
         }
         Ok(Levels {
             peak_db: 20.0 * peak.log10(),
             true_peak_db: 20.0 * true_peak.log10(),
-            loudness_lufs: self.0.loudness_global()?,
-            range_lu: self.0.loudness_range()?,
+            loudness_lufs: self.0.loudness_global().map_err(Error::internal)?,
+            range_lu: self.0.loudness_range().map_err(Error::internal)?,
         })
     }
 }

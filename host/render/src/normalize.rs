@@ -1,22 +1,18 @@
 //! Brings a finished render to a loudness or a peak level.
 //!
-//! The rack's output goes to a temporary file, so the input is read once and may be a pipe. Trial
-//! passes over that file then find the gain, and a limiter's setting if gain alone would break the
+//! The rack's output goes to a spool, so the input is read once and may be a pipe. Trial
+//! passes over that spool then find the gain, and a limiter's setting if gain alone would break the
 //! ceiling. What is delivered is the very pass that measured right.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::Path;
-
-use anyhow::{Context, Result, bail};
 use baton_effects::{Description, Item, Value};
-use baton_engine::{Block, Effect, Format, Rack, Stage};
+use baton_engine::{Block, Effect, Format, Rack, RackBuilder, Stage};
+use baton_files::Spec;
 use baton_files::metadata::Speakers;
-use baton_files::{Reader, Spec, samples};
 
+use crate::error::{Error, Result};
 use crate::meter::{Levels, Meter};
-use crate::pipeline::{self, Sink};
-use crate::{Progress, Tail};
+use crate::output::{Sink, Spool};
+use crate::{Progress, Tail, Warning, pipeline};
 
 const TOLERANCE_LU: f64 = 0.02;
 /// Room for dither, and for meters that interpolate differently.
@@ -43,6 +39,21 @@ pub enum Normalize {
     Peak(f64),
 }
 
+impl Normalize {
+    pub(crate) fn check(self) -> Result<()> {
+        let levels = match self {
+            Self::Loudness { lufs, true_peak_db } => [lufs, true_peak_db],
+            Self::Peak(peak_db) => [peak_db; 2],
+        };
+        if levels.iter().any(|level| level.is_nan()) {
+            return Err(Error::Invalid(
+                "a level to normalise to is not a number".into(),
+            ));
+        }
+        Ok(())
+    }
+}
+
 /// What a pass does to the draft.
 #[derive(Clone, Copy)]
 struct Treatment {
@@ -60,32 +71,24 @@ impl Treatment {
 
 /// A render before its level is set.
 pub(crate) struct Draft {
-    spool: File,
+    spool: Spool,
     spec: Spec,
     speakers: Speakers,
     meter: Meter,
-    bytes: Vec<[u8; 4]>,
 }
 
 impl Draft {
-    /// It is kept in `folder`, since the usual place for temporary files may be memory.
-    pub(crate) fn new(spec: Spec, speakers: Speakers, folder: Option<&Path>) -> Result<Self> {
-        let spool = folder.map_or_else(tempfile::tempfile, tempfile::tempfile_in);
+    pub(crate) fn new(spool: Spool, spec: Spec, speakers: Speakers) -> Result<Self> {
         Ok(Self {
-            spool: spool.context("cannot create a temporary file")?,
+            spool,
             spec,
             speakers,
             meter: Meter::new(spec, speakers, true)?,
-            bytes: Vec::new(),
         })
     }
 
     pub(crate) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
-        self.bytes.resize(planes.len() * planes[0].len(), [0; 4]);
-        samples::interleave(planes, &mut self.bytes, f32::to_le_bytes);
-        self.spool
-            .write_all(self.bytes.as_flattened())
-            .context("cannot write a temporary file")?;
+        self.spool.add(planes)?;
         self.meter.add(planes)
     }
 
@@ -96,7 +99,7 @@ impl Draft {
         jobs: usize,
         sink: Sink,
         progress: &dyn Fn(Progress),
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Warning>> {
         let original = self.meter.levels()?;
         let plain = |gain_db| Treatment {
             gain_db,
@@ -114,9 +117,7 @@ impl Draft {
             meter.levels()
         };
         let (treatment, warning) = match target {
-            _ if original.peak_db == f64::NEG_INFINITY => {
-                (plain(0.0), Some("it is silent, so it was not normalised"))
-            }
+            _ if original.peak_db == f64::NEG_INFINITY => (plain(0.0), Some(Warning::Silent)),
             Normalize::Peak(peak_db) => (plain(peak_db - original.peak_db), None),
             Normalize::Loudness { lufs, true_peak_db } => {
                 let ceiling_db = true_peak_db - PEAK_MARGIN_DB;
@@ -124,19 +125,15 @@ impl Draft {
                     Some(treatment) => (treatment, None),
                     None => (
                         plain((ceiling_db - original.true_peak_db).min(0.0)),
-                        Some(
-                            "it has no measurable loudness, which takes 0.4 s of sound, so only the true peak was held",
-                        ),
+                        Some(Warning::NoLoudness),
                     ),
                 }
             }
         };
         self.pass("writing", treatment, jobs, sink, progress)?;
         let limiting_db = treatment.limiting_db(original.true_peak_db);
-        Ok(warning.map(String::from).or_else(|| {
-            (limiting_db > HEAVY_LIMITING_DB)
-                .then(|| format!("reaching that loudness took {limiting_db:.0} dB of limiting"))
-        }))
+        let is_heavy = limiting_db > HEAVY_LIMITING_DB;
+        Ok(warning.or(is_heavy.then_some(Warning::HeavyLimiting(limiting_db))))
     }
 
     fn pass(
@@ -147,7 +144,7 @@ impl Draft {
         sink: Sink,
         progress: &dyn Fn(Progress),
     ) -> Result<()> {
-        let reader = Reader::from_spool(&self.spool, self.spec)?;
+        let reader = self.spool.reader(self.spec)?;
         progress(Progress::Pass {
             name,
             frames: reader.info().frames,
@@ -161,14 +158,7 @@ impl Draft {
                 // Deep limiting must recover faster, or it gives away what the gain adds.
                 let limiting_db = treatment.limiting_db(self.meter.levels()?.true_peak_db);
                 let release_ms = 60.0 * (6.0 / limiting_db.max(6.0)).powi(2);
-                let mut limiter = Description::new();
-                limiter.push(
-                    Item::named("limiter")?
-                        .with("ceiling", 0.0)?
-                        .with("release", release_ms)?
-                        .with("peak", Value::Choice("true"))?,
-                );
-                limiter.append_to(&mut rack, &Default::default())?;
+                add_limiter(&mut rack, release_ms).map_err(Error::Internal)?;
                 rack.push(Gain::stage(limit_db));
             }
         }
@@ -183,6 +173,22 @@ impl Draft {
         )
         .map(drop)
     }
+}
+
+/// A true-peak limiter at full scale.
+fn add_limiter(
+    rack: &mut RackBuilder,
+    release_ms: f64,
+) -> std::result::Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    let mut limiter = Description::new();
+    limiter.push(
+        Item::named("limiter")?
+            .with("ceiling", 0.0)?
+            .with("release", release_ms)?
+            .with("peak", Value::Choice("true"))?,
+    );
+    limiter.append_to(rack, &Default::default())?;
+    Ok(())
 }
 
 /// The treatment that holds both levels, or `None` if the audio has no loudness.
@@ -234,9 +240,10 @@ fn search(
         gain_db = (gain_db + (short_lu + lowered_db) / slope - lowered_db)
             .min(headroom_db + MAX_LIMITING_DB);
     }
-    bail!(
-        "cannot reach {lufs} LUFS under that true peak: limiting gets to {reached:.1} LUFS. Lower --normalize or raise --true-peak"
-    )
+    Err(Error::Loudness {
+        lufs,
+        reached_lufs: reached,
+    })
 }
 
 /// A fixed gain of any size.
@@ -249,7 +256,7 @@ impl Gain {
 }
 
 impl Effect for Gain {
-    fn process(&mut self, block: &mut Block) -> Result<(), baton_engine::Error> {
+    fn process(&mut self, block: &mut Block) -> std::result::Result<(), baton_engine::Error> {
         for channel in block.channels_mut() {
             channel
                 .iter_mut()

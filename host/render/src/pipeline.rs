@@ -1,11 +1,13 @@
 //! Moves audio from a reader through a rack to a sink, on one core or several.
 
-use anyhow::Result;
 use baton_engine::Rack;
 use baton_files::{Findings, Reader, SampleFormat};
 
+use crate::Warning;
 use crate::ahead::{Producer, ahead};
-use crate::tail::{Gate, Tail};
+use crate::error::Result;
+use crate::output::Sink;
+use crate::tail::{Tail, Trimmer};
 
 /// Samples in a piece: few enough to stay in cache from the read to the write.
 const PIECE_SAMPLES: usize = 16_384;
@@ -13,9 +15,6 @@ const PIECE_SAMPLES: usize = 16_384;
 const MAX_PARTS: usize = 16;
 /// Under this length, finding where to cut a rack takes longer than the cut saves.
 const MIN_FRAMES_TO_SPREAD: u64 = 32_768;
-
-/// Takes output, one plane for each channel.
-pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[&[f32]]) -> Result<()>;
 
 #[derive(Default)]
 struct Piece {
@@ -47,9 +46,9 @@ pub(crate) fn process(
     jobs: usize,
     sink: Sink,
     advance: &dyn Fn(u64),
-) -> Result<Findings> {
+) -> Result<(Findings, Option<Warning>)> {
     let format = rack.input_format();
-    let mut gate = Gate::new(tail, &rack);
+    let mut trimmer = Trimmer::new(tail, &rack);
     let is_long = reader
         .info()
         .frames
@@ -64,7 +63,7 @@ pub(crate) fn process(
     };
 
     let piece_frames = (PIECE_SAMPLES / format.channels).next_multiple_of(format.block);
-    let mut next = spread(feed(reader, piece_frames, gate.silence_needed()))?;
+    let mut next = spread(feed(reader, piece_frames, trimmer.silence_needed()))?;
     for part in rack.into_pipeline(jobs.min(MAX_PARTS)) {
         next = spread(through(part, next))?;
     }
@@ -73,9 +72,8 @@ pub(crate) fn process(
         next(&mut piece)?;
         findings = piece.findings.take().unwrap_or(findings);
         advance(piece.input_frames as u64);
-        if piece.frames() == 0 || !gate.pass(&piece.planes, piece.input_frames, sink)? {
-            findings.warnings.extend(gate.warning());
-            return Ok(findings);
+        if piece.frames() == 0 || !trimmer.pass(&piece.planes, piece.input_frames, sink)? {
+            return Ok((findings, trimmer.warning()));
         }
     }
 }

@@ -3,13 +3,14 @@
 use std::io::{Read, Seek, Write};
 use std::ops::Range;
 
-use anyhow::{Context, Result};
 use baton_engine::Rack;
 use baton_files::{SampleFormat, samples};
 use baton_language::Time;
 use tempfile::SpooledTempFile;
 
-use crate::pipeline::Sink;
+use crate::Warning;
+use crate::error::{Error, Result};
+use crate::output::Sink;
 
 /// −96 dBFS.
 const SILENT: f32 = 1.584_893_2e-5;
@@ -41,9 +42,9 @@ impl Tail {
     }
 }
 
-/// Passes on the frames of a rack's output that belong in the file. Every decision is made at a
+/// Passes on the frames of a rack's output that belong in the render. Every decision is made at a
 /// frame, so the length does not depend on how the stream is cut.
-pub(crate) struct Gate {
+pub(crate) struct Trimmer {
     /// Frames of latency still to drop.
     latency: u64,
     longest: u64,
@@ -64,7 +65,7 @@ struct RingOut {
     died_away: bool,
 }
 
-impl Gate {
+impl Trimmer {
     pub(crate) fn new(tail: Tail, rack: &Rack) -> Self {
         // A low tone is under the threshold for a while at each zero crossing, whatever the rack
         // declares.
@@ -118,15 +119,12 @@ impl Gate {
         ring_out.pass(&slices(planes, start + body..frames), self.longest, sink)
     }
 
-    pub(crate) fn warning(&self) -> Option<String> {
-        self.ring_out
+    pub(crate) fn warning(&self) -> Option<Warning> {
+        let is_cut = self
+            .ring_out
             .as_ref()
-            .filter(|ring_out| !ring_out.died_away)
-            .map(|_| {
-                format!(
-                    "the tail was stopped at {LONGEST_SECONDS} s: --tail DURATION sets its length"
-                )
-            })
+            .is_some_and(|ring_out| !ring_out.died_away);
+        is_cut.then_some(Warning::TailCut(LONGEST_SECONDS))
     }
 }
 
@@ -156,23 +154,24 @@ impl RingOut {
         samples::interleave(&slices(planes, audible..end), &mut quiet, f32::to_le_bytes);
         self.held
             .write_all(quiet.as_flattened())
-            .context("cannot write a temporary file")?;
+            .map_err(Error::temporary_file("write"))?;
         Ok(wants_more)
     }
 
     fn release(&mut self, channels: usize, sink: Sink) -> Result<()> {
         const FRAMES: usize = 4096;
-        let mut left = self.held.stream_position()? as usize / (4 * channels);
-        self.held.rewind()?;
+        let failure = &Error::temporary_file("read");
+        let mut left = self.held.stream_position().map_err(failure)? as usize / (4 * channels);
+        self.held.rewind().map_err(failure)?;
         while let frames @ 1.. = left.min(FRAMES) {
             let mut bytes = vec![0; 4 * channels * frames];
             let mut planes = vec![vec![0.0; frames]; channels];
-            self.held.read_exact(&mut bytes)?;
+            self.held.read_exact(&mut bytes).map_err(failure)?;
             samples::decode(&bytes, SampleFormat::F32, &mut planes);
             sink(&slices(&planes, 0..frames))?;
             left -= frames;
         }
-        Ok(self.held.rewind()?)
+        self.held.rewind().map_err(failure)
     }
 }
 

@@ -1,14 +1,35 @@
 //! What the command adds to the libraries' messages, which know nothing of flags.
 
 use baton_files::Error as FileError;
+use baton_render::{Error as RenderError, Warning};
 
 /// An error and its causes, each with what a user of the command can do about it.
 pub(super) fn message(error: &anyhow::Error) -> String {
     let advised = |cause: &(dyn std::error::Error + 'static)| {
-        let advice = cause.downcast_ref().map(for_file);
+        let advice = (cause.downcast_ref().map(for_file)).or(cause.downcast_ref().map(for_render));
         format!("{cause}{}", advice.unwrap_or_default())
     };
     error.chain().map(advised).collect::<Vec<_>>().join(": ")
+}
+
+/// The same for a render's warning.
+pub(super) fn warning(warning: &Warning) -> String {
+    let advice = match warning {
+        Warning::TailCut(_) => ": --tail DURATION sets its length",
+        Warning::Clipped(_) => ": lower the level, add a limiter or use --format f32",
+        _ => "",
+    };
+    format!("{warning}{advice}")
+}
+
+fn for_render(error: &RenderError) -> String {
+    match error {
+        RenderError::Audio(error) => for_file(error),
+        RenderError::Thread(_) => ": try --jobs 1".into(),
+        RenderError::Loudness { .. } => ". Lower --normalize or raise --true-peak".into(),
+        RenderError::OutputIsInput { .. } => ": choose another --out-dir".into(),
+        _ => String::new(),
+    }
 }
 
 fn for_file(error: &FileError) -> String {

@@ -20,7 +20,7 @@ use super::rack_args::RackArgs;
 use super::values::{self, Target};
 use super::{UsageError, advice, exit, terminal};
 use baton_render::batch::{Plan, Task};
-use baton_render::{Job, Normalize, Options, Progress, Report, Tail};
+use baton_render::{Job, Normalize, Options, Summary, Tail, Warning};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -110,7 +110,7 @@ pub(super) struct Render {
 }
 
 /// Makes the rack for one input, with the planner's warnings.
-type Build<'a> = &'a (dyn Fn(Format) -> Result<(Rack, Vec<String>)> + Sync);
+type Build<'a> = &'a (dyn Fn(Format) -> Result<(Rack, Vec<Warning>)> + Sync);
 
 impl Render {
     pub(super) fn run(self) -> Result<()> {
@@ -122,7 +122,7 @@ impl Render {
             let built = rack.build(format, &planning).map_err(usage)?;
             Ok((
                 built.rack,
-                built.warnings.iter().map(ToString::to_string).collect(),
+                built.warnings.into_iter().map(Warning::Rack).collect(),
             ))
         };
         match (&self.out_dir, &self.paths[..]) {
@@ -211,20 +211,18 @@ impl Render {
         let started = Instant::now();
         let reader = self.open(input)?;
         let name = reader.name().to_owned();
-        let job = Job::new(reader, output, &options)?;
+        let job = Job::new(reader, &options)?;
         let (rack, warnings) = build(job.format())?;
         warnings.iter().for_each(terminal::warning);
-        let report = {
+        let summary = {
             let bar = Bar::new(self.quiet);
-            job.run(rack, &|progress| bar.show(progress))?
+            job.into_file_with(rack, output, &|progress| bar.show(progress))?
         };
-        for warning in &report.warnings {
-            terminal::warning(format_args!("{name}: {warning}"));
-        }
+        warn(&name, &summary);
         if !self.quiet && std::io::stderr().is_terminal() {
             let took = started.elapsed().as_secs_f64();
-            let speed = report.frames as f64 / f64::from(report.rate) / took;
-            let length = values::clock(report.frames, report.rate);
+            let speed = summary.frames as f64 / f64::from(summary.spec.rate) / took;
+            let length = values::clock(summary.frames, summary.spec.rate);
             terminal::note(format_args!(
                 "rendered {length} in {took:.2} s, {speed:.0} times real time"
             ));
@@ -247,7 +245,9 @@ impl Render {
             bail!("found no audio files to render");
         }
         let report_failure = |error: &Error| terminal::error(advice::message(error));
-        plan.refused.iter().for_each(report_failure);
+        for refusal in plan.refused {
+            report_failure(&refusal.into());
+        }
         let workers = options.jobs.min(plan.tasks.len()).max(1);
         options.jobs /= workers;
 
@@ -263,10 +263,7 @@ impl Render {
                     .unwrap_or_else(|_| Err(anyhow!("baton itself failed")));
                 let name = task.input.display().to_string();
                 bar.file_done(|| match &outcome {
-                    Ok(report) => report
-                        .warnings
-                        .iter()
-                        .for_each(|warning| terminal::warning(format_args!("{name}: {warning}"))),
+                    Ok(summary) => warn(&name, summary),
                     Err(error)
                         if error
                             .to_string()
@@ -278,7 +275,7 @@ impl Render {
                         terminal::error(format_args!("{name}: {}", advice::message(error)))
                     }
                 });
-                let outcome = outcome.map(|report| !report.warnings.is_empty());
+                let outcome = outcome.map(|summary| !summary.warnings.is_empty());
                 outcomes
                     .lock()
                     .expect("pushing does not panic")
@@ -297,15 +294,15 @@ impl Render {
         )
     }
 
-    fn render_task(&self, task: &Task, options: &Options, build: Build) -> Result<Report> {
-        let job = Job::new(self.open(&task.input)?, &task.output, options)?;
+    fn render_task(&self, task: &Task, options: &Options, build: Build) -> Result<Summary> {
+        let job = Job::new(self.open(&task.input)?, options)?;
         let (rack, warnings) = build(job.format())?;
         let folder = folder_of(&task.output);
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
-        let mut report = job.run(rack, &|_: Progress| {})?;
-        report.warnings.splice(..0, warnings);
-        Ok(report)
+        let mut summary = job.into_file(rack, &task.output)?;
+        summary.warnings.splice(..0, warnings);
+        Ok(summary)
     }
 
     /// Each outcome that is not an error says whether there were warnings.
@@ -335,6 +332,12 @@ impl Render {
             terminal::note(summary);
         }
         Ok(())
+    }
+}
+
+fn warn(name: &str, summary: &Summary) {
+    for warning in &summary.warnings {
+        terminal::warning(format_args!("{name}: {}", advice::warning(warning)));
     }
 }
 

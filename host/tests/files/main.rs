@@ -1,16 +1,19 @@
-//! `baton render` and `baton info`, run as a user runs them and checked against ffmpeg, sox and
-//! hound.
+//! `baton render`, `baton info` and the libraries under them, run as a user runs them and checked
+//! against ffmpeg, sox and hound.
 
 #![cfg(unix)]
 
+mod advice;
 mod batches;
 mod command_line;
 mod compressed;
 mod faults;
 mod levels;
+mod memory;
 mod metadata;
 mod pcm;
 mod pipes;
+mod reader_writer;
 mod rendering;
 mod riff;
 mod signals;
