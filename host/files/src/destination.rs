@@ -2,6 +2,8 @@
 //!
 //! On Linux an unfinished file has no name, so not even SIGKILL leaves it behind. Elsewhere, and
 //! on file systems without `O_TMPFILE`, it has a hidden name beside the output.
+//!
+//! atomic-write-file would not do: it always replaces, and waits for the disk at every file.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};

@@ -1,7 +1,8 @@
 //! FLAC, as a stream in constant memory.
 //!
-//! The frames are coded here too. The one FLAC encoder in pure Rust, flacenc, stops at 96 kHz and
-//! lacks the wide Rice code, without which loud 24-bit audio grows many times over.
+//! The frames are coded here too. flac-codec takes over twice as long for a larger file, and its
+//! writer for pipes refuses rates such as 768 kHz. flacenc stops at 96 kHz and lacks the wide Rice
+//! code, without which loud 24-bit audio grows many times over.
 
 mod bits;
 mod frame;
