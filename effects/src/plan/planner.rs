@@ -120,12 +120,16 @@ fn walk(
         open: Vec::new(),
         costs: rehearsal.is_none().then(Costs::new),
     };
-    let mut index = 0;
+    let (mut index, mut taken_before) = (0, 0);
     while index < count {
         let taken = planner.budget.taken();
-        if let Some(mut rehearsal) = rehearsal.take_if(|_| taken > REHEARSAL_BYTES) {
+        // If the rest are copies of the last stage, the slow work of building them may be wasted.
+        let forecast = (taken - taken_before) * (count - index) as u64;
+        let is_large = taken > REHEARSAL_BYTES || forecast > limits::MEMORY - taken;
+        if let Some(mut rehearsal) = rehearsal.take_if(|_| is_large) {
             walk(description, &mut rehearsal, options, None)?;
         }
+        taken_before = taken;
         index += planner
             .begin(index, builder)
             .map_err(|problem| problem.at(index))?;

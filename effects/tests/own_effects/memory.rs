@@ -35,7 +35,7 @@ fn too_many_copies_are_refused_without_building_them() {
     let problem = assemble(vec![heavy(1.0); 100_000], MONO).err().unwrap();
     assert_eq!(problem.item, Some(4096));
     assert!(problem.message.contains("fewer copies"), "{problem}");
-    assert!(BUILDS.get() < 100, "{} were built", BUILDS.get());
+    assert_eq!(BUILDS.get(), 2, "one for the rack, and one to rehearse");
 }
 
 #[test]
