@@ -9,9 +9,8 @@ mod plot;
 #[doc(hidden)]
 pub mod probe;
 mod reference;
-#[cfg_attr(not(feature = "live"), allow(dead_code))]
-mod reload;
 pub mod render;
 mod stress;
 
+pub use baton_control as control;
 pub use baton_files as files;

@@ -43,8 +43,8 @@ pub(super) struct Live {
 impl Live {
     pub(super) fn run(self) -> Result<()> {
         let mut settings = self.sound.into_settings()?;
-        settings.wishes.input = self.input;
-        settings.wishes.input_channels = self.input_channels.map(|Channels(list)| list);
+        settings.request.input = self.input;
+        settings.request.input_channels = self.input_channels.map(|Channels(list)| list);
         let buffering = Buffering {
             clock: self.clock,
             latency: self.latency,

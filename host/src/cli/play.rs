@@ -8,7 +8,7 @@ use baton_language::Time;
 use clap::{Args, ValueHint};
 
 use super::sound_args::SoundArgs;
-use crate::live::{self, Programme, Source};
+use crate::live::{self, Playback, Source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,11 +38,11 @@ impl Play {
         if let Some(recording) = &self.sound.record {
             refuse_overwriting_input(&self.path, recording)?;
         }
-        let programme = Programme {
+        let playback = Playback {
             path: self.path,
             start: self.start,
             repeats: self.repeats,
         };
-        live::run(Source::Programme(programme), self.sound.into_settings()?)
+        live::run(Source::Playback(playback), self.sound.into_settings()?)
     }
 }

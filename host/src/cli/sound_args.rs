@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use baton_control::Controller;
 use baton_effects::{Unit, limits};
 use baton_files::Container;
 use baton_language::Time;
@@ -12,8 +13,8 @@ use clap::{Args, ValueHint, value_parser};
 use cpal::HostId;
 
 use super::{RackArgs, UsageError, values};
-use crate::live::devices::{Wishes, host_named};
-use crate::live::{Display, INPUT_GAINS_DB, Settings};
+use crate::live::devices::{DeviceRequest, host_named};
+use crate::live::{Display, Settings};
 
 #[derive(Args)]
 pub(super) struct SoundArgs {
@@ -75,13 +76,13 @@ impl SoundArgs {
         }
         Ok(Settings {
             rack: self.rack,
-            wishes: Wishes {
+            request: DeviceRequest {
                 host: self.host,
                 output: self.output,
                 rate: self.rate,
                 block: self.block,
                 output_channels,
-                ..Wishes::default()
+                ..DeviceRequest::default()
             },
             input_gain_db: self.input_gain,
             duration: self.duration,
@@ -132,10 +133,11 @@ pub(super) fn channels(text: &str) -> Result<Channels, String> {
 
 fn gain(text: &str) -> Result<f64, String> {
     let db = units::parse(text, Unit::Decibels);
-    db.filter(|db| INPUT_GAINS_DB.contains(db)).ok_or_else(|| {
-        let (least, most) = INPUT_GAINS_DB.into_inner();
-        format!("write a gain from {least}dB to {most:+}dB, such as +6dB")
-    })
+    db.filter(|db| Controller::INPUT_GAINS_DB.contains(db))
+        .ok_or_else(|| {
+            let (least, most) = Controller::INPUT_GAINS_DB.into_inner();
+            format!("write a gain from {least}dB to {most:+}dB, such as +6dB")
+        })
 }
 
 fn socket(text: &str) -> Result<SocketAddr, String> {

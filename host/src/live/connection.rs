@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use baton_engine::{Format, Rack};
+use baton_control::{Controller, Processor};
+use baton_engine::Format;
 use baton_language::Time;
 use cpal::{BufferSize, HostId};
 
 use super::Buffering;
 use super::clocks::{self, Capture, CaptureFeed, Clock, Intake, Timing};
-use super::devices::{Choice, Offer, Offers, Running, System, Wishes};
+use super::devices::{Choice, DeviceRequest, Offer, Offers, Running, System};
 use super::realtime::{BLOCK, Gauges};
 
 /// How long a device may go without calling back, beyond a few periods, and before its first call.
@@ -26,8 +27,6 @@ pub(super) struct Layout {
     pub(super) host: HostId,
     pub(super) rate: u32,
     pub(super) choice: Choice,
-    /// The rack's input channels.
-    pub(super) inputs: usize,
     /// The device channel for each output.
     pub(super) routing: Vec<usize>,
     /// The devices, in words.
@@ -37,11 +36,11 @@ pub(super) struct Layout {
 /// The format for a rack that a file feeds.
 pub(super) fn file_format(
     offers: &Offers,
-    wishes: &Wishes,
+    request: &DeviceRequest,
     rate: Option<u32>,
     channels: usize,
 ) -> Result<Format> {
-    let rate = offers.output.rate(wishes.rate, rate)?;
+    let rate = offers.output.rate(request.rate, rate)?;
     Ok(Format::new(rate, channels).with_block(BLOCK))
 }
 
@@ -49,12 +48,12 @@ pub(super) fn file_format(
 pub(super) fn capture(
     input: &Offer,
     output: &Offer,
-    wishes: &Wishes,
+    request: &DeviceRequest,
     buffering: Buffering,
 ) -> Result<(Format, Choice, Capture, CaptureFeed)> {
-    let output_rate = output.rate(wishes.rate, input.rate(None, None).ok())?;
+    let output_rate = output.rate(request.rate, input.rate(None, None).ok())?;
     let input_rate = input.rate(None, Some(output_rate))?;
-    let input_rate = wishes
+    let input_rate = request
         .rate
         .filter(|&rate| input.rate(Some(rate), None).is_ok())
         .unwrap_or(input_rate);
@@ -64,19 +63,19 @@ pub(super) fn capture(
              so --clock shared cannot be"
         );
     }
-    let outputs = wishes
+    let outputs = request
         .output_channels
         .as_ref()
         .map_or(output.most_channels(), Vec::len);
     let first_two = || (0..input.most_channels().min(outputs).min(2)).collect();
-    let mut routing: Vec<usize> = wishes.input_channels.clone().unwrap_or_else(first_two);
+    let mut routing: Vec<usize> = request.input_channels.clone().unwrap_or_else(first_two);
     if routing.len() == 1 && outputs > 1 {
         routing.push(routing[0]);
     }
     let choice = input.choose(
         input_rate,
         &routing,
-        wishes.block,
+        request.block,
         usual_block(input.host, true, input_rate),
     )?;
     let seconds = |time: Time| time.frames(output_rate) as f64 / f64::from(output_rate);
@@ -114,23 +113,41 @@ fn usual_block(host: HostId, is_live: bool, rate: u32) -> u32 {
     (at_48k * (rate / 100) / 480).next_power_of_two()
 }
 
-impl Layout {
-    pub(super) fn new(offers: &Offers, wishes: &Wishes, rack: &Rack) -> Result<Self> {
-        let (output, format) = (&offers.output, rack.output_format());
-        let first = || (0..format.channels.max(2).min(output.most_channels())).collect();
-        let routing: Vec<usize> = wishes.output_channels.clone().unwrap_or_else(first);
-        if format.channels > routing.len() {
-            let (channels, outputs) = (format.channels, routing.len());
-            let limit = match wishes.output_channels {
+/// Builds the rack for as many of the output's channels as it may have.
+pub(super) fn start(
+    controller: &mut Controller,
+    format: Format,
+    output: &Offer,
+    request: &DeviceRequest,
+) -> Result<Processor> {
+    let most = output.most_channels();
+    let range = match &request.output_channels {
+        Some(list) => list.len()..=list.len(),
+        None => most.min(2)..=most,
+    };
+    controller.start_within(format, range).map_err(|error| match error {
+        baton_control::Error::TooManyChannels { channels, outputs, .. } => {
+            let limit = match request.output_channels {
                 Some(_) => "--output-channels names".into(),
                 None => format!("output `{}` has", output.id),
             };
-            bail!(
-                "the rack gives {channels} channels, and {limit} {outputs}: mix down in the rack"
-            );
+            anyhow!("the rack gives {channels} channels, and {limit} {outputs}: mix down in the rack")
         }
+        error => crate::cli::UsageError::new(error).into(),
+    })
+}
+
+impl Layout {
+    pub(super) fn new(
+        offers: &Offers,
+        request: &DeviceRequest,
+        processor: &Processor,
+    ) -> Result<Self> {
+        let (output, format) = (&offers.output, processor.input_format());
+        let first = || (0..processor.output_channels()).collect();
+        let routing: Vec<usize> = request.output_channels.clone().unwrap_or_else(first);
         let usual = usual_block(output.host, offers.input.is_some(), format.rate);
-        let choice = output.choose(format.rate, &routing, wishes.block, usual)?;
+        let choice = output.choose(format.rate, &routing, request.block, usual)?;
         let from = offers
             .input
             .as_ref()
@@ -149,7 +166,6 @@ impl Layout {
             host,
             rate,
             choice,
-            inputs: rack.input_format().channels,
             routing,
         })
     }

@@ -16,14 +16,14 @@ const CHUNK_FRAMES: usize = 2048;
 const NAP: Duration = Duration::from_millis(200);
 
 /// What to play.
-pub(crate) struct Programme {
+pub(crate) struct Playback {
     /// A file, `-`, or the name of a test signal.
     pub(crate) path: PathBuf,
     pub(crate) start: Option<Time>,
     pub(crate) repeats: bool,
 }
 
-/// A ring to fill from now on, with the programme as it goes on after `played` seconds.
+/// A ring to fill from now on, with the playback as it goes on after `played` seconds.
 struct Order {
     tap: FileTap,
     rate: u32,
@@ -62,12 +62,12 @@ struct Decoding {
 }
 
 impl Decoder {
-    pub(super) fn open(programme: Programme, events: Events) -> Result<Self> {
-        let Programme {
+    pub(super) fn open(playback: Playback, events: Events) -> Result<Self> {
+        let Playback {
             path,
             start,
             repeats,
-        } = programme;
+        } = playback;
         let (source, mut reader) = match Signal::named(&path)? {
             Some(signal) => (Source::Signal(signal), None),
             None if path.is_file() => (Source::File(path.clone()), Some(Reader::open(&path)?)),

@@ -2,12 +2,11 @@
 //!
 //! The output device's callback drives the rack ([`realtime`]), fed by the [`decoder`] or, across
 //! two [`clocks`], by the input device. One control thread ([`session`]) hears of everything else
-//! as an [`event`], and speaks to the callback through the [`desk`]'s queues.
+//! as an [`event`], and speaks to the callback through a [`baton_control::Controller`].
 
 mod clocks;
 mod connection;
 mod decoder;
-mod desk;
 pub(crate) mod devices;
 mod event;
 mod realtime;
@@ -20,8 +19,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 pub(crate) use clocks::Clock;
-pub(crate) use decoder::Programme;
-pub(crate) use desk::INPUT_GAINS_DB;
+pub(crate) use decoder::Playback;
 pub(crate) use session::run;
 
 use baton_language::Time;
@@ -30,7 +28,7 @@ use crate::cli::RackArgs;
 
 /// What goes into the rack.
 pub(crate) enum Source {
-    Programme(Programme),
+    Playback(Playback),
     Device(Buffering),
 }
 
@@ -53,7 +51,7 @@ pub(crate) enum Display {
 
 pub(crate) struct Settings {
     pub(crate) rack: RackArgs,
-    pub(crate) wishes: devices::Wishes,
+    pub(crate) request: devices::DeviceRequest,
     pub(crate) input_gain_db: f64,
     pub(crate) duration: Option<Time>,
     pub(crate) osc: Option<SocketAddr>,

@@ -1,14 +1,14 @@
 //! Everything that can happen to a running rack, at random, from a seed.
 
 use anyhow::Result;
-use baton_effects::{Description, Options, catalog};
+use baton_control::Controller;
+use baton_effects::{Description, Options, catalog, limits};
 use baton_engine::{Block, Effect, Error, Format, Rack, Stage};
 use serde_json::json;
 
 use super::{Outcome, Trial};
 use crate::language::RackFile;
 use crate::probe::{Noise, count_allocations};
-use crate::reload::{Candidate, Deck, Knob, Reloader, Setting};
 
 /// A stage that overflows to infinity.
 const DOOMED: &str = "chain { repeat 8 { gain 120dB } }";
@@ -49,20 +49,19 @@ pub(crate) fn run(
 ) -> Result<Outcome> {
     let (format, mut noise, mut tally) = (trial.format, Noise::new(seed), Tally::default());
     let guests = guests(format, options);
-    let (mut reloader, rack) =
-        Reloader::start(Candidate::build(base.clone(), format, *options)?, *options);
-    let (mut deck, mut changing) = (Deck::new(rack), false);
+    let mut controller = Controller::new(base.clone(), options);
+    let mut processor = controller.start_within(format, format.channels..=limits::CHANNELS)?;
     let mut builder = Rack::builder(format);
     builder.push(Stage::effect(Saboteur(Noise::new(!seed))));
     let mut sabotaged = builder.build();
     let mut done = 0;
     while done < trial.frames {
-        let mut change = None;
-        if !changing
-            && let Ok(next) = Candidate::build(mutated(base, &guests, &mut noise), format, *options)
-        {
-            change = reloader.reload(next).ok();
-            (changing, tally.swaps) = (change.is_some(), tally.swaps + u64::from(change.is_some()));
+        if !controller.is_busy() {
+            tally.swaps += u64::from(
+                controller
+                    .reload(mutated(base, &guests, &mut noise))
+                    .is_ok(),
+            );
         }
         // Silence after loud input, quiet input, and input with holes of NaN and infinity.
         let (peak, poisoned) =
@@ -78,53 +77,30 @@ pub(crate) fn run(
                 *sample = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY][noise.below(3)];
                 tally.non_finite_inputs += 1;
             }
-            let settings: Vec<_> = (0..if stormy { STORM_SETTINGS } else { 0 })
-                .filter_map(|_| setting(&reloader, &mut noise))
-                .collect();
-            settings.iter().for_each(|&setting| reloader.note(setting));
-            let (mut output, mut retired) = (input.clone(), None);
+            for _ in 0..if stormy { STORM_SETTINGS } else { 0 } {
+                tally.settings += u64::from(move_a_control(&mut controller, &mut noise).is_some());
+            }
+            let mut heard = vec![0.0; frames * processor.output_channels()];
+            let mut output = input.clone();
             tally.allocations += count_allocations(|| {
-                change
-                    .take()
-                    .into_iter()
-                    .for_each(|change| deck.begin(change));
-                settings.iter().for_each(|&setting| deck.set(setting));
-                deck.rack().process_with(
-                    frames,
-                    |offset, block| {
-                        for (index, channel) in block.channels_mut().enumerate() {
-                            channel.copy_from_slice(
-                                &input[index * frames + offset..][..channel.len()],
-                            );
-                        }
-                    },
-                    |_, block| {
-                        tally.non_finite_outputs += count_non_finite(block.channels().flatten())
-                    },
-                );
-                retired = deck.advance();
-                while let Some(fault) = deck.take_fault() {
-                    reloader.note_fault(fault.stage);
-                    tally.faults += 1;
-                }
+                processor.process_interleaved(&input, &mut heard);
                 sabotaged.process_interleaved(&input, &mut output);
                 if sabotaged.take_fault().is_some() {
                     sabotaged.reset();
                     tally.faults += 1;
                 }
             });
-            changing &= retired.is_none();
-            tally.non_finite_outputs += count_non_finite(output.iter());
-            tally.settings += settings.len() as u64;
+            tally.faults += controller.poll().len() as u64;
+            let non_finite = heard
+                .iter()
+                .chain(&output)
+                .filter(|sample| !sample.is_finite());
+            tally.non_finite_outputs += non_finite.count() as u64;
             tally.callbacks += 1;
             done += frames as u64;
         }
     }
     Ok(outcome(&tally, seed))
-}
-
-fn count_non_finite<'a>(samples: impl Iterator<Item = &'a f32>) -> u64 {
-    samples.filter(|sample| !sample.is_finite()).count() as u64
 }
 
 /// Racks to slip in between the given stages: every example that suits the format, and one that fails.
@@ -168,23 +144,15 @@ fn mutated(base: &Description, guests: &[Description], noise: &mut Noise) -> Des
     next
 }
 
-/// Any knob, turned anywhere in its range.
-fn setting(reloader: &Reloader, noise: &mut Noise) -> Option<Setting> {
-    let stage = noise.below(reloader.panels().len());
-    let params = &reloader.panels().get(stage)?.params;
-    let index = noise.below(params.len() + 1);
-    Some(match params.get(index) {
-        Some(param) => Setting {
-            stage,
-            knob: Knob::Param(index),
-            value: noise.between(param.min, param.max),
-        },
-        None => Setting {
-            stage,
-            knob: Knob::Bypass,
-            value: noise.below(2) as f64,
-        },
-    })
+/// Moves any control anywhere in its range, if the rack has one.
+fn move_a_control(controller: &mut Controller, noise: &mut Noise) -> Option<()> {
+    let stage = noise.below(controller.panels().len());
+    let params = &controller.panels().get(stage)?.params;
+    let outcome = match params.get(noise.below(params.len() + 1)) {
+        Some(param) => controller.set_at(stage, param.name, noise.between(param.min, param.max)),
+        None => controller.bypass_at(stage, noise.below(2) == 1),
+    };
+    outcome.ok()
 }
 
 fn outcome(tally: &Tally, seed: u64) -> Outcome {

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use cpal::traits::{DeviceTrait, HostTrait};
 use cpal::{Device, DeviceId, ErrorKind, Host, HostId};
 
-use super::{Direction, Offer, System, Wishes};
+use super::{DeviceRequest, Direction, Offer, System};
 
 const JACK_ATTEMPTS: usize = 3;
 
@@ -78,12 +78,12 @@ pub(super) struct Found {
 }
 
 /// The output, and the input if one is wanted, from the first host that has both.
-pub(super) fn find(wishes: &Wishes, with_input: bool) -> Result<(Found, Option<Found>)> {
-    let named = wishes.output.is_some() || wishes.input.is_some();
+pub(super) fn find(request: &DeviceRequest, with_input: bool) -> Result<(Found, Option<Found>)> {
+    let named = request.output.is_some() || request.input.is_some();
     let mut reasons = Vec::new();
-    for id in wishes.host.map_or_else(hosts, |host| vec![host]) {
+    for id in request.host.map_or_else(hosts, |host| vec![host]) {
         let (attempt, is_running) = match open_host(id) {
-            Ok(host) => (find_on(&host, wishes, with_input), true),
+            Ok(host) => (find_on(&host, request, with_input), true),
             Err(error) => (Err(error), false),
         };
         match attempt {
@@ -104,14 +104,18 @@ pub(super) fn find(wishes: &Wishes, with_input: bool) -> Result<(Found, Option<F
     }
 }
 
-fn find_on(host: &Host, wishes: &Wishes, with_input: bool) -> Result<(Found, Option<Found>)> {
-    let output = find_one(host, Direction::Output, wishes.output.as_deref())?;
+fn find_on(
+    host: &Host,
+    request: &DeviceRequest,
+    with_input: bool,
+) -> Result<(Found, Option<Found>)> {
+    let output = find_one(host, Direction::Output, request.output.as_deref())?;
     // On PulseAudio, an input that shares the output's connection starves it.
     let input = || {
         find_one(
             &open_host(host.id())?,
             Direction::Input,
-            wishes.input.as_deref(),
+            request.input.as_deref(),
         )
     };
     Ok((output, with_input.then(input).transpose()?))

@@ -17,7 +17,7 @@ use super::clocks::Cadence;
 
 /// The devices and settings that were asked for. Whatever is absent is chosen.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Wishes {
+pub(crate) struct DeviceRequest {
     pub(crate) host: Option<HostId>,
     pub(crate) output: Option<String>,
     pub(crate) input: Option<String>,

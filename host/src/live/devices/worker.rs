@@ -12,7 +12,7 @@ use cpal::{ErrorKind, Stream};
 use super::finder::{self, Found};
 use super::offer::refusal;
 use super::priority::RealTime;
-use super::{Choice, Direction, Offer, System, Wishes, hush_alsa};
+use super::{Choice, DeviceRequest, Direction, Offer, System, hush_alsa};
 use crate::live::clocks::Capture;
 use crate::live::event::{Event, Events};
 use crate::live::realtime::{Callback, Gauges};
@@ -38,7 +38,7 @@ pub(in crate::live) struct Running {
 }
 
 enum Request {
-    Find(Wishes, bool),
+    Find(DeviceRequest, bool),
     Start(Box<Streams>),
     Close(Sender<()>),
 }
@@ -54,8 +54,8 @@ impl Worker {
     }
 
     /// Answers with [`Event::Found`].
-    pub(in crate::live) fn find(&self, wishes: Wishes, with_input: bool) {
-        let _ = self.0.send(Request::Find(wishes, with_input));
+    pub(in crate::live) fn find(&self, request: DeviceRequest, with_input: bool) {
+        let _ = self.0.send(Request::Find(request, with_input));
     }
 
     /// Answers with [`Event::Started`].
@@ -76,10 +76,10 @@ fn serve(requests: &Receiver<Request>, events: &Events) {
     for request in requests {
         hush_alsa();
         match request {
-            Request::Find(wishes, with_input) => {
+            Request::Find(wanted, with_input) => {
                 // PulseAudio's callbacks run on a thread that starts with the connection.
                 let _priority = RealTime::ask();
-                let offers = finder::find(&wishes, with_input).map(|devices| {
+                let offers = finder::find(&wanted, with_input).map(|devices| {
                     let (output, input) = found.insert(devices);
                     Box::new(Offers {
                         output: output.offer.clone(),
@@ -146,7 +146,8 @@ fn start(
         choice.config,
         choice.format,
         move |data, info| {
-            callback.run(data.bytes_mut(), Instant::now());
+            let now = Instant::now();
+            callback.run(data.bytes_mut(), now, || now.elapsed());
             let times = info.timestamp();
             let latency = times.playback.saturating_duration_since(times.callback);
             gauges.output_latency.set(latency.as_secs_f32());

@@ -1,43 +1,21 @@
 //! The output device's callback, which drives the rack.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use baton_engine::{Block, Fault, Rack};
+use baton_control::Processor;
 use cpal::SampleFormat;
-use ringbuf::traits::{Consumer, Observer, Producer, Split};
-use ringbuf::{HeapCons, HeapProd, HeapRb};
+use ringbuf::HeapProd;
+use ringbuf::traits::{Observer, Producer};
 
-use super::ending::Ending;
-use super::ramp::Ramp;
+use super::countdown::Countdown;
 use super::{FileFeed, Gauges, samples};
 use crate::live::clocks::CaptureFeed;
-use crate::reload::{Change, Deck, Setting};
 
 /// The most frames that the rack takes at once. A longer callback is cut up.
 pub(in crate::live) const BLOCK: usize = 256;
-const QUEUE_LENGTH: usize = 1024;
-/// Notices that faults leave room for: one retired change, and the end.
-const RESERVED_NOTICES: usize = 2;
-
-/// What the control thread asks of the callback.
-pub(in crate::live) enum Command {
-    Set(Setting),
-    /// Send no other until this one is [retired](Notice::Retired).
-    Change(Box<Change>),
-    InputGain(f32),
-    Mute(bool),
-    /// Fade out and finish.
-    Stop,
-}
-
-/// What the callback tells the control thread.
-pub(in crate::live) enum Notice {
-    Retired(#[allow(dead_code, reason = "it is here to be dropped")] Box<Change>),
-    Fault(Fault),
-    /// Only silence follows.
-    Finished,
-}
 
 /// Where the rack's input comes from.
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
@@ -50,10 +28,10 @@ pub(in crate::live) enum Feed {
 pub(in crate::live) struct Setup {
     pub(in crate::live) format: SampleFormat,
     pub(in crate::live) device_channels: usize,
-    /// The device channel for each output. The rack may have fewer outputs, but not more.
+    /// The device channel for each of the processor's outputs.
     pub(in crate::live) routing: Vec<usize>,
-    pub(in crate::live) input_gain: f32,
-    pub(in crate::live) muted: bool,
+    /// Set to fade out and finish.
+    pub(in crate::live) stop: Arc<AtomicBool>,
     /// The frames after which to finish.
     pub(in crate::live) duration: Option<u64>,
     /// Takes the output, interleaved.
@@ -63,25 +41,11 @@ pub(in crate::live) struct Setup {
     pub(in crate::live) gauges: Arc<Gauges>,
 }
 
-/// The control thread's end of a callback's queues.
-pub(in crate::live) struct Remote {
-    pub(in crate::live) commands: HeapProd<Command>,
-    pub(in crate::live) notices: HeapCons<Notice>,
-}
-
 pub(in crate::live) struct Callback {
-    deck: Deck,
+    processor: Processor,
     feed: Feed,
     setup: Setup,
-    commands: HeapCons<Command>,
-    notices: HeapProd<Notice>,
-    rate: u32,
-    inputs: usize,
-    input_gain: Ramp,
-    mute: Ramp,
-    fade_out: Ramp,
-    ending: Ending,
-    finished: bool,
+    countdown: Countdown,
     /// One block, interleaved: as the rack takes it, as it leaves, and as the device takes it.
     input: Box<[f32]>,
     output: Box<[f32]>,
@@ -89,43 +53,35 @@ pub(in crate::live) struct Callback {
 }
 
 impl Callback {
-    pub(in crate::live) fn new(rack: Rack, feed: Feed, setup: Setup) -> (Self, Remote) {
-        let (command_sender, commands) = HeapRb::new(QUEUE_LENGTH).split();
-        let (notices, notice_receiver) = HeapRb::new(QUEUE_LENGTH).split();
-        let (rate, inputs) = (rack.input_format().rate, rack.input_format().channels);
+    pub(in crate::live) fn new(processor: Processor, feed: Feed, setup: Setup) -> Self {
         let block = |channels| vec![0.0; BLOCK * channels].into();
-        let callback = Self {
-            deck: Deck::new(rack),
-            feed,
-            commands,
-            notices,
-            rate,
-            inputs,
-            input_gain: Ramp::resting(setup.input_gain, rate),
-            mute: Ramp::resting(f32::from(!setup.muted), rate),
-            fade_out: Ramp::resting(1.0, rate),
-            ending: Ending::after(setup.duration),
-            finished: false,
-            input: block(inputs),
-            output: block(setup.routing.len()),
+        Self {
+            input: block(processor.input_format().channels),
+            output: block(processor.output_channels()),
             routed: block(setup.device_channels),
+            countdown: Countdown::after(setup.duration),
+            processor,
+            feed,
             setup,
-        };
-        let remote = Remote {
-            commands: command_sender,
-            notices: notice_receiver,
-        };
-        (callback, remote)
+        }
     }
 
-    /// Fills a device's buffer of any length. `now` is when the device called.
-    pub(in crate::live) fn run(&mut self, buffer: &mut [u8], now: Instant) {
+    /// Fills a device's buffer of any length. `now` is when the device called, and `elapsed` gives
+    /// the time since.
+    pub(in crate::live) fn run(
+        &mut self,
+        buffer: &mut [u8],
+        now: Instant,
+        elapsed: impl FnOnce() -> Duration,
+    ) {
         let frame_bytes = self.setup.device_channels * self.setup.format.sample_size();
         let frames = buffer.len() / frame_bytes;
         if frames == 0 {
             return;
         }
-        self.obey();
+        if self.setup.stop.load(Relaxed) {
+            self.countdown.within(self.processor.fade_frames() as u64);
+        }
         let started = match &mut self.feed {
             Feed::File(file) => file.start(frames),
             Feed::Capture(capture) => {
@@ -134,12 +90,12 @@ impl Callback {
             }
         };
         if !started && self.fade_out_is_due() {
-            self.ending.within(0);
+            self.countdown.within(0);
         }
         for piece in buffer.chunks_mut(BLOCK * frame_bytes) {
             let wanted = (piece.len() / frame_bytes) as u64;
             let left = if started {
-                self.ending.remaining
+                self.countdown.remaining
             } else {
                 Some(0)
             };
@@ -150,35 +106,22 @@ impl Callback {
             }
             samples::encode(self.setup.format, &self.routed, piece);
         }
-        self.report(frames, now.elapsed());
-    }
-
-    fn obey(&mut self) {
-        // The bound keeps a busy sender from holding the audio thread here.
-        for command in self.commands.pop_iter().take(QUEUE_LENGTH) {
-            match command {
-                Command::Set(setting) => self.deck.set(setting),
-                Command::Change(change) => self.deck.begin(change),
-                Command::InputGain(gain) => self.input_gain.aim(gain),
-                Command::Mute(muted) => self.mute.aim(f32::from(!muted)),
-                Command::Stop => self.ending.within(self.fade_out.length() as u64),
-            }
-        }
+        self.report(frames, elapsed());
     }
 
     /// Whether the fade must start with the next block, to be over in time.
     fn fade_out_is_due(&self) -> bool {
-        let notice = (self.fade_out.length() + BLOCK) as u64;
-        self.ending.remaining.is_some_and(|left| left < notice)
+        let notice = (self.processor.fade_frames() + BLOCK) as u64;
+        self.countdown.remaining.is_some_and(|left| left < notice)
     }
 
     /// Runs up to a block from the feed to `routed`.
     fn play(&mut self, frames: usize) {
         if self.fade_out_is_due() {
-            self.fade_out.aim(0.0);
+            self.processor.fade_out();
         }
-        let (gauges, outputs) = (&*self.setup.gauges, self.setup.routing.len());
-        let input = &mut self.input[..frames * self.inputs];
+        let (processor, gauges) = (&mut self.processor, &*self.setup.gauges);
+        let input = &mut self.input[..frames * processor.input_format().channels];
         let past_file = match &mut self.feed {
             Feed::File(file) => file.read(input, gauges),
             Feed::Capture(capture) => {
@@ -186,31 +129,16 @@ impl Callback {
                 0
             }
         };
-        self.input_gain.apply(input, self.inputs);
-        gauges.input_peaks.measure(input, self.inputs);
-
-        let output = &mut self.output[..frames * outputs];
-        output.fill(0.0);
-        self.deck.rack().process_with(
-            frames,
-            |offset, block| deinterleave(&input[offset * self.inputs..], block),
-            |offset, block| interleave(block, &mut output[offset * outputs..], outputs),
-        );
-        self.mute.apply(output, outputs);
-        self.fade_out.apply(output, outputs);
-        let peak = gauges.output_peaks.measure(output, outputs);
+        let output = &mut self.output[..frames * processor.output_channels()];
+        processor.process_interleaved(input, output);
+        let peak = (output.iter()).fold(0.0_f32, |peak, sample| peak.max(sample.abs()));
         if peak > 1.0 {
             let clipped = output.iter().filter(|sample| sample.abs() > 1.0);
             gauges.clipped.add(clipped.count() as u64);
         }
         gauges.frames.add(frames as u64);
-        let frames = self
-            .ending
-            .advance(frames, past_file, peak, self.deck.rack());
+        let frames = self.countdown.advance(frames, past_file, peak, processor);
         self.distribute(frames);
-        if let Some(change) = self.deck.advance() {
-            self.notify(Notice::Retired(change));
-        }
     }
 
     /// Hands a block of output to the device, the recording and the spectrum.
@@ -235,26 +163,13 @@ impl Callback {
         }
     }
 
-    fn notify(&mut self, notice: Notice) {
-        // There is always room, but a leak would be better than freeing here.
-        std::mem::forget(self.notices.try_push(notice));
-    }
-
-    fn report(&mut self, frames: usize, busy: Duration) {
-        while self.notices.vacant_len() > RESERVED_NOTICES
-            && let Some(fault) = self.deck.take_fault()
-        {
-            self.notify(Notice::Fault(fault));
-        }
-        if self.ending.remaining == Some(0) && !self.finished {
-            self.finished = true;
-            self.notify(Notice::Finished);
-        }
-        let (gauges, rate) = (&self.setup.gauges, self.rate as f32);
-        let (busy, period) = (
-            busy.as_nanos() as u64,
-            frames as u64 * 1_000_000_000 / u64::from(self.rate),
-        );
+    fn report(&self, frames: usize, busy: Duration) {
+        let (gauges, rate) = (&self.setup.gauges, self.processor.input_format().rate);
+        let busy = busy.as_nanos() as u64;
+        let period = frames as u64 * 1_000_000_000 / u64::from(rate);
+        gauges
+            .finished
+            .store(self.countdown.remaining == Some(0), Relaxed);
         gauges.output_callbacks.add(1);
         gauges.period.set(frames as u64);
         gauges.busy.add(busy);
@@ -262,26 +177,6 @@ impl Callback {
         gauges.peak_load.raise(busy as f32 / period as f32);
         gauges
             .rack_latency
-            .set(self.deck.rack().latency() as f32 / rate);
-    }
-}
-
-fn deinterleave(frames: &[f32], block: &mut Block) {
-    let channels = block.channel_count();
-    for (index, channel) in block.channels_mut().enumerate() {
-        for (sample, frame) in channel.iter_mut().zip(frames.chunks_exact(channels)) {
-            *sample = frame[index];
-        }
-    }
-}
-
-/// Mono goes to the first two outputs.
-fn interleave(block: &Block, frames: &mut [f32], outputs: usize) {
-    let channels = block.channel_count();
-    for index in 0..channels.max(2).min(outputs) {
-        let channel = block.channel(index.min(channels - 1));
-        for (frame, &sample) in frames.chunks_exact_mut(outputs).zip(channel) {
-            frame[index] = sample;
-        }
+            .set(self.processor.latency() as f32 / rate as f32);
     }
 }

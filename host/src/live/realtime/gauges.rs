@@ -3,14 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use baton_effects::limits::CHANNELS;
-
 /// Readings that stand alone, so that no order among them matters. One set serves a whole run,
 /// across any number of reconnections.
 #[derive(Default)]
 pub(in crate::live) struct Gauges {
-    pub(in crate::live) input_peaks: Peaks,
-    pub(in crate::live) output_peaks: Peaks,
+    /// Whether only silence follows.
+    pub(in crate::live) finished: AtomicBool,
     pub(in crate::live) input_callbacks: Count,
     pub(in crate::live) output_callbacks: Count,
     /// The frames in the latest output callback.
@@ -79,30 +77,5 @@ impl Reading {
     /// Reads it, and starts again from 0.
     pub(in crate::live) fn take(&self) -> f32 {
         f32::from_bits(self.0.swap(0, Relaxed))
-    }
-}
-
-/// Each channel's greatest magnitude since it was last taken.
-pub(in crate::live) struct Peaks(pub(in crate::live) [Reading; CHANNELS]);
-
-impl Default for Peaks {
-    fn default() -> Self {
-        Self(std::array::from_fn(|_| Reading::default()))
-    }
-}
-
-impl Peaks {
-    /// Takes in interleaved frames, and gives the peak of them all.
-    pub(super) fn measure(&self, samples: &[f32], channels: usize) -> f32 {
-        let mut overall = 0.0_f32;
-        for (index, reading) in self.0[..channels].iter().enumerate() {
-            let magnitudes = samples
-                .chunks_exact(channels)
-                .map(|frame| frame[index].abs());
-            let peak = magnitudes.fold(0.0, |peak, next| if next > peak { next } else { peak });
-            reading.raise(peak);
-            overall = overall.max(peak);
-        }
-        overall
     }
 }

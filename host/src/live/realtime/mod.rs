@@ -1,19 +1,18 @@
 //! All that runs in a device's callback. It knows of no device, and never allocates, frees, locks
 //! or makes a system call.
 
+#[cfg(test)]
+mod audit;
 mod callback;
-mod ending;
+mod countdown;
 mod file_feed;
 mod gauges;
-mod ramp;
 pub(super) mod samples;
 mod splice;
 #[cfg(test)]
 mod tests;
-#[cfg(test)]
-mod vigil;
 
-pub(super) use callback::{BLOCK, Callback, Command, Feed, Notice, Remote, Setup};
+pub(super) use callback::{BLOCK, Callback, Feed, Setup};
 pub(super) use file_feed::{FileFeed, FileTap};
-pub(super) use gauges::{Gauges, Peaks};
+pub(super) use gauges::Gauges;
 pub(super) use splice::Splice;

@@ -1,8 +1,11 @@
-//! The callback with its desk, and no device. Every call here is made under the [`vigil`].
+//! The callback with its controller, and no device. Every call here is made under the [`audit`].
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use baton_control::Controller;
 use baton_effects::{Options, catalog};
 use baton_engine::Format;
 use baton_files::Spec;
@@ -13,8 +16,10 @@ use ringbuf::{HeapCons, HeapRb};
 use super::*;
 use crate::language::RackFile;
 use crate::live::clocks::{self, Cadence, Capture, Clock, Intake, Timing};
-use crate::live::desk::Desk;
-use crate::reload::tests::{hum, treble_db};
+use signals::{hum, peak, treble_db};
+
+#[path = "../../../control/src/test_signals.rs"]
+mod signals;
 
 const SPEC: Spec = Spec {
     rate: 48_000,
@@ -35,7 +40,7 @@ fn left(stereo: &[f32]) -> Vec<f32> {
 }
 
 struct Host {
-    desk: Desk,
+    controller: Controller,
     callback: Callback,
     gauges: Arc<Gauges>,
     tape: HeapCons<f32>,
@@ -46,19 +51,18 @@ struct Host {
     heard: Vec<f32>,
     layout: (SampleFormat, usize),
     faults: Vec<String>,
-    finished: bool,
+    stop: Arc<AtomicBool>,
 }
 
 impl Host {
     fn new(rack: &str, feed: Feed, adjust: impl FnOnce(&mut Setup)) -> Self {
-        let mut desk = Desk::new(parsed(rack), Options::default(), 0.0);
+        let mut controller = Controller::new(parsed(rack), &Options::default());
         let (recorder, tape) = HeapRb::new(1 << 18).split();
         let mut setup = Setup {
             format: SampleFormat::F32,
             device_channels: 2,
             routing: vec![0, 1],
-            input_gain: 1.0,
-            muted: false,
+            stop: Arc::default(),
             duration: None,
             tape: Some(recorder),
             scope: Some(HeapRb::new(1000).split().0),
@@ -66,10 +70,10 @@ impl Host {
         };
         adjust(&mut setup);
         let (gauges, layout) = (setup.gauges.clone(), (setup.format, setup.device_channels));
-        let (callback, remote) = Callback::new(desk.rack(FORMAT).unwrap().0, feed, setup);
-        desk.connect(remote);
+        let stop = setup.stop.clone();
+        let callback = Callback::new(controller.start(FORMAT, 2).unwrap(), feed, setup);
         Self {
-            desk,
+            controller,
             callback,
             gauges,
             tape,
@@ -78,7 +82,7 @@ impl Host {
             heard: Vec::new(),
             layout,
             faults: Vec::new(),
-            finished: false,
+            stop,
         }
     }
 
@@ -120,44 +124,38 @@ impl Host {
             .map_or(due, |(_, given)| std::mem::replace(given, due));
         let input: Vec<f32> = (given..due).map(hum).collect();
         let mut buffer = vec![0xaa; frames * channels * format.sample_size()];
-        let (heap_calls, system_calls) = vigil::watch(|| {
+        audit::assert_real_time(|| {
             if let Some((capture, _)) = &mut self.capture {
                 capture.run(bytemuck::cast_slice(&input), now);
             }
-            self.callback.run(&mut buffer, now);
+            self.callback
+                .run(&mut buffer, now, || Duration::from_micros(1));
         });
-        assert_eq!(
-            (heap_calls, system_calls.unwrap_or(0)),
-            (0, 0),
-            "heap and system calls"
-        );
         self.heard.resize(start + frames * channels, 0.0);
         samples::decode(format, &buffer, &mut self.heard[start..]);
         self.exchange();
     }
 
     fn exchange(&mut self) {
-        let news = self.desk.exchange();
-        self.faults
-            .extend(news.faults.iter().map(ToString::to_string));
-        self.finished |= news.finished;
+        let faults = self.controller.poll();
+        self.faults.extend(faults.iter().map(ToString::to_string));
+    }
+
+    fn is_finished(&self) -> bool {
+        self.gauges.finished.load(Relaxed)
     }
 
     /// Plays in callbacks of 96 frames, and gives the peak of the last 20 ms.
     fn play(&mut self, milliseconds: usize) -> f32 {
         (0..milliseconds / 2).for_each(|_| self.call(96));
-        self.heard
-            .iter()
-            .rev()
-            .take(1920)
-            .fold(0.0, |peak, sample| peak.max(sample.abs()))
+        peak(&self.heard[self.heard.len().saturating_sub(1920)..])
     }
 
     fn reload(&mut self, rack: &str) {
-        while self.desk.is_busy() {
+        while self.controller.is_busy() {
             self.call(96);
         }
-        self.desk.reload(parsed(rack), 2).unwrap();
+        self.controller.reload(parsed(rack)).unwrap();
     }
 }
 
@@ -167,17 +165,18 @@ fn swaps_parameters_faults_and_meters_touch_neither_heap_nor_kernel() {
     host.play(100);
     let examples = catalog().iter().map(|effect| effect.example);
     for example in examples.filter(|example| !example.contains("room.wav")) {
-        let mut trial = Desk::new(parsed(example), Options::default(), 0.0);
-        if trial.rack(FORMAT).unwrap().0.output_format().channels > 2 {
+        let mut trial = Controller::new(parsed(example), &Options::default());
+        if trial.start(FORMAT, 2).is_err() {
             continue;
         }
         host.reload(&format!("knob: peak 1k gain=2; {example}"));
         host.play(10);
-        host.desk.set_labelled("knob", "freq", 300.0).unwrap();
-        host.desk.set_muted(!host.desk.is_muted());
-        host.desk.set_input_gain_db(host.desk.input_gain_db() + 1.0);
+        host.controller.set("knob", "freq", 300.0).unwrap();
+        host.controller.set_muted(!host.controller.is_muted());
+        host.controller
+            .set_input_gain_db(host.controller.input_gain_db() + 1.0);
         host.reload(&format!("knob: peak 1k gain=3; notch 5k; {example}"));
-        host.desk.set_labelled("knob", "bypass", 1.0).unwrap();
+        host.controller.bypass("knob", true).unwrap();
     }
     assert_eq!(host.faults, [""; 0]);
     host.reload("repeat 8 { gain +120 }");
@@ -187,9 +186,9 @@ fn swaps_parameters_faults_and_meters_touch_neither_heap_nor_kernel() {
         "{:?}",
         host.faults
     );
-    host.desk.stop();
+    host.stop.store(true, Relaxed);
     host.play(40);
-    assert!(host.finished);
+    assert!(host.is_finished());
 }
 
 #[test]
@@ -227,16 +226,15 @@ fn outputs_reach_the_chosen_channels_in_the_devices_format() {
         [0.0, -1.0, 0.0, 0.25, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
     );
     assert_eq!(host.gauges.clipped.get(), 1);
-    assert_eq!(host.gauges.input_peaks.0[0].take(), 0.25);
-    assert_eq!(host.gauges.output_peaks.0[1].take(), 2.0);
+    assert_eq!(host.controller.take_peaks().output, [0.25, 2.0]);
 }
 
 #[test]
 fn a_file_ends_after_its_last_echo() {
     let mut host = Host::playing("delay 500ms mix=100%; limiter", &stereo_hum(4800), |_| ());
-    assert!(host.play(600) > 0.25 && !host.finished);
+    assert!(host.play(600) > 0.25 && !host.is_finished());
     host.play(600);
-    assert!(host.finished);
+    assert!(host.is_finished());
 }
 
 #[test]
@@ -244,7 +242,7 @@ fn without_a_tail_a_file_keeps_its_length() {
     let mut host = Host::playing("highpass 80; limiter", &stereo_hum(1234), |_| ());
     host.play(100);
     let latency = (host.gauges.rack_latency.get() * 48e3).round() as usize;
-    assert!(host.finished && latency > 0);
+    assert!(host.is_finished() && latency > 0);
     assert_eq!(host.tape.pop_iter().count(), 2 * (1234 + latency));
 }
 
@@ -254,12 +252,12 @@ fn mute_stop_and_duration_fade_and_the_tape_has_it_all() {
         setup.duration = Some(24_123)
     });
     host.play(102);
-    host.desk.set_muted(true);
+    host.controller.set_muted(true);
     assert_eq!(host.play(100), 0.0);
-    host.desk.set_muted(false);
-    host.desk.set_input_gain_db(-6.0);
+    host.controller.set_muted(false);
+    host.controller.set_input_gain_db(-6.0);
     assert!((host.play(100) - 0.251 * 0.501).abs() < 1e-4);
-    assert_eq!((host.play(300), host.finished), (0.0, true));
+    assert_eq!((host.play(300), host.is_finished()), (0.0, true));
     assert!(treble_db(&left(&host.heard)) < -80.0);
     assert_eq!(
         host.tape.pop_iter().collect::<Vec<_>>(),
@@ -268,8 +266,8 @@ fn mute_stop_and_duration_fade_and_the_tape_has_it_all() {
 
     let mut host = Host::playing("", &stereo_hum(48_000), |_| ());
     host.play(102);
-    host.desk.stop();
-    assert_eq!((host.play(60), host.finished), (0.0, true));
+    host.stop.store(true, Relaxed);
+    assert_eq!((host.play(60), host.is_finished()), (0.0, true));
     assert!(treble_db(&left(&host.heard)) < -80.0);
 }
 
@@ -297,56 +295,7 @@ fn a_slow_decoder_gives_faded_silence_and_loses_nothing() {
     tap.end();
     host.play(300);
     assert_eq!(
-        (host.gauges.file_frames.get(), host.finished),
+        (host.gauges.file_frames.get(), host.is_finished()),
         (30_000, true)
-    );
-}
-
-#[test]
-fn a_burst_before_a_bypass_is_not_heard_after_it() {
-    let (mut tap, feed) = FileFeed::new(SPEC, false);
-    tap.push(&stereo_hum(4800));
-    tap.push(&[0.0; 90_000]);
-    let mut host = Host::new(
-        "fx: chain { delay 80ms feedback=90%; reverb decay=9s }",
-        Feed::File(feed),
-        |_| (),
-    );
-    assert!(host.play(200) > 0.01);
-    host.desk.set_labelled("fx", "bypass", 1.0).unwrap();
-    host.play(100);
-    host.desk.set_labelled("fx", "bypass", 0.0).unwrap();
-    assert!((0..20).all(|_| host.play(20) == 0.0));
-}
-
-#[test]
-fn midi_moves_what_the_rack_maps() {
-    let rack = "gain 0dB midi(cc=7 channel=2 range=-20dB..0dB); gain -40 bypass=on midi(cc=80)";
-    let mut host = Host::playing(rack, &stereo_hum(48_000), |_| ());
-    let mut level_after = |message| {
-        host.desk.take_midi(message);
-        (20.0 * (host.play(100) / 0.251).log10()).round()
-    };
-    assert_eq!(level_after([0xb0, 7, 0]), 0.0);
-    assert_eq!(level_after([0x91, 7, 0]), 0.0);
-    assert_eq!(level_after([0xb1, 7, 0]), -20.0);
-    assert_eq!(level_after([0xbf, 80, 0]), -60.0);
-}
-
-#[test]
-fn a_label_reaches_every_copy_however_many() {
-    let mut host = Host::playing("repeat 3000 { trim: gain 0 }", &stereo_hum(9600), |_| ());
-    host.desk.set_labelled("trim", "db", -0.002).unwrap();
-    assert!((host.play(60) - 0.251 * 0.501).abs() < 1e-3);
-    let mut complaint =
-        |label, name, value| host.desk.set_labelled(label, name, value).unwrap_err();
-    assert_eq!(complaint("tone", "db", 0.0), "no stage is labelled `tone`");
-    assert_eq!(
-        complaint("trim", "q", 0.0),
-        "`trim` has no live `q`; it has db, bypass"
-    );
-    assert_eq!(
-        complaint("trim", "db", 500.0),
-        "`trim/db` goes from -200 to 120, not to 500"
     );
 }

@@ -64,8 +64,3 @@ impl Midi {
         }
     }
 }
-
-/// The channel (from 1), controller and position of a control change.
-pub(in crate::live) fn control_change([status, cc, position]: [u8; 3]) -> Option<(u8, u8, u8)> {
-    (status >> 4 == 0xb).then_some(((status & 0xf) + 1, cc, position))
-}

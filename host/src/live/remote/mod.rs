@@ -4,6 +4,6 @@ mod midi;
 mod osc;
 mod watch;
 
-pub(super) use midi::{Midi, control_change};
+pub(super) use midi::Midi;
 pub(super) use osc::{OscRequest, listen};
 pub(super) use watch::{Touch, Watch};

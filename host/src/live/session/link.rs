@@ -7,7 +7,6 @@ use baton_files::Spec;
 use ringbuf::HeapProd;
 
 use super::{Input, Session};
-use crate::cli::UsageError;
 use crate::live::connection::{self, Layout, Watchdog};
 use crate::live::devices::{Offers, Running, Streams};
 use crate::live::event::Events;
@@ -39,15 +38,15 @@ impl Session {
                 return Ok(());
             }
             Link::Down(retry) if now >= *retry => {
-                let mut wishes = self.settings.wishes.clone();
+                let mut request = self.settings.request.clone();
                 // When a server dies, another host's default may be a loudspeaker in another room.
-                wishes.host = self
+                request.host = self
                     .layout
                     .as_ref()
                     .map(|layout| layout.host)
-                    .or(wishes.host);
+                    .or(request.host);
                 self.worker
-                    .find(wishes, matches!(self.input, Input::Device(_)));
+                    .find(request, matches!(self.input, Input::Device(_)));
                 self.link = Link::Finding(now);
             }
             Link::Finding(since) | Link::Starting(since)
@@ -79,7 +78,7 @@ impl Session {
             return Err(error);
         }
         self.worker.close(Duration::ZERO);
-        self.desk.disconnect();
+        self.controller.abandon_processor();
         self.link = Link::Down(now + RETRY);
         let trouble = format!("{error:#}");
         if trouble != self.trouble {
@@ -133,10 +132,10 @@ impl Session {
 
     /// Builds everything that the callbacks need, to suit these devices.
     fn streams(&mut self, offers: &Offers) -> Result<Streams> {
-        let wishes = &self.settings.wishes;
+        let request = &self.settings.request;
         let (format, feed, input) = match (&self.input, &offers.input) {
             (Input::File(file), _) => {
-                let format = connection::file_format(offers, wishes, file.rate, file.channels)?;
+                let format = connection::file_format(offers, request, file.rate, file.channels)?;
                 (
                     format,
                     Feed::File(file.feed(format.rate, self.earlier_in_file)?),
@@ -145,28 +144,25 @@ impl Session {
             }
             (Input::Device(buffering), Some(input)) => {
                 let (format, choice, capture, feed) =
-                    connection::capture(input, &offers.output, wishes, *buffering)?;
+                    connection::capture(input, &offers.output, request, *buffering)?;
                 (format, Feed::Capture(feed), Some((choice, capture)))
             }
             (Input::Device(_), None) => return Err(anyhow!("there is no input")),
         };
-        let (rack, warnings) = self.desk.rack(format).map_err(UsageError::new)?;
-        let layout = Layout::new(offers, wishes, &rack)?;
+        let processor = connection::start(&mut self.controller, format, &offers.output, request)?;
+        let layout = Layout::new(offers, request, &processor)?;
         if self
             .layout
             .as_ref()
             .is_none_or(|last| last.rate != layout.rate)
         {
-            warnings
-                .into_iter()
-                .for_each(|warning| self.view.warn(warning));
+            self.show_warnings();
         }
         let setup = Setup {
             format: layout.choice.format,
             device_channels: layout.choice.config.channels.into(),
             routing: layout.routing.clone(),
-            input_gain: self.desk.input_gain(),
-            muted: self.desk.is_muted(),
+            stop: self.stopping.clone(),
             duration: self.frames_left(layout.rate),
             tape: self.tape(Spec::new(layout.rate, layout.routing.len())?)?,
             scope: self.view.scope(layout.rate),
@@ -174,8 +170,7 @@ impl Session {
         };
         self.gauges.frames.set(0);
         self.gauges.file_frames.set(0);
-        let (callback, remote) = Callback::new(rack, feed, setup);
-        self.desk.connect(remote);
+        let callback = Callback::new(processor, feed, setup);
         Ok(Streams {
             output: (self.layout.insert(layout).choice, callback),
             input,

@@ -4,14 +4,16 @@ mod link;
 mod reloading;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, bail};
+use baton_control::Controller;
 
 use super::connection::Layout;
 use super::decoder::Decoder;
-use super::desk::Desk;
 use super::devices::Worker;
 use super::event::{Event, Events};
 use super::realtime::Gauges;
@@ -38,7 +40,7 @@ enum Input {
 struct Session {
     settings: Settings,
     input: Input,
-    desk: Desk,
+    controller: Controller,
     view: View,
     gauges: Arc<Gauges>,
     worker: Worker,
@@ -57,7 +59,7 @@ struct Session {
     next_complaint: Instant,
     /// When the run ends, once that is known.
     end: Option<Instant>,
-    stopping: bool,
+    stopping: Arc<AtomicBool>,
     /// Something that went wrong without ending the run. It makes the run a failure.
     failure: Option<Error>,
 }
@@ -78,18 +80,15 @@ pub(crate) fn run(source: Source, settings: Settings) -> Result<()> {
 
 impl Session {
     fn new(source: Source, settings: Settings, events: &Events) -> Result<Self> {
-        let desk = Desk::new(
-            settings.rack.load()?,
-            settings.rack.options()?,
-            settings.input_gain_db,
-        );
+        let mut controller = Controller::new(settings.rack.load()?, &settings.rack.options()?);
+        controller.set_input_gain_db(settings.input_gain_db);
         let input = match source {
-            Source::Programme(programme) => Input::File(Decoder::open(programme, events.clone())?),
+            Source::Playback(playback) => Input::File(Decoder::open(playback, events.clone())?),
             Source::Device(buffering) => Input::Device(buffering),
         };
         Ok(Self {
             input,
-            desk,
+            controller,
             view: View::new(settings.display),
             gauges: Arc::default(),
             worker: Worker::spawn(events.clone())?,
@@ -104,7 +103,7 @@ impl Session {
             midi: Midi::new(settings.midi.clone(), events.clone()),
             next_complaint: Instant::now(),
             end: None,
-            stopping: false,
+            stopping: Arc::default(),
             failure: None,
             settings,
         })
@@ -128,7 +127,7 @@ impl Session {
     }
 
     fn connect_midi(&mut self) -> Result<()> {
-        if self.midi.is_named() || !self.desk.file().midi().is_empty() {
+        if self.midi.is_named() || !self.controller.file().midi().is_empty() {
             for name in self.midi.connect()? {
                 self.view.note(format!("listening to MIDI from {name}"));
             }
@@ -157,7 +156,7 @@ impl Session {
                 position: self.position(),
                 is_recording: self.recorder.is_some(),
             };
-            self.view.refresh(now, &scene, &self.desk);
+            self.view.refresh(now, &scene, &mut self.controller);
             if let Ok(event) = received.recv_timeout(self.next_wake(now)) {
                 self.handle(event, events)?;
             }
@@ -184,7 +183,7 @@ impl Session {
         let is_up = matches!(self.link, Link::Up(..));
         let poll = match self.link {
             Link::Down(retry) => retry,
-            _ if is_up && (self.desk.is_busy() || self.stopping) => now + EAGER,
+            _ if is_up && (self.controller.is_busy() || self.stopping.load(Relaxed)) => now + EAGER,
             _ => now + CALM,
         };
         let save = self
@@ -200,7 +199,7 @@ impl Session {
         let now = Instant::now();
         match event {
             Event::Interrupt => self.stop(now),
-            Event::Key(key) => match self.view.press(key, &mut self.desk) {
+            Event::Key(key) => match self.view.press(key, &mut self.controller) {
                 Some(Action::Quit) => self.stop(now),
                 Some(Action::Reload) => self.touch(Touch::Saved, now),
                 None => {}
@@ -214,7 +213,7 @@ impl Session {
                     self.view.warn(format!("OSC: {complaint}"));
                 }
             }
-            Event::Midi(message) => self.desk.take_midi(message),
+            Event::Midi(message) => self.controller.midi(&message),
             Event::Found(offers) => self.found(offers, now)?,
             Event::Started(running) => self.started(running, now, events)?,
             Event::Decoded(Ok(warnings)) => {
@@ -226,21 +225,24 @@ impl Session {
     }
 
     fn obey(&mut self, request: OscRequest) -> Result<(), String> {
+        let controller = &mut self.controller;
+        let mut outcome = Ok(());
         match request {
-            OscRequest::Stage { label, name, value } => {
-                self.desk.set_labelled(&label, &name, value)?
+            OscRequest::Stage { label, name, value } if name == "bypass" => {
+                outcome = controller.bypass(&label, value >= 0.5)
             }
-            OscRequest::Mute(muted) => self.desk.set_muted(muted),
-            OscRequest::InputGain(db) => self.desk.set_input_gain_db(db),
+            OscRequest::Stage { label, name, value } => {
+                outcome = controller.set(&label, &name, value)
+            }
+            OscRequest::Mute(muted) => controller.set_muted(muted),
+            OscRequest::InputGain(db) => controller.set_input_gain_db(db),
         }
-        Ok(())
+        outcome.map_err(|error| error.to_string())
     }
 
     fn stop(&mut self, now: Instant) {
-        let fades = matches!(self.link, Link::Up(..)) && !self.stopping;
+        let fades = !self.stopping.swap(true, Relaxed) && matches!(self.link, Link::Up(..));
         self.end_by(if fades { now + LAST_PATIENCE } else { now });
-        self.stopping = true;
-        self.desk.stop();
     }
 
     fn end_by(&mut self, time: Instant) {
@@ -248,12 +250,11 @@ impl Session {
     }
 
     fn hear_from_callback(&mut self, now: Instant) {
-        let news = self.desk.exchange();
-        for fault in news.faults {
+        for fault in self.controller.poll() {
             self.view
                 .warn(format!("{fault}; it is silent until the rack is reloaded"));
         }
-        if news.finished {
+        if self.gauges.finished.load(Relaxed) {
             // What the device still holds has yet to be heard.
             let (gauges, margin) = (&self.gauges, 0.05);
             let held =

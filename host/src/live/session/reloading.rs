@@ -11,7 +11,7 @@ use crate::live::remote::{Touch, Watch};
 impl Session {
     pub(super) fn start_watching(&mut self, events: &Events) {
         // A pipe cannot be read again.
-        let files = self.desk.file().files();
+        let files = self.controller.file().files();
         if files.is_empty() || !files.iter().all(|file| file.is_file()) {
             return;
         }
@@ -27,7 +27,7 @@ impl Session {
     /// Watches the files of the rack that plays, and any more that could mend its successor.
     fn follow(&mut self, more: &[PathBuf]) {
         if let Some(watch) = &mut self.watch
-            && let Err(error) = watch.follow(self.desk.file().files().iter().chain(more))
+            && let Err(error) = watch.follow(self.controller.file().files().iter().chain(more))
         {
             self.view.warn(format!("a save may go unnoticed: {error}"));
         }
@@ -40,37 +40,40 @@ impl Session {
     }
 
     pub(super) fn can_reload(&self) -> bool {
-        !self.desk.is_busy() && !matches!(self.link, Link::Starting(_))
+        !self.controller.is_busy() && !matches!(self.link, Link::Starting(_))
     }
 
     pub(super) fn reload_if_due(&mut self, now: Instant) {
         if !self.can_reload() || !self.watch.as_mut().is_some_and(|watch| watch.take_due(now)) {
             return;
         }
-        let outputs = self
-            .layout
-            .as_ref()
-            .map_or(usize::MAX, |layout| layout.routing.len());
         let (files, outcome) = match self.settings.rack.read() {
-            Ok(file) => (file.files().to_vec(), self.desk.reload(file, outputs)),
-            Err(diagnostic) => (diagnostic.files().to_vec(), Err(diagnostic.to_string())),
+            Ok(file) => (file.files().to_vec(), self.controller.reload(file)),
+            Err(diagnostic) => (
+                diagnostic.files().to_vec(),
+                Err(baton_control::Error::Rack(diagnostic)),
+            ),
         };
         self.follow(&files);
         match outcome {
-            Ok(warnings) => {
-                let stages = self.desk.file().description().items().len();
+            Ok(()) => {
+                let stages = self.controller.file().description().items().len();
                 let plural = if stages == 1 { "" } else { "s" };
                 self.view
                     .reloaded(format!("reloaded: {stages} stage{plural}"));
-                warnings
-                    .into_iter()
-                    .for_each(|warning| self.view.warn(warning));
+                self.show_warnings();
                 if let Err(error) = self.connect_midi() {
                     self.view
                         .warn(format!("{error}, so `midi( )` does nothing"));
                 }
             }
-            Err(diagnostic) => self.view.refuse(&diagnostic),
+            Err(error) => self.view.refuse(&error.to_string()),
+        }
+    }
+
+    pub(super) fn show_warnings(&mut self) {
+        for warning in self.controller.warnings() {
+            self.view.warn(warning);
         }
     }
 }

@@ -1,13 +1,12 @@
 //! The list of stages, and the keys that edit it.
 
+use baton_control::Controller;
 use baton_effects::{Kind, Number, Unit, Value};
 use baton_engine::Param;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use crate::live::desk::Desk;
-use crate::reload::Knob;
 use baton_language::printable;
 use baton_language::units::{self, written};
 
@@ -33,60 +32,66 @@ impl Editor {
     }
 
     /// Keeps the selection on a stage and a parameter that exist, as a reload may remove them.
-    fn confine(&mut self, desk: &Desk) {
-        self.stage = self.stage.min(desk.panels().len().saturating_sub(1));
-        let params = desk
+    fn confine(&mut self, controller: &Controller) {
+        self.stage = self.stage.min(controller.panels().len().saturating_sub(1));
+        let params = controller
             .panels()
             .get(self.stage)
             .map_or(0, |panel| panel.params.len());
         self.param = self.param.min(params.saturating_sub(1));
     }
 
-    fn selected<'a>(&self, desk: &'a Desk) -> Option<(&'a Param, Number)> {
-        let param = desk.panels().get(self.stage)?.params.get(self.param)?;
-        Some((param, scale(desk, self.stage, param)?))
+    fn selected<'a>(&self, controller: &'a Controller) -> Option<(&'a Param, Number)> {
+        let param = controller
+            .panels()
+            .get(self.stage)?
+            .params
+            .get(self.param)?;
+        Some((param, scale(controller, self.stage, param)?))
     }
 
-    pub(super) fn press(&mut self, key: KeyCode, desk: &mut Desk) {
-        self.confine(desk);
+    pub(super) fn press(&mut self, key: KeyCode, controller: &mut Controller) {
+        self.confine(controller);
         match key {
             KeyCode::Up | KeyCode::Char('k') => self.stage = self.stage.saturating_sub(1),
             KeyCode::Down | KeyCode::Char('j') => self.stage += 1,
             KeyCode::PageUp => self.stage = self.stage.saturating_sub(PAGE),
             KeyCode::PageDown => self.stage += PAGE,
             KeyCode::Home => self.stage = 0,
-            KeyCode::End => self.stage = desk.panels().len(),
+            KeyCode::End => self.stage = controller.panels().len(),
             KeyCode::Left | KeyCode::BackTab | KeyCode::Char('h') => {
                 self.param = self.param.saturating_sub(1)
             }
             KeyCode::Right | KeyCode::Tab | KeyCode::Char('l') => self.param += 1,
-            KeyCode::Char('+' | '=') => self.nudge(1.0, desk),
-            KeyCode::Char('-' | '_') => self.nudge(-1.0, desk),
-            KeyCode::Char('>') => self.nudge(COARSE, desk),
-            KeyCode::Char('<') => self.nudge(-COARSE, desk),
-            KeyCode::Enter => self.typed = self.selected(desk).map(|_| String::new()),
+            KeyCode::Char('+' | '=') => self.nudge(1.0, controller),
+            KeyCode::Char('-' | '_') => self.nudge(-1.0, controller),
+            KeyCode::Char('>') => self.nudge(COARSE, controller),
+            KeyCode::Char('<') => self.nudge(-COARSE, controller),
+            KeyCode::Enter => self.typed = self.selected(controller).map(|_| String::new()),
             KeyCode::Char('b' | ' ') => {
-                if let Some(panel) = desk.panels().get(self.stage) {
-                    desk.set(self.stage, Knob::Bypass, f64::from(!panel.bypassed));
+                if let Some(panel) = controller.panels().get(self.stage) {
+                    let _ = controller.bypass_at(self.stage, !panel.bypassed);
                 }
             }
             _ => {}
         }
     }
 
-    fn nudge(&self, steps: f64, desk: &mut Desk) {
-        if let Some((param, number)) = self.selected(desk) {
-            desk.set(
-                self.stage,
-                Knob::Param(self.param),
-                nudged(param.value, number, steps),
-            );
+    fn nudge(&self, steps: f64, controller: &mut Controller) {
+        if let Some((param, number)) = self.selected(controller) {
+            // A nudge past the end of the range stops there.
+            let _ = controller.set_at(self.stage, param.name, nudged(param.value, number, steps));
         }
     }
 
     /// Takes a key while a value is being typed.
-    pub(super) fn type_key(&mut self, key: KeyCode, desk: &mut Desk) -> Result<(), String> {
-        let (Some(mut text), Some((param, number))) = (self.typed.take(), self.selected(desk))
+    pub(super) fn type_key(
+        &mut self,
+        key: KeyCode,
+        controller: &mut Controller,
+    ) -> Result<(), String> {
+        let (Some(mut text), Some((param, number))) =
+            (self.typed.take(), self.selected(controller))
         else {
             return Ok(());
         };
@@ -98,8 +103,8 @@ impl Editor {
                 let value = value.ok_or_else(|| {
                     format!("`{}` takes {min} to {max}, not `{text}`", param.name)
                 })?;
-                desk.set(self.stage, Knob::Param(self.param), value);
-                return Ok(());
+                let outcome = controller.set_at(self.stage, param.name, value);
+                return outcome.map_err(|error| error.to_string());
             }
             KeyCode::Enter | KeyCode::Esc => return Ok(()),
             KeyCode::Backspace => drop(text.pop()),
@@ -111,9 +116,14 @@ impl Editor {
     }
 
     /// The stages that fit in a space, scrolled to show the selection.
-    pub(super) fn lines(&mut self, desk: &Desk, width: usize, rows: usize) -> Vec<Line<'static>> {
-        self.confine(desk);
-        let (count, description) = (desk.panels().len(), desk.file().description());
+    pub(super) fn lines(
+        &mut self,
+        controller: &Controller,
+        width: usize,
+        rows: usize,
+    ) -> Vec<Line<'static>> {
+        self.confine(controller);
+        let (count, description) = (controller.panels().len(), controller.file().description());
         let lowest_top = (self.stage + 1).saturating_sub(rows.max(1));
         self.top = self
             .top
@@ -124,21 +134,27 @@ impl Editor {
         for stage in 0..end {
             while open.pop_if(|end| *end <= stage).is_some() {}
             if stage >= self.top {
-                lines.push(self.line(desk, stage, open.len(), width));
+                lines.push(self.line(controller, stage, open.len(), width));
             }
             open.push(description.contents(stage).end);
         }
         lines
     }
 
-    fn line(&self, desk: &Desk, stage: usize, depth: usize, width: usize) -> Line<'static> {
+    fn line(
+        &self,
+        controller: &Controller,
+        stage: usize,
+        depth: usize,
+        width: usize,
+    ) -> Line<'static> {
         let (panel, item) = (
-            &desk.panels()[stage],
-            &desk.file().description().items()[stage],
+            &controller.panels()[stage],
+            &controller.file().description().items()[stage],
         );
         let (is_selected, digits) = (
             stage == self.stage,
-            desk.panels().len().ilog10() as usize + 1,
+            controller.panels().len().ilog10() as usize + 1,
         );
         let (mark, indent) = (
             if is_selected { '▸' } else { ' ' },
@@ -152,12 +168,12 @@ impl Editor {
                 .map(|label| format!("{}: ", printable(label)).magenta()),
         );
         head.push(panel.name.to_string().bold());
-        head.extend(desk.is_faulted(stage).then(|| " FAULT".red().bold()));
+        head.extend(controller.is_faulted(stage).then(|| " FAULT".red().bold()));
         head.extend(panel.bypassed.then(|| " bypass".yellow()));
 
-        let mut knobs = Vec::new();
+        let mut params = Vec::new();
         for (index, param) in panel.params.iter().enumerate() {
-            let unit = scale(desk, stage, param).map_or(Unit::Plain, |number| number.unit);
+            let unit = scale(controller, stage, param).map_or(Unit::Plain, |number| number.unit);
             let as_written = item
                 .effect()
                 .find_param(param.name)
@@ -175,7 +191,7 @@ impl Editor {
             } else {
                 Style::new()
             };
-            knobs.push([
+            params.push([
                 format!(" {}=", param.name).dim(),
                 Span::styled(value, style),
             ]);
@@ -183,21 +199,21 @@ impl Editor {
         // Leading parameters make way for a selected one that would not fit.
         let span_width = |spans: &[Span<'_>]| spans.iter().map(Span::width).sum::<usize>();
         let fits = |&first: &usize| {
-            span_width(&head) + span_width(knobs[first..=self.param].as_flattened()) < width
+            span_width(&head) + span_width(params[first..=self.param].as_flattened()) < width
         };
-        let first = match is_selected && !knobs.is_empty() {
+        let first = match is_selected && !params.is_empty() {
             true => (0..self.param).find(fits).unwrap_or(self.param),
             false => 0,
         };
         head.extend((first > 0).then(|| "…".into()));
         head.into_iter()
-            .chain(knobs.into_iter().skip(first).flatten())
+            .chain(params.into_iter().skip(first).flatten())
             .collect()
     }
 }
 
-fn scale(desk: &Desk, stage: usize, param: &Param) -> Option<Number> {
-    let effect = desk.file().description().items()[stage].effect();
+fn scale(controller: &Controller, stage: usize, param: &Param) -> Option<Number> {
+    let effect = controller.file().description().items()[stage].effect();
     match effect.params[effect.find_param(param.name)?].kind {
         Kind::Number(number) => Some(number),
         _ => None,
@@ -233,8 +249,11 @@ mod tests {
     #[test]
     fn keys_move_type_and_bypass() {
         let file = RackFile::parse("gain 0; chain { peak 1k gain=0; delay 100ms }").unwrap();
-        let (mut desk, mut editor) = (Desk::new(file, Options::default(), 0.0), Editor::default());
-        desk.rack(Format::new(48_000, 2)).unwrap();
+        let (mut controller, mut editor) = (
+            Controller::new(file, &Options::default()),
+            Editor::default(),
+        );
+        controller.start(Format::new(48_000, 2), 2).unwrap();
         let mut complaints = Vec::new();
         for c in "---jj>>l\n-4,5dB\n\n999\nbjjh\n0.25s\n+".chars() {
             let key = if c == '\n' {
@@ -243,12 +262,12 @@ mod tests {
                 KeyCode::Char(c)
             };
             match editor.is_typing() {
-                true => complaints.extend(editor.type_key(key, &mut desk).err()),
-                false => editor.press(key, &mut desk),
+                true => complaints.extend(editor.type_key(key, &mut controller).err()),
+                false => editor.press(key, &mut controller),
             }
         }
         let lines: Vec<_> = editor
-            .lines(&desk, 80, 9)
+            .lines(&controller, 80, 9)
             .iter()
             .map(ToString::to_string)
             .collect();

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use baton_control::Controller;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout as Rows};
 use ratatui::style::{Style, Stylize};
@@ -14,7 +15,6 @@ use super::spectrum::Spectrum;
 use super::status::{self, Status};
 use super::{Scene, Tone};
 use crate::live::connection::Layout;
-use crate::live::desk::Desk;
 use baton_language::printable;
 
 const KEYS: &str = "q quit  m mute  ↑↓←→ pick  -+<> set  ⏎ type  b bypass  [] input gain  c unclip";
@@ -26,7 +26,7 @@ const MESSAGE_ROWS: usize = 3;
 pub(super) struct Picture<'a> {
     pub(super) scene: &'a Scene<'a>,
     pub(super) layout: &'a Layout,
-    pub(super) desk: &'a Desk,
+    pub(super) controller: &'a Controller,
     pub(super) status: &'a Status,
     pub(super) meters: &'a Meters,
     pub(super) spectrum: Option<&'a Spectrum>,
@@ -45,7 +45,7 @@ impl Picture<'_> {
         );
         // The spectrum takes what the stages can spare.
         let free = area.height.saturating_sub(top_rows + message_rows + 2);
-        let stages = self.desk.panels().len();
+        let stages = self.controller.panels().len();
         let wanted = (stages.max(1) + 1).min(usize::from(free - free / 3)) as u16;
         let spectrum_rows = if free < 9 { 0 } else { (free - wanted).min(14) };
         let [
@@ -73,7 +73,7 @@ impl Picture<'_> {
             .border_style(Style::new().dim());
         let list = rules.inner(stages_area);
         frame.render_widget(rules.title(count), stages_area);
-        let lines = editor.lines(self.desk, list.width.into(), list.height.into());
+        let lines = editor.lines(self.controller, list.width.into(), list.height.into());
         frame.render_widget(Text::from(lines), list);
         frame.render_widget(Text::from(messages), messages_area);
         frame.render_widget(
@@ -90,9 +90,13 @@ impl Picture<'_> {
     fn title(&self) -> Line<'static> {
         let flag = |on: bool, text: &'static str| on.then(|| [text.red().reversed(), " ".into()]);
         let mut spans = vec![format!("{} ", status::clock(self.scene)).bold()];
-        spans.extend(flag(self.desk.is_muted(), "MUTED").into_iter().flatten());
+        spans.extend(
+            flag(self.controller.is_muted(), "MUTED")
+                .into_iter()
+                .flatten(),
+        );
         spans.extend(flag(self.scene.is_recording, "REC").into_iter().flatten());
-        let gain_db = self.desk.input_gain_db();
+        let gain_db = self.controller.input_gain_db();
         spans.extend((gain_db != 0.0).then(|| format!("input {gain_db:+.1} dB ").yellow()));
         let name = self
             .scene

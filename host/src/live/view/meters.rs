@@ -1,11 +1,10 @@
 //! Peak meters that fall slowly and remember clipping.
 
+use baton_control::Peaks;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::status::decibels;
-use crate::live::connection::Layout;
-use crate::live::realtime::Gauges;
 
 const FLOOR_DB: f32 = -60.0;
 const FALL_DB_PER_SECOND: f32 = 20.0;
@@ -28,21 +27,21 @@ struct Meter {
 
 impl Meters {
     /// `step` is the seconds since the last update.
-    pub(super) fn update(&mut self, gauges: &Gauges, layout: &Layout, step: f32) {
+    pub(super) fn update(&mut self, peaks: &Peaks, step: f32) {
         let sides = [
-            (&mut self.input, &gauges.input_peaks, layout.inputs),
-            (&mut self.output, &gauges.output_peaks, layout.routing.len()),
+            (&mut self.input, &peaks.input),
+            (&mut self.output, &peaks.output),
         ];
-        for (meters, peaks, channels) in sides {
+        for (meters, peaks) in sides {
             meters.resize(
-                channels,
+                peaks.len(),
                 Meter {
                     db: f32::NEG_INFINITY,
                     clipped: false,
                 },
             );
-            for (meter, peak) in meters.iter_mut().zip(&peaks.0) {
-                let peak = peak.take().min(f32::MAX);
+            for (meter, peak) in meters.iter_mut().zip(peaks) {
+                let peak = peak.min(f32::MAX);
                 meter.db = decibels(peak).max(meter.db.min(20.0) - FALL_DB_PER_SECOND * step);
                 meter.clipped |= peak >= FULL_SCALE;
             }

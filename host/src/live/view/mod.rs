@@ -10,13 +10,13 @@ mod status;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use baton_control::Controller;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ringbuf::HeapProd;
 
 use super::Display;
 use super::connection::Layout;
 use super::decoder::Decoder;
-use super::desk::Desk;
 use super::event::Events;
 use super::realtime::Gauges;
 use crate::cli::terminal;
@@ -169,13 +169,13 @@ impl View {
         self.screen.as_ref().map(|_| self.next_frame)
     }
 
-    pub(super) fn refresh(&mut self, now: Instant, scene: &Scene<'_>, desk: &Desk) {
+    pub(super) fn refresh(&mut self, now: Instant, scene: &Scene<'_>, controller: &mut Controller) {
         let Some(layout) = scene.layout else { return };
         if now >= self.next_figures && scene.trouble.is_none() {
             self.next_figures = now + self.figures_interval();
             self.status.update(scene.gauges);
             if self.screen.is_none() && self.display != Display::Quiet {
-                terminal::note(self.status.line(scene, layout));
+                terminal::note(self.status.line(scene, layout, &controller.take_peaks()));
             }
         }
         if now < self.next_frame {
@@ -186,14 +186,14 @@ impl View {
         };
         let step = (now - self.next_frame + FRAME).as_secs_f32();
         self.next_frame = now + FRAME;
-        self.meters.update(scene.gauges, layout, step);
+        self.meters.update(&controller.take_peaks(), step);
         self.spectrum
             .iter_mut()
             .for_each(|spectrum| spectrum.update(step));
         let picture = layout::Picture {
             scene,
             layout,
-            desk,
+            controller,
             status: &self.status,
             meters: &self.meters,
             spectrum: self.spectrum.as_ref(),
@@ -202,24 +202,24 @@ impl View {
         screen.draw(|frame| picture.draw(frame, &mut self.editor));
     }
 
-    pub(super) fn press(&mut self, key: KeyEvent, desk: &mut Desk) -> Option<Action> {
+    pub(super) fn press(&mut self, key: KeyEvent, controller: &mut Controller) -> Option<Action> {
         self.next_frame = Instant::now();
         if key.modifiers.contains(KeyModifiers::CONTROL) {
             return (key.code == KeyCode::Char('c')).then_some(Action::Quit);
         }
         match key.code {
             _ if self.editor.is_typing() => {
-                if let Err(complaint) = self.editor.type_key(key.code, desk) {
+                if let Err(complaint) = self.editor.type_key(key.code, controller) {
                     self.note(complaint);
                 }
             }
             KeyCode::Char('q') => return Some(Action::Quit),
             KeyCode::Char('r') => return Some(Action::Reload),
-            KeyCode::Char('m') => desk.set_muted(!desk.is_muted()),
-            KeyCode::Char('[') => desk.set_input_gain_db(desk.input_gain_db() - 1.0),
-            KeyCode::Char(']') => desk.set_input_gain_db(desk.input_gain_db() + 1.0),
+            KeyCode::Char('m') => controller.set_muted(!controller.is_muted()),
+            KeyCode::Char('[') => controller.set_input_gain_db(controller.input_gain_db() - 1.0),
+            KeyCode::Char(']') => controller.set_input_gain_db(controller.input_gain_db() + 1.0),
             KeyCode::Char('c') => self.meters.clear_clips(),
-            code => self.editor.press(code, desk),
+            code => self.editor.press(code, controller),
         }
         None
     }

@@ -3,10 +3,12 @@
 use std::fmt::Write;
 use std::sync::atomic::Ordering::Relaxed;
 
+use baton_control::Peaks;
+
 use super::Scene;
 use crate::live::connection::Layout;
 use crate::live::devices::reports_xruns;
-use crate::live::realtime::{Gauges, Peaks};
+use crate::live::realtime::Gauges;
 
 #[derive(Default)]
 pub(super) struct Status {
@@ -42,14 +44,10 @@ impl Status {
         text
     }
 
-    /// One line for a log. It takes the meters' peaks.
-    pub(super) fn line(&self, scene: &Scene<'_>, layout: &Layout) -> String {
-        let peak =
-            |peaks: &Peaks| decibels(peaks.0.iter().map(|peak| peak.take()).fold(0.0, f32::max));
-        let (input, output) = (
-            peak(&scene.gauges.input_peaks),
-            peak(&scene.gauges.output_peaks),
-        );
+    /// One line for a log.
+    pub(super) fn line(&self, scene: &Scene<'_>, layout: &Layout, peaks: &Peaks) -> String {
+        let [input, output] = [&peaks.input, &peaks.output]
+            .map(|peaks| decibels(peaks.iter().copied().fold(0.0, f32::max)));
         let figures = self.figures(scene.gauges, layout);
         format!(
             "{}  in {input:.1} dB, out {output:.1} dB, {figures}",

@@ -1,23 +1,23 @@
 //! Changes a rack into another while it sounds.
 //!
 //! A [`Reloader`], off the audio thread, knows what plays and turns each new description into a
-//! [`Change`]. A [`Deck`], on the audio thread, carries that out and gives it back to be dropped.
+//! [`Change`]. A [`ChangingRack`], on the audio thread, carries that out and gives it back to be dropped.
 //! If only values differ, they glide. Otherwise the stages that stay hand their state to a
 //! transition rack, in which each run that differs is crossfaded, and from there to the new rack.
 
 mod align;
-mod deck;
+mod change;
 mod outline;
 mod script;
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;
 mod transition;
 
 use baton_effects::{Description, Options, Problem, Report};
 use baton_engine::{Format, Panel, Rack};
 
-use deck::Fade;
-pub(crate) use deck::{Change, Deck, Knob, Setting};
+use change::Fade;
+pub(crate) use change::{Change, ChangingRack, Control, Setting};
 use outline::Outline;
 use script::{Action, Step};
 use transition::Transition;
@@ -51,16 +51,16 @@ impl Candidate {
     }
 }
 
-/// The record of what a [`Deck`] plays, or will once it has caught up.
+/// The record of what a [`ChangingRack`] plays, or will once it has caught up.
 pub(crate) struct Reloader {
     outline: Outline,
-    /// The outline's panels, with the knobs where they have since been set.
+    /// The outline's panels, with the controls where they have since been set.
     panels: Vec<Panel>,
     options: Options,
 }
 
 impl Reloader {
-    /// Gives the first rack for a deck. `options` are those that the candidate was built with.
+    /// Gives the first rack to play. `options` are those that the candidate was built with.
     pub(crate) fn start(first: Candidate, mut options: Options) -> (Self, Rack) {
         options.live = true;
         let reloader = Self {
@@ -71,11 +71,11 @@ impl Reloader {
         (reloader, first.rack)
     }
 
-    /// Gives a rack for a fresh deck, with the knobs where they were. The candidate is this
+    /// Gives a fresh rack to play, with the controls where they were. The candidate is this
     /// reloader's description, built for any format.
     pub(crate) fn restart(&mut self, mut same: Candidate) -> Rack {
         let stages = (0..self.panels.len()).map(|stage| (stage, stage));
-        self.panels = self.carry_knobs(stages, &same.outline);
+        self.panels = self.carry_settings(stages, &same.outline);
         for (stage, (written, now)) in same.outline.panels.iter().zip(&self.panels).enumerate() {
             differences(stage, written, now).for_each(|set| set.apply(&mut same.rack, stage));
         }
@@ -84,12 +84,12 @@ impl Reloader {
         same.rack
     }
 
-    /// Each stage's panel, with its knobs where they are now.
+    /// Each stage's panel, with its controls where they are now.
     pub(crate) fn panels(&self) -> &[Panel] {
         &self.panels
     }
 
-    /// Records a setting that is on its way to the deck. Reloads leave that knob alone until its
+    /// Records a setting that is on its way to the rack. Reloads leave that control alone until its
     /// value in the description changes.
     pub(crate) fn note(&mut self, setting: Setting) {
         turn(&mut self.panels[setting.stage], setting);
@@ -103,14 +103,17 @@ impl Reloader {
     }
 
     pub(crate) fn is_faulted(&self, stage: usize) -> bool {
-        self.outline.stages[stage].faulted
+        self.outline
+            .stages
+            .get(stage)
+            .is_some_and(|facts| facts.faulted)
     }
 
     /// Plans the way to a candidate of the same input format. After an error nothing has changed.
     pub(crate) fn reload(&mut self, next: Candidate) -> Result<Box<Change>, Problem> {
         let Candidate { outline, rack, .. } = next;
         let script = script::compare(&self.outline, &outline);
-        let panels = self.carry_knobs(script.iter().filter_map(Step::kept), &outline);
+        let panels = self.carry_settings(script.iter().filter_map(Step::kept), &outline);
         let change = if script.iter().any(|step| step.action == Action::Replace) {
             self.plan_fade(script, &outline, &panels, rack)?
         } else {
@@ -125,8 +128,8 @@ impl Reloader {
         Ok(Box::new(change))
     }
 
-    /// `new`'s panels, but for knobs that were set by hand and whose written value is the same.
-    fn carry_knobs(
+    /// `new`'s panels, but for controls that were set by hand and whose written value is the same.
+    fn carry_settings(
         &self,
         pairs: impl Iterator<Item = (usize, usize)>,
         new: &Outline,
@@ -136,7 +139,7 @@ impl Reloader {
             let written = &self.outline.panels[old_stage];
             for setting in differences(stage, written, &self.panels[old_stage]) {
                 let mut edits = differences(stage, written, &new.panels[stage]);
-                if !edits.any(|edit| edit.knob == setting.knob) {
+                if !edits.any(|edit| edit.control == setting.control) {
                     turn(&mut panels[stage], setting);
                 }
             }
@@ -204,17 +207,21 @@ impl Reloader {
 fn differences(stage: usize, from: &Panel, to: &Panel) -> impl Iterator<Item = Setting> {
     let params = (from.params.iter().zip(&to.params).enumerate())
         .filter(|(_, (from, to))| from.value != to.value)
-        .map(|(index, (_, to))| (Knob::Param(index), to.value));
-    let bypass = (from.bypassed != to.bypassed).then(|| (Knob::Bypass, f64::from(to.bypassed)));
-    (params.chain(bypass)).map(move |(knob, value)| Setting { stage, knob, value })
+        .map(|(index, (_, to))| (Control::Param(index), to.value));
+    let bypass = (from.bypassed != to.bypassed).then(|| (Control::Bypass, f64::from(to.bypassed)));
+    (params.chain(bypass)).map(move |(control, value)| Setting {
+        stage,
+        control,
+        value,
+    })
 }
 
 fn turn(panel: &mut Panel, setting: Setting) {
-    match setting.knob {
-        Knob::Param(index) => {
+    match setting.control {
+        Control::Param(index) => {
             let param = &mut panel.params[index];
             param.value = setting.value.clamp(param.min, param.max);
         }
-        Knob::Bypass => panel.bypassed = setting.value != 0.0,
+        Control::Bypass => panel.bypassed = setting.value != 0.0,
     }
 }

@@ -6,38 +6,38 @@ use baton_engine::{Fault, Rack};
 
 /// Something on a stage's panel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Knob {
+pub(crate) enum Control {
     /// The parameter at this index.
     Param(usize),
     /// The bypass switch: 1 is bypassed, 0 is not.
     Bypass,
 }
 
-/// A new position for a knob. Stages are numbered as in the latest description.
+/// A new position for a control. Stages are numbered as in the latest description.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Setting {
     pub(crate) stage: usize,
-    pub(crate) knob: Knob,
+    pub(crate) control: Control,
     pub(crate) value: f64,
 }
 
 impl Setting {
     pub(super) fn apply(self, rack: &mut Rack, place: usize) {
-        match self.knob {
-            Knob::Param(param) => rack.set(place, param, self.value),
-            Knob::Bypass => rack.bypass(place, self.value != 0.0),
+        match self.control {
+            Control::Param(param) => rack.set(place, param, self.value),
+            Control::Bypass => rack.bypass(place, self.value != 0.0),
         }
     }
 }
 
-/// One reload, ready for a [`Deck`]. Once done it holds the retired racks, so it must be dropped
+/// One reload, ready for a [`ChangingRack`]. Once done it holds the retired racks, so it must be dropped
 /// off the audio thread.
 pub(crate) struct Change {
     pub(super) settings: Vec<Setting>,
     pub(super) fade: Option<Fade>,
 }
 
-/// A change of structure. The deck plays `transition`, and then `target`.
+/// A change of structure. `transition` plays, and then `target`.
 pub(super) struct Fade {
     pub(super) transition: Rack,
     pub(super) target: Rack,
@@ -54,14 +54,14 @@ pub(super) struct Fade {
 }
 
 /// A running rack that can be changed while it sounds. *Audio thread.*
-pub(crate) struct Deck {
+pub(crate) struct ChangingRack {
     rack: Rack,
     change: Option<Box<Change>>,
     /// The rack's position when the change began.
     began: u64,
 }
 
-impl Deck {
+impl ChangingRack {
     pub(crate) fn new(rack: Rack) -> Self {
         Self {
             rack,
@@ -70,9 +70,17 @@ impl Deck {
         }
     }
 
-    /// The rack to run. Its output channels and latency can differ from one call to the next.
-    pub(crate) fn rack(&mut self) -> &mut Rack {
+    /// The rack that plays. Its output channels and latency can differ from one call to the next.
+    pub(crate) fn rack(&self) -> &Rack {
+        &self.rack
+    }
+
+    pub(crate) fn rack_mut(&mut self) -> &mut Rack {
         &mut self.rack
+    }
+
+    pub(crate) fn is_changing(&self) -> bool {
+        self.change.is_some()
     }
 
     /// Starts a change. Panics unless [`advance`](Self::advance) has given back the last one.
@@ -112,7 +120,7 @@ impl Deck {
         self.change.as_ref()?.fade.as_ref()
     }
 
-    /// Glides a knob to a new position.
+    /// Glides a control to a new position.
     pub(crate) fn set(&mut self, setting: Setting) {
         let place = self
             .fade()

@@ -1,6 +1,6 @@
 //! When the callback has nothing more to play.
 
-use baton_engine::Rack;
+use baton_control::Processor;
 
 /// −96 dBFS.
 const SILENT: f32 = 1.584_893_2e-5;
@@ -8,14 +8,14 @@ const LONGEST_TAIL_SECONDS: u64 = 60;
 
 /// Counts down to a set time, or through the tail that follows a file.
 #[derive(Default)]
-pub(super) struct Ending {
+pub(super) struct Countdown {
     /// Frames until the end, once that is known.
     pub(super) remaining: Option<u64>,
     past_file: u64,
     quiet: u64,
 }
 
-impl Ending {
+impl Countdown {
     pub(super) fn after(frames: Option<u64>) -> Self {
         Self {
             remaining: frames,
@@ -35,7 +35,7 @@ impl Ending {
         frames: usize,
         past_file: usize,
         peak: f32,
-        rack: &Rack,
+        rack: &Processor,
     ) -> usize {
         if let Some(remaining) = &mut self.remaining {
             *remaining -= frames as u64;

@@ -1,68 +1,22 @@
-use std::f64::consts::TAU;
-
 use baton_effects::{Options, catalog};
 use baton_engine::Format;
+use baton_language::RackFile;
 use proptest::prelude::*;
 
-use super::{Candidate, Deck, Knob, Reloader, Setting};
-use crate::language::RackFile;
+use super::{Candidate, ChangingRack, Control, Reloader, Setting};
+use crate::test_signals::{RATE, hum, peak, treble_db};
 
-const RATE: u32 = 48_000;
 const BLOCK: usize = 96;
 
-pub(crate) fn candidate(text: &str, format: Format) -> Candidate {
+fn candidate(text: &str, format: Format) -> Candidate {
     let file = RackFile::parse(text).unwrap_or_else(|error| panic!("{error}"));
     Candidate::build(file.description().clone(), format, Options::default()).unwrap()
 }
 
-/// 100 Hz at −12 dBFS.
-pub(crate) fn hum(frame: u64) -> f32 {
-    (0.251 * (TAU * 100.0 * frame as f64 / f64::from(RATE)).sin()) as f32
-}
-
-/// The peak, in dBFS, of what a 48 kHz signal holds above 1 kHz, by a windowed-sinc high-pass.
-pub(crate) fn treble_db(signal: &[f32]) -> f64 {
-    const HALF: usize = 256;
-    let low_pass = (0..=2 * HALF).map(|tap| {
-        let (offset, cutoff) = (tap as f64 - HALF as f64, 2.0 * 750.0 / f64::from(RATE));
-        let (angle, phase) = (
-            TAU / 2.0 * cutoff * offset,
-            TAU / 2.0 * offset / HALF as f64,
-        );
-        let window = 0.35875
-            + 0.48829 * phase.cos()
-            + 0.14128 * (2.0 * phase).cos()
-            + 0.01168 * (3.0 * phase).cos();
-        cutoff
-            * window
-            * if tap == HALF {
-                1.0
-            } else {
-                angle.sin() / angle
-            }
-    });
-    let low_pass: Vec<f64> = low_pass.collect();
-    let treble = signal.windows(low_pass.len()).step_by(3).map(|window| {
-        let bass: f64 = window
-            .iter()
-            .zip(&low_pass)
-            .map(|(&x, h)| f64::from(x) * h)
-            .sum();
-        (f64::from(window[HALF]) - bass).abs()
-    });
-    20.0 * treble.fold(1e-20, f64::max).log10()
-}
-
-fn peak(signal: &[f32]) -> f32 {
-    signal
-        .iter()
-        .fold(0.0, |peak, sample| peak.max(sample.abs()))
-}
-
-/// A reloader and its deck, on one thread.
+/// A reloader and its rack, on one thread.
 struct Bench {
     reloader: Reloader,
-    deck: Deck,
+    changing: ChangingRack,
     format: Format,
     signal: fn(u64) -> f32,
     /// The second output channel, or the only one.
@@ -75,7 +29,7 @@ impl Bench {
         let (reloader, rack) = Reloader::start(candidate(text, format), Options::default());
         Self {
             reloader,
-            deck: Deck::new(rack),
+            changing: ChangingRack::new(rack),
             format,
             signal,
             heard: Vec::new(),
@@ -85,8 +39,8 @@ impl Bench {
     fn play(&mut self, milliseconds: usize) -> &[f32] {
         let start = self.heard.len();
         for _ in 0..milliseconds * 48 / BLOCK {
-            self.deck.advance();
-            self.deck.rack().process_with(
+            self.changing.advance();
+            self.changing.rack_mut().process_with(
                 BLOCK,
                 |_, block| {
                     let position = block.position();
@@ -102,14 +56,14 @@ impl Bench {
                 },
             );
         }
-        assert_eq!(self.deck.take_fault(), None);
+        assert_eq!(self.changing.take_fault(), None);
         &self.heard[start..]
     }
 
     /// Reloads, and gives the next 160 ms.
     fn reload(&mut self, text: &str) -> &[f32] {
         let change = self.reloader.reload(candidate(text, self.format)).unwrap();
-        self.deck.begin(change);
+        self.changing.begin(change);
         self.play(160)
     }
 
@@ -205,20 +159,20 @@ fn a_change_of_channel_count_fades_on_every_channel() {
     bench.play(102);
     bench.reload("delay 3ms mode=pingpong mix=100%; gain -6");
     bench.reload("gain -6");
-    assert_eq!(bench.deck.rack().output_format().channels, 1);
+    assert_eq!(bench.changing.rack().output_format().channels, 1);
     assert!(treble_db(&bench.heard[2400..]) < -80.0);
 }
 
 #[test]
-fn a_knob_set_by_hand_stays_until_its_own_value_is_edited() {
+fn a_value_set_by_hand_stays_until_its_own_value_is_edited() {
     let mut bench = Bench::new("level: gain -6; allpass 1k", 2, hum);
     let setting = Setting {
         stage: 0,
-        knob: Knob::Param(0),
+        control: Control::Param(0),
         value: -20.0,
     };
     bench.reloader.note(setting);
-    bench.deck.set(setting);
+    bench.changing.set(setting);
     let level_db = |bench: &mut Bench| 20.0 * (peak(bench.play(20)) / 0.251).log10();
     for (text, expected) in [
         ("level: gain -6; allpass 2k", -20.0),
@@ -234,7 +188,7 @@ fn a_knob_set_by_hand_stays_until_its_own_value_is_edited() {
         ..setting
     });
     let same = candidate("chain {}; level: gain -12; gain 0", bench.format);
-    bench.deck = Deck::new(bench.reloader.restart(same));
+    bench.changing = ChangingRack::new(bench.reloader.restart(same));
     assert!((level_db(&mut bench) + 20.0).abs() < 0.05);
 }
 

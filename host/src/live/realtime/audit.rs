@@ -5,15 +5,16 @@ use crate::probe::{CountingAllocator, count_allocations};
 #[global_allocator]
 static ALLOCATOR: CountingAllocator = CountingAllocator;
 
-/// Runs `work`, and gives its allocations and frees, and its system calls where they can be seen.
-pub(super) fn watch(work: impl FnOnce()) -> (u64, Option<u64>) {
-    let mut calls = None;
-    (count_allocations(|| calls = system_calls(work)), calls)
+/// Runs `work`, and fails if it allocates or frees. On Linux x86-64 a system call fails it too.
+pub(super) fn assert_real_time(work: impl FnOnce()) {
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    let work = || assert!(!makes_a_system_call(work), "a system call");
+    assert_eq!(count_allocations(work), 0, "allocations and frees");
 }
 
 /// While the selector is set, Linux turns each of this thread's system calls into a signal.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-fn system_calls(work: impl FnOnce()) -> Option<u64> {
+fn makes_a_system_call(work: impl FnOnce()) -> bool {
     use std::sync::atomic::AtomicU8;
     use std::sync::atomic::Ordering::SeqCst;
 
@@ -46,28 +47,28 @@ fn system_calls(work: impl FnOnce()) -> Option<u64> {
                 selector.as_ptr(),
             ) == 0
         };
-        // Where reading the clock is itself a system call, no callback can measure its load without.
+        assert!(supported, "watching system calls needs Linux 5.11 or later");
         selector.store(1, SeqCst);
-        let _ = std::time::Instant::now();
-        let usable = supported && selector.swap(1, SeqCst) == 1;
         work();
-        let undisturbed = selector.swap(0, SeqCst) == 1;
-        usable.then_some(u64::from(!undisturbed))
+        selector.swap(0, SeqCst) == 0
     })
 }
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-fn system_calls(work: impl FnOnce()) -> Option<u64> {
-    work();
-    None
+#[test]
+#[should_panic = "allocations and frees"]
+fn an_allocation_is_seen() {
+    // The first of its size could take memory from the system.
+    let allocate = || drop(std::hint::black_box(Box::new(1)));
+    allocate();
+    assert_real_time(allocate);
 }
 
 #[test]
-fn the_vigil_sees_an_allocation_and_a_system_call() {
-    assert_eq!(watch(|| drop(std::hint::black_box(Box::new(1)))).0, 2);
-    match watch(std::thread::yield_now) {
-        (0, Some(calls)) => assert_eq!(calls, 1),
-        (0, None) => eprintln!("skipped: system calls cannot be watched on this machine"),
-        other => panic!("{other:?}"),
-    }
+#[should_panic = "a system call"]
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    ignore = "system calls are not watched on this platform"
+)]
+fn a_system_call_is_seen() {
+    assert_real_time(std::thread::yield_now);
 }

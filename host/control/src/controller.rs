@@ -1,0 +1,350 @@
+//! The control side of a rack: what plays, and where its controls are.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use baton_effects::{Options, limits};
+use baton_engine::{Fault, Format, Panel};
+use baton_language::{Diagnostic, MidiTarget, RackFile};
+
+use crate::error::Error;
+use crate::levels::{Levels, Meter, Peaks};
+use crate::processor::Processor;
+use crate::queues::{self, ControllerEnd};
+use crate::reload::{Candidate, Control, Reloader, Setting};
+
+/// Sets a rack's values, reads its meters and changes it into other racks, while it sounds.
+///
+/// It works on any thread but the audio thread, and never waits for that. Call
+/// [`poll`](Self::poll) a few times a second.
+pub struct Controller {
+    file: RackFile,
+    options: Options,
+    warnings: Vec<Diagnostic>,
+    /// The stages with each label, in lower case.
+    labels: HashMap<String, Vec<usize>>,
+    input_gain_db: f64,
+    levels: Arc<Levels>,
+    started: Option<Started>,
+}
+
+struct Started {
+    reloader: Reloader,
+    format: Format,
+    outputs: usize,
+    /// Absent once the processor is gone.
+    queues: Option<ControllerEnd>,
+}
+
+impl Controller {
+    /// The range of the input gain, in decibels.
+    pub const INPUT_GAINS_DB: RangeInclusive<f64> = -60.0..=60.0;
+
+    /// A controller of this rack. It builds nothing until it is [started](Self::start), and always
+    /// builds for [live use](Options::live).
+    pub fn new(file: impl Into<RackFile>, options: &Options) -> Self {
+        let file = file.into();
+        Self {
+            labels: labels(&file),
+            file,
+            options: *options,
+            warnings: Vec::new(),
+            input_gain_db: 0.0,
+            levels: Arc::new(Levels::new()),
+            started: None,
+        }
+    }
+
+    /// Builds the rack for input of this format, and gives a processor with 1 to 64 outputs.
+    ///
+    /// Start again when the device changes: the new processor has every value that was set, and an
+    /// earlier one gets no more values or reloads. Panics if `outputs` is over 64.
+    pub fn start(&mut self, format: Format, outputs: usize) -> Result<Processor, Error> {
+        self.start_within(format, outputs..=outputs)
+    }
+
+    /// Starts with as many outputs as the rack has, within a range.
+    #[doc(hidden)]
+    pub fn start_within(
+        &mut self,
+        format: Format,
+        outputs: RangeInclusive<usize>,
+    ) -> Result<Processor, Error> {
+        let (least, most) = outputs.into_inner();
+        assert!(
+            least <= limits::CHANNELS,
+            "a processor has at most 64 outputs"
+        );
+        let candidate = build(&self.file, format, most, self.options)?;
+        let outputs = candidate.rack.output_format().channels.max(least);
+        self.warnings = self.file.warnings(&candidate.report.warnings);
+        let (reloader, rack) = match self.started.take() {
+            Some(Started { mut reloader, .. }) => {
+                let rack = reloader.restart(candidate);
+                (reloader, rack)
+            }
+            None => Reloader::start(candidate, self.options),
+        };
+        let (near, far) = queues::connect();
+        self.started = Some(Started {
+            reloader,
+            format,
+            outputs,
+            queues: Some(near),
+        });
+        Ok(Processor::new(rack, outputs, far, self.levels.clone()))
+    }
+
+    /// Stops waiting for a processor that is stuck, as if it had been dropped.
+    #[doc(hidden)]
+    pub fn abandon_processor(&mut self) {
+        if let Some(started) = &mut self.started {
+            started.queues = None;
+        }
+    }
+
+    /// Changes to another rack without a click. After an error the old one plays on.
+    ///
+    /// Stages that stay keep their audio, and what was [set](Self::set) in them unless that value
+    /// was edited. A reload takes about 100 ms to play, and up to eight wait their turn.
+    pub fn reload(&mut self, file: impl Into<RackFile>) -> Result<(), Error> {
+        let file = file.into();
+        if let Some(started) = &mut self.started {
+            let queues = started.queues.as_mut().filter(|queues| queues.is_open());
+            if queues
+                .as_ref()
+                .is_some_and(|queues| !queues.has_room_for_a_change())
+            {
+                return Err(Error::Busy);
+            }
+            let candidate = build(&file, started.format, started.outputs, self.options)?;
+            let warnings = file.warnings(&candidate.report.warnings);
+            let change = started.reloader.reload(candidate);
+            let change = change.map_err(|problem| Error::Rack(file.explain(&problem)))?;
+            if let Some(queues) = queues {
+                queues.change(change);
+            }
+            self.warnings = warnings;
+        }
+        (self.labels, self.file) = (labels(&file), file);
+        Ok(())
+    }
+
+    /// Frees the racks that reloads have retired, sends any values that had to wait, and gives the
+    /// stages that have failed since the last call. Each is silent until the next reload.
+    pub fn poll(&mut self) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        if let Some(Started {
+            reloader,
+            queues: Some(queues),
+            ..
+        }) = &mut self.started
+        {
+            queues.exchange(|fault, is_current| {
+                // A reload that was already on its way starts the stage afresh.
+                if is_current {
+                    reloader.note_fault(fault.stage);
+                }
+                faults.push(fault);
+            });
+        }
+        faults
+    }
+
+    /// Whether, as of the last [`poll`](Self::poll), a reload or a flood of values had yet to be
+    /// played.
+    pub fn is_busy(&self) -> bool {
+        let queues = self
+            .started
+            .as_ref()
+            .and_then(|started| started.queues.as_ref());
+        queues.is_some_and(|queues| queues.is_open() && queues.is_busy())
+    }
+
+    /// The latest rack.
+    pub fn file(&self) -> &RackFile {
+        &self.file
+    }
+
+    /// What the latest rack may not do as was meant, once it has been built.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// A panel for each item of the latest rack, with its values as they are now. There are none
+    /// before the start.
+    pub fn panels(&self) -> &[Panel] {
+        (self.started.as_ref()).map_or(&[], |started| started.reloader.panels())
+    }
+
+    /// Whether the stage at this index has failed.
+    pub fn is_faulted(&self, stage: usize) -> bool {
+        (self.started.as_ref()).is_some_and(|started| started.reloader.is_faulted(stage))
+    }
+
+    /// Glides a live parameter of every stage with a label to a value in the parameter's own unit.
+    /// Names may be in any letter case.
+    pub fn set(&mut self, label: &str, param: &str, value: f64) -> Result<(), Error> {
+        self.each_labelled(label, |this, stage| this.set_at(stage, param, value))
+    }
+
+    /// Fades every stage with a label into or out of bypass.
+    pub fn bypass(&mut self, label: &str, bypassed: bool) -> Result<(), Error> {
+        self.each_labelled(label, |this, stage| this.bypass_at(stage, bypassed))
+    }
+
+    /// As [`set`](Self::set), for the stage at an index of the [panels](Self::panels).
+    pub fn set_at(&mut self, stage: usize, param: &str, value: f64) -> Result<(), Error> {
+        let panel = self.panel(stage)?;
+        let title = || panel.label.as_ref().unwrap_or(&panel.name).to_string();
+        let index = panel.find(param).ok_or_else(|| Error::NoSuchParam {
+            stage: title(),
+            name: param.into(),
+            known: panel.params.iter().map(|param| param.name).collect(),
+        })?;
+        let param = &panel.params[index];
+        let (name, min, max) = (param.name, param.min, param.max);
+        let outcome = match (min..=max).contains(&value) {
+            true => Ok(()),
+            false => Err(Error::OutOfRange {
+                stage: title(),
+                name,
+                value,
+                min,
+                max,
+            }),
+        };
+        if !value.is_nan() {
+            self.send(stage, Control::Param(index), value);
+        }
+        outcome
+    }
+
+    /// As [`bypass`](Self::bypass), for the stage at an index of the [panels](Self::panels).
+    pub fn bypass_at(&mut self, stage: usize, bypassed: bool) -> Result<(), Error> {
+        self.panel(stage)?;
+        self.send(stage, Control::Bypass, bypassed.into());
+        Ok(())
+    }
+
+    /// Moves whatever the rack's `midi( )` maps to a MIDI message. Any other message is ignored.
+    pub fn midi(&mut self, message: &[u8]) {
+        let &[status @ 0xb0..=0xbf, cc, position] = message else {
+            return;
+        };
+        let channel = (status & 0xf) + 1;
+        let listening = (self.file.midi().iter()).filter(|mapping| {
+            mapping.cc == cc && mapping.channel.is_none_or(|only| only == channel)
+        });
+        for mapping in listening.cloned().collect::<Vec<_>>() {
+            let value = mapping.value(position);
+            // A controller that sweeps past what a delay has reserved stops at that end.
+            let _ = match mapping.target {
+                MidiTarget::Param { name, .. } => self.set_at(mapping.item, name, value),
+                _ => self.bypass_at(mapping.item, value != 0.0),
+            };
+        }
+    }
+
+    /// The gain before the rack, in decibels.
+    pub fn input_gain_db(&self) -> f64 {
+        self.input_gain_db
+    }
+
+    /// Glides the gain before the rack, within [its range](Self::INPUT_GAINS_DB). NaN is ignored.
+    pub fn set_input_gain_db(&mut self, db: f64) {
+        if !db.is_nan() {
+            let (least, most) = Self::INPUT_GAINS_DB.into_inner();
+            self.input_gain_db = db.clamp(least, most);
+            (self.levels).set_input_gain(10_f64.powf(self.input_gain_db / 20.0) as f32);
+        }
+    }
+
+    /// Whether the output is muted.
+    pub fn is_muted(&self) -> bool {
+        self.levels.muted.load(Relaxed)
+    }
+
+    /// Fades the output out, or back in. The rack runs on meanwhile.
+    pub fn set_muted(&mut self, muted: bool) {
+        self.levels.muted.store(muted, Relaxed);
+    }
+
+    /// The peaks since the last call.
+    pub fn take_peaks(&mut self) -> Peaks {
+        let take = |meters: &[Meter]| meters.iter().map(Meter::take).collect();
+        self.started
+            .as_ref()
+            .map_or_else(Peaks::default, |started| Peaks {
+                input: take(&self.levels.input[..started.format.channels]),
+                output: take(&self.levels.output[..started.outputs]),
+            })
+    }
+
+    fn panel(&self, stage: usize) -> Result<&Panel, Error> {
+        self.started.as_ref().ok_or(Error::NotStarted)?;
+        self.panels().get(stage).ok_or(Error::NoSuchStage(stage))
+    }
+
+    /// Acts on every stage with a label, even after an error.
+    fn each_labelled(
+        &mut self,
+        label: &str,
+        act: impl Fn(&mut Self, usize) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let stages = self.labels.get(&label.to_lowercase()).cloned();
+        let stages = stages.ok_or_else(|| Error::NoSuchLabel(label.into()))?;
+        (stages.into_iter().map(|stage| act(self, stage))).fold(Ok(()), Result::and)
+    }
+
+    fn send(&mut self, stage: usize, control: Control, value: f64) {
+        if let Some(started) = &mut self.started {
+            let setting = Setting {
+                stage,
+                control,
+                value,
+            };
+            started.reloader.note(setting);
+            if let Some(queues) = &mut started.queues {
+                queues.set(setting);
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Controller {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Controller")
+            .field("panels", &self.panels())
+            .field("input_gain_db", &self.input_gain_db)
+            .field("muted", &self.is_muted())
+            .finish_non_exhaustive()
+    }
+}
+
+fn build(
+    file: &RackFile,
+    format: Format,
+    outputs: usize,
+    options: Options,
+) -> Result<Candidate, Error> {
+    let built = Candidate::build(file.description().clone(), format, options);
+    let candidate = built.map_err(|problem| Error::Rack(file.explain(&problem)))?;
+    match candidate.rack.output_format().channels {
+        channels if channels > outputs => Err(Error::TooManyChannels { channels, outputs }),
+        _ => Ok(candidate),
+    }
+}
+
+fn labels(file: &RackFile) -> HashMap<String, Vec<usize>> {
+    let mut labels = HashMap::<_, Vec<_>>::new();
+    for (stage, item) in file.description().items().iter().enumerate() {
+        if let Some(label) = &item.label {
+            labels.entry(label.to_lowercase()).or_default().push(stage);
+        }
+    }
+    labels
+}

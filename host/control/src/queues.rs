@@ -1,0 +1,132 @@
+//! The two queues between a controller and its processor.
+
+use std::collections::BTreeMap;
+
+use baton_engine::Fault;
+use ringbuf::traits::{Consumer, Observer, Producer, Split};
+use ringbuf::{HeapCons, HeapProd, HeapRb};
+
+use crate::reload::{Change, ChangingRack, Control, Setting};
+
+const QUEUE_LENGTH: usize = 1024;
+/// Reloads that may be on their way at once. Each holds two racks.
+const MOST_CHANGES: usize = 8;
+
+enum Command {
+    Set(Setting),
+    Change(Box<Change>),
+}
+
+enum Notice {
+    Retired(#[allow(dead_code, reason = "it is here to be dropped")] Box<Change>),
+    Fault(Fault),
+}
+
+pub(crate) fn connect() -> (ControllerEnd, ProcessorEnd) {
+    let (command_sender, commands) = HeapRb::new(QUEUE_LENGTH).split();
+    let (notices, notice_receiver) = HeapRb::new(QUEUE_LENGTH).split();
+    let controller = ControllerEnd {
+        commands: command_sender,
+        notices: notice_receiver,
+        waiting: BTreeMap::new(),
+        changes: 0,
+    };
+    (controller, ProcessorEnd { commands, notices })
+}
+
+pub(crate) struct ControllerEnd {
+    commands: HeapProd<Command>,
+    notices: HeapCons<Notice>,
+    /// Settings for which there was no room. Only a control's latest waits, however fast they come.
+    waiting: BTreeMap<(usize, Control), f64>,
+    /// Changes that have been sent and have not come back.
+    changes: usize,
+}
+
+impl ControllerEnd {
+    /// Whether the processor still exists.
+    pub(crate) fn is_open(&self) -> bool {
+        self.commands.read_is_held()
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        self.changes > 0 || !self.has_room_for_a_change()
+    }
+
+    /// Settings that wait are numbered for the present rack, so they must go first.
+    pub(crate) fn has_room_for_a_change(&self) -> bool {
+        self.changes < MOST_CHANGES && self.waiting.is_empty() && !self.commands.is_full()
+    }
+
+    pub(crate) fn change(&mut self, change: Box<Change>) {
+        let is_sent = self.commands.try_push(Command::Change(change)).is_ok();
+        assert!(is_sent, "there is room for a change");
+        self.changes += 1;
+    }
+
+    pub(crate) fn set(&mut self, setting: Setting) {
+        self.waiting
+            .insert((setting.stage, setting.control), setting.value);
+        self.send_waiting();
+    }
+
+    fn send_waiting(&mut self) {
+        while !self.commands.is_full()
+            && let Some(((stage, control), value)) = self.waiting.pop_first()
+        {
+            let _ = (self.commands).try_push(Command::Set(Setting {
+                stage,
+                control,
+                value,
+            }));
+        }
+    }
+
+    /// Sends what waits, and drops what has come back. Gives each fault, and whether it is of the
+    /// latest rack.
+    pub(crate) fn exchange(&mut self, mut report: impl FnMut(Fault, bool)) {
+        self.send_waiting();
+        for notice in self.notices.pop_iter() {
+            match notice {
+                Notice::Retired(_) => self.changes -= 1,
+                Notice::Fault(fault) => report(fault, self.changes == 0),
+            }
+        }
+    }
+}
+
+/// *Audio thread.*
+pub(crate) struct ProcessorEnd {
+    commands: HeapCons<Command>,
+    notices: HeapProd<Notice>,
+}
+
+impl ProcessorEnd {
+    /// Carries out the commands that have come, as far as a change that must wait for another.
+    pub(crate) fn obey(&mut self, rack: &mut ChangingRack) {
+        // The bound keeps a busy sender from holding the audio thread here.
+        for _ in 0..QUEUE_LENGTH {
+            if rack.is_changing() && matches!(self.commands.try_peek(), Some(Command::Change(_))) {
+                return;
+            }
+            match self.commands.try_pop() {
+                Some(Command::Set(setting)) => rack.set(setting),
+                Some(Command::Change(change)) => rack.begin(change),
+                None => return,
+            }
+        }
+    }
+
+    /// Hands back a change that is done, and reports faults.
+    pub(crate) fn report(&mut self, rack: &mut ChangingRack) {
+        if let Some(change) = rack.advance() {
+            // Faults leave room for it, but a leak would be better than freeing here.
+            std::mem::forget(self.notices.try_push(Notice::Retired(change)));
+        }
+        while self.notices.vacant_len() > MOST_CHANGES
+            && let Some(fault) = rack.take_fault()
+        {
+            let _ = self.notices.try_push(Notice::Fault(fault));
+        }
+    }
+}
