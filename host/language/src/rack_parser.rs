@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use baton_effects::Registry;
+
 use crate::diagnostic::{Diagnostic, Flaw};
 use crate::files::Files;
 use crate::loader::{Loader, WavLoader};
@@ -20,7 +22,7 @@ pub struct RackParser {
 impl Default for RackParser {
     fn default() -> Self {
         static BUILT_IN: LazyLock<Arc<Vocabulary>> =
-            LazyLock::new(|| Arc::new(Vocabulary::new(baton_effects::catalog().iter().copied())));
+            LazyLock::new(|| Arc::new(Vocabulary::new(&Registry::new())));
         Self {
             vocabulary: BUILT_IN.clone(),
             loader: Arc::new(WavLoader),
@@ -34,7 +36,15 @@ impl RackParser {
         Self::default()
     }
 
+    /// Lets racks name the effects of this registry.
+    #[must_use]
+    pub fn registry(mut self, registry: &Registry) -> Self {
+        self.vocabulary = Arc::new(Vocabulary::new(registry));
+        self
+    }
+
     /// Reads the audio that racks name with this loader.
+    #[must_use]
     pub fn loader(mut self, loader: impl Loader + 'static) -> Self {
         self.loader = Arc::new(loader);
         self

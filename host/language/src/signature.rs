@@ -1,7 +1,7 @@
 //! Everything that a stage can name: the catalog's effects, and the directives that the parser
 //! expands into them.
 
-use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Value, limits};
+use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Registry, Value, limits};
 
 use crate::diagnostic::nearest;
 pub use crate::quantity::Scale;
@@ -179,10 +179,10 @@ const SYNONYMS: [(&str, &str); 11] = [
 pub struct Vocabulary(Vec<Signature>);
 
 impl Vocabulary {
-    /// These effects, and the directives. An effect takes the place of a directive of its name,
+    /// A registry's effects, and the directives. An effect takes the place of a directive of its name,
     /// so that a new directive cannot break a program that has registered one.
-    pub(crate) fn new(effects: impl Iterator<Item = &'static EffectSpec>) -> Self {
-        let mut vocabulary = Self(effects.map(Signature::of).collect());
+    pub(crate) fn new(registry: &Registry) -> Self {
+        let mut vocabulary = Self(registry.effects().map(Signature::of).collect());
         for directive in directives() {
             if vocabulary.find(directive.name).is_none() {
                 vocabulary.0.push(directive);
