@@ -1,16 +1,19 @@
-//! The rack language, audio files, the renderer and the live host of baton.
+//! All of baton for a program that hosts racks, and the `baton` command itself.
+//!
+//! Each module is a crate of its own, which a program can take instead to build less.
 
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 pub mod language;
-#[cfg(feature = "live")]
-mod live;
 mod plot;
 #[doc(hidden)]
 pub mod probe;
 mod reference;
 pub mod render;
 mod stress;
+mod terminal;
+#[cfg(feature = "live")]
+mod view;
 
 pub use baton_control as control;
 pub use baton_files as files;
+pub use cli::run;

@@ -22,6 +22,25 @@ pub(super) fn warning(warning: &Warning) -> String {
     format!("{warning}{advice}")
 }
 
+/// A live run's failure as the command's, with its advice and its exit status.
+#[cfg(feature = "live")]
+pub(super) fn for_live(error: baton_live::Error) -> anyhow::Error {
+    use anyhow::anyhow;
+    use baton_live::Error::*;
+
+    use super::exit::UsageError;
+    match error {
+        File(error) => error.into(),
+        Rack(error) => UsageError::new(error).into(),
+        LatencyTooLong => UsageError::new(format!("{error}: lower --latency")).into(),
+        TooFewOutputs { device: None, .. } => anyhow!("{error}, or add to --output-channels"),
+        NoSharedClock { .. } => anyhow!("{error}: leave out --clock shared"),
+        NoAnswer => anyhow!("{error}; `baton devices` shows which, and --host picks another"),
+        StartPastEnd { .. } => anyhow!("{error}: give an earlier --start"),
+        error => error.into(),
+    }
+}
+
 fn for_render(error: &RenderError) -> String {
     match error {
         RenderError::Audio(error) => for_file(error),

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use baton_effects::Description;
+use baton_language::RackParser;
 use clap::Args;
 use serde_json::{Value as Json, json};
 
 use super::rack_args::StandaloneRackArgs;
 use super::terminal;
-use crate::language::{Built, MidiMapping, MidiTarget, RackFile};
 use crate::reference;
 use baton_language::signature::Key;
+use baton_language::{Built, MidiMapping, MidiTarget, RackFile};
 
 /// The most stages that are listed without `--all`.
 const LISTED: usize = 40;
@@ -35,8 +36,8 @@ pub(super) struct Check {
 }
 
 impl Check {
-    pub(super) fn run(self) -> Result<()> {
-        let (file, built) = self.rack.build()?;
+    pub(super) fn run(self, parser: &RackParser) -> Result<()> {
+        let (file, built) = self.rack.build(parser)?;
         let text = if self.json {
             format!("{:#}\n", report(&file, &built))
         } else {

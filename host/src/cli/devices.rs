@@ -1,11 +1,10 @@
 //! `baton devices`.
 
 use anyhow::Result;
+use baton_live::{HostId, host_named, list_devices};
 use clap::Args;
-use cpal::HostId;
 
 use super::terminal;
-use crate::live::devices::{host_named, list};
 
 /// Lists the sound systems and their devices.
 #[derive(Args)]
@@ -18,6 +17,8 @@ pub(super) struct Devices {
 
 impl Devices {
     pub(super) fn run(self) -> Result<()> {
-        Ok(terminal::print(baton_language::printable(list(self.host)))?)
+        Ok(terminal::print(baton_language::printable(list_devices(
+            self.host,
+        )))?)
     }
 }

@@ -1,10 +1,11 @@
 //! `baton effects`
 
+use baton_language::RackParser;
 use clap::Args;
 use serde_json::Value as Json;
 
 use super::{UsageError, terminal};
-use crate::{language, reference};
+use crate::reference;
 
 /// Lists the effects, or shows one effect's parameters.
 #[derive(Args)]
@@ -25,8 +26,7 @@ pub(super) struct Effects {
 }
 
 impl Effects {
-    pub(super) fn run(self) -> anyhow::Result<()> {
-        let parser = language::parser();
+    pub(super) fn run(self, parser: &RackParser) -> anyhow::Result<()> {
         let vocabulary = parser.vocabulary();
         let find = |name: &str| {
             vocabulary.find(name).ok_or_else(|| {

@@ -1,11 +1,12 @@
 //! `baton live`.
 
 use anyhow::Result;
+use baton_language::RackParser;
 use baton_language::Time;
+use baton_live::{Buffering, Clock, DeviceRequest, Input};
 use clap::Args;
 
 use super::sound_args::{Channels, SoundArgs, channels};
-use crate::live::{self, Buffering, Clock, Source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,14 +42,16 @@ pub(super) struct Live {
 }
 
 impl Live {
-    pub(super) fn run(self) -> Result<()> {
-        let mut settings = self.sound.into_settings()?;
-        settings.request.input = self.input;
-        settings.request.input_channels = self.input_channels.map(|Channels(list)| list);
+    pub(super) fn run(self, parser: &RackParser) -> Result<()> {
+        let devices = DeviceRequest {
+            input: self.input,
+            input_channels: self.input_channels.map(|Channels(list)| list),
+            ..DeviceRequest::default()
+        };
         let buffering = Buffering {
             clock: self.clock,
             latency: self.latency,
         };
-        live::run(Source::Device(buffering), settings)
+        self.sound.run(Input::Device(buffering), devices, parser)
     }
 }

@@ -19,15 +19,17 @@ mod render;
 #[cfg(feature = "live")]
 mod sound_args;
 mod stress;
-pub(crate) mod terminal;
 mod values;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
+use baton_effects::Registry;
 use clap::{Parser, Subcommand};
 
-pub(crate) use exit::UsageError;
-pub(crate) use rack_args::RackArgs;
+use crate::{language, terminal};
+use exit::UsageError;
+use rack_args::RackArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -63,21 +65,40 @@ enum Command {
     Man(manual::Man),
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    exit::status(match Cli::parse().command {
-        Command::Render(command) => command.run(),
+/// Runs the `baton` command, whose racks may name any effect of `registry`.
+///
+/// The first argument is the program's name. The command owns the process's terminal and its
+/// Ctrl-C, so call this from `main`. For `stress`, make
+/// [`CountingAllocator`](baton_conformance::CountingAllocator) the global allocator.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     let registry = baton_effects::Registry::new();
+///     baton_host::run(std::env::args_os(), &registry)
+/// }
+/// ```
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Registry) -> ExitCode {
+    let command = match Cli::try_parse_from(args.into_iter().map(Into::<OsString>::into)) {
+        Ok(cli) => cli.command,
+        Err(help_or_error) => {
+            let _ = help_or_error.print();
+            return ExitCode::from(help_or_error.exit_code() as u8);
+        }
+    };
+    let parser = &language::parser().registry(registry);
+    exit::status(match command {
+        Command::Render(command) => command.run(parser),
         #[cfg(feature = "live")]
-        Command::Play(command) => command.run(),
+        Command::Play(command) => command.run(parser),
         #[cfg(feature = "live")]
-        Command::Live(command) => command.run(),
+        Command::Live(command) => command.run(parser),
         #[cfg(feature = "live")]
         Command::Devices(command) => command.run(),
         Command::Info(command) => command.run(),
-        Command::Stress(command) => command.run(),
-        Command::Check(command) => command.run(),
-        Command::Plot(command) => command.run(),
-        Command::Effects(command) => command.run(),
+        Command::Stress(command) => command.run(parser),
+        Command::Check(command) => command.run(parser),
+        Command::Plot(command) => command.run(parser),
+        Command::Effects(command) => command.run(parser),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
     })

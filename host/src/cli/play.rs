@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use baton_files::identity::refuse_overwriting_input;
+use baton_language::RackParser;
 use baton_language::Time;
+use baton_live::{DeviceRequest, Input, Playback};
 use clap::{Args, ValueHint};
 
 use super::sound_args::SoundArgs;
-use crate::live::{self, Playback, Source};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +35,7 @@ pub(super) struct Play {
 }
 
 impl Play {
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         if let Some(recording) = &self.sound.record {
             refuse_overwriting_input(&self.path, recording)?;
         }
@@ -43,6 +44,7 @@ impl Play {
             start: self.start,
             repeats: self.repeats,
         };
-        live::run(Source::Playback(playback), self.sound.into_settings()?)
+        self.sound
+            .run(Input::File(playback), DeviceRequest::default(), parser)
     }
 }

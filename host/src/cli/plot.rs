@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use baton_files::destination::Destination;
 use baton_files::identity::FileId;
+use baton_language::RackParser;
 use clap::Args;
 
 use super::rack_args::StandaloneRackArgs;
@@ -53,9 +54,9 @@ enum Form {
 }
 
 impl Plot {
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         let form = self.form()?;
-        let (file, mut built) = self.rack.build()?;
+        let (file, mut built) = self.rack.build(parser)?;
         let target = self.output.as_deref().and_then(FileId::of_output);
         if target.is_some()
             && file

@@ -8,7 +8,7 @@ use baton_engine::Format;
 use clap::Args;
 
 use super::{UsageError, terminal, values};
-use crate::language::{Built, Diagnostic, RackFile};
+use baton_language::{Built, Diagnostic, RackFile, RackParser};
 
 /// The environment variable that overrides the choice of vector instructions.
 const SIMD_VARIABLE: &str = "BATON_SIMD";
@@ -45,18 +45,21 @@ impl RackArgs {
     }
 
     /// Reads the rack. Without one, it is empty.
-    pub(crate) fn read(&self) -> Result<RackFile, Diagnostic> {
+    pub(crate) fn read(&self, parser: &RackParser) -> Result<RackFile, Diagnostic> {
         match self.path() {
-            Some(path) => RackFile::open(path),
-            None => RackFile::parse(&self.text.join("\n")),
+            Some(path) => parser.open(path),
+            None => parser.parse(&self.text.join("\n")),
         }
     }
 
     /// The same, with a failure as the command's error.
-    pub(crate) fn load(&self) -> Result<RackFile> {
-        self.read().map_err(|diagnostic| {
+    pub(crate) fn load(&self, parser: &RackParser) -> Result<RackFile> {
+        self.read(parser).map_err(|diagnostic| {
             let mistaken = match (self.path(), self.text.as_slice()) {
-                (Some(path), _) if !path.exists() && path.to_str().is_some_and(is_rack) => {
+                (Some(path), _)
+                    if !path.exists()
+                        && path.to_str().is_some_and(|text| is_rack(text, parser)) =>
+                {
                     "\n = help: `-r` takes a file; give a rack's text with `-e`"
                 }
                 (None, [text]) if Path::new(text).is_file() => {
@@ -103,11 +106,11 @@ pub(super) struct StandaloneRackArgs {
 
 impl StandaloneRackArgs {
     /// Reads and builds the rack, which must be given, and prints its warnings.
-    pub(super) fn build(&self) -> Result<(RackFile, Built)> {
+    pub(super) fn build(&self, parser: &RackParser) -> Result<(RackFile, Built)> {
         if !self.rack.is_given() {
             return Err(UsageError::new("give a rack with `-r FILE` or `-e TEXT`").into());
         }
-        let file = self.rack.load()?;
+        let file = self.rack.load(parser)?;
         let format = Format::new(self.rate, self.channels.into());
         let built = self.rack.build(&file, format)?;
         Ok((file, built))
@@ -121,9 +124,9 @@ impl StandaloneRackArgs {
 }
 
 /// Whether a text starts as a rack does.
-fn is_rack(text: &str) -> bool {
+fn is_rack(text: &str, parser: &RackParser) -> bool {
     let first = text.split([' ', ';']).next();
-    first.is_some_and(|name| crate::language::parser().vocabulary().find(name).is_some())
+    first.is_some_and(|name| parser.vocabulary().find(name).is_some())
 }
 
 fn simd_level(name: &str) -> Result<SimdLevel, UsageError> {

@@ -11,6 +11,7 @@ use baton_engine::{Format, Rack};
 use baton_files::destination::{self, folder_of};
 use baton_files::identity::refuse_overwriting_input;
 use baton_files::{Container, Reader, SampleFormat, Signal, Spec};
+use baton_language::RackParser;
 use baton_language::Time;
 use clap::builder::RangedU64ValueParser as Count;
 use clap::{Args, ValueHint};
@@ -113,10 +114,10 @@ pub(super) struct Render {
 type Build<'a> = &'a (dyn Fn(Format) -> Result<(Rack, Vec<Warning>)> + Sync);
 
 impl Render {
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         destination::clean_up_on_interrupt();
         let options = self.options()?;
-        let rack = self.rack.load()?;
+        let rack = self.rack.load(parser)?;
         let planning = self.rack.options()?;
         let build = &|format| {
             let built = rack.build(format, &planning).map_err(usage)?;

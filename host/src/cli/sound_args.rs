@@ -3,18 +3,18 @@
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use baton_control::Controller;
 use baton_effects::{Unit, limits};
 use baton_files::Container;
+use baton_language::RackParser;
 use baton_language::Time;
 use baton_language::units;
+use baton_live::{DeviceRequest, HostId, Input, Session, Settings, host_named};
 use clap::{Args, ValueHint, value_parser};
-use cpal::HostId;
 
-use super::{RackArgs, UsageError, values};
-use crate::live::devices::{DeviceRequest, host_named};
-use crate::live::{Display, Settings};
+use super::{RackArgs, UsageError, advice, values};
+use crate::view::{Detail, View};
 
 #[derive(Args)]
 pub(super) struct SoundArgs {
@@ -64,7 +64,13 @@ pub(super) struct SoundArgs {
 }
 
 impl SoundArgs {
-    pub(super) fn into_settings(self) -> Result<Settings> {
+    /// Plays to the end. `devices` has what the command's own flags ask for.
+    pub(super) fn run(
+        self,
+        input: Input,
+        devices: DeviceRequest,
+        parser: &RackParser,
+    ) -> Result<()> {
         let output_channels = self.output_channels.map(|Channels(list)| list);
         let list = output_channels.as_deref().unwrap_or_default();
         if (1..list.len()).any(|at| list[..at].contains(&list[at])) {
@@ -74,28 +80,35 @@ impl SoundArgs {
             Container::for_path(path)
                 .map_err(|_| UsageError::new("--record writes .wav, .flac and .raw"))?;
         }
-        Ok(Settings {
-            rack: self.rack,
-            request: DeviceRequest {
+        let mut controller = Controller::new(self.rack.load(parser)?, &self.rack.options()?);
+        controller.set_input_gain_db(self.input_gain);
+        let (rack, parser) = (self.rack, parser.clone());
+        let settings = Settings {
+            read_rack: Box::new(move || rack.read(&parser)),
+            devices: DeviceRequest {
                 host: self.host,
                 output: self.output,
                 rate: self.rate,
                 block: self.block,
                 output_channels,
-                ..DeviceRequest::default()
+                ..devices
             },
-            input_gain_db: self.input_gain,
             duration: self.duration,
             osc: self.osc,
             midi: self.midi,
             record: self.record,
-            force: self.force,
-            display: match (self.quiet, self.plain) {
-                (true, _) => Display::Quiet,
-                (false, true) => Display::Lines,
-                (false, false) => Display::Auto,
-            },
-        })
+            replace: self.force,
+        };
+        let view = View::new(match (self.quiet, self.plain) {
+            (true, _) => Detail::Quiet,
+            (false, true) => Detail::Lines,
+            (false, false) => Detail::Auto,
+        });
+        let session =
+            Session::new(input, controller, settings, Box::new(view)).map_err(advice::for_live)?;
+        let waker = session.waker();
+        ctrlc::set_handler(move || waker.interrupt()).context("cannot catch Ctrl-C")?;
+        session.run().map_err(advice::for_live)
     }
 }
 

@@ -3,14 +3,15 @@
 use anyhow::{Result, bail};
 use baton_effects::limits;
 use baton_engine::Format;
+use baton_language::RackParser;
 use baton_language::Time;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
 use super::{RackArgs, UsageError, terminal, values};
-use crate::language::RackFile;
 use crate::probe::mixed_rack;
 use crate::stress::{Input, Trial, chaos, compare, find_max, profile, report};
+use baton_language::RackFile;
 
 const DEFAULT_STAGES: usize = 512;
 
@@ -105,7 +106,7 @@ fn percent(text: &str) -> Result<f64, String> {
 }
 
 impl Stress {
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         let (format, options) = (
             Format::new(self.rate, self.channels).with_block(self.block),
             self.rack.options()?,
@@ -122,7 +123,7 @@ impl Stress {
         };
         let given = self.rack.is_given();
         let file = if given {
-            self.rack.load()?
+            self.rack.load(parser)?
         } else {
             RackFile::parse(&mixed_rack(self.stages.unwrap_or(DEFAULT_STAGES)))?
         };

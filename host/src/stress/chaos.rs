@@ -7,8 +7,8 @@ use baton_engine::{Block, Effect, Error, Format, Rack, Stage};
 use serde_json::json;
 
 use super::{Outcome, Trial};
-use crate::language::RackFile;
 use crate::probe::{Noise, count_allocations};
+use baton_language::RackFile;
 
 /// A stage that overflows to infinity.
 const DOOMED: &str = "chain { repeat 8 { gain 120dB } }";

@@ -10,8 +10,8 @@ use serde_json::json;
 
 use super::clock::{self, Times};
 use super::{Outcome, Trial};
-use crate::language::RackFile;
 use crate::probe::{Design, Idle, Noise, ProbedStack, Rival, count_allocations, mixed_rack};
+use baton_language::RackFile;
 
 const SIZES: [usize; 6] = [1, 8, 64, 512, 10_000, 100_000];
 /// The stack that each design is given, which is what a thread gets by default on macOS.

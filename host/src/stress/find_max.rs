@@ -5,8 +5,8 @@ use baton_effects::{Description, Options, limits};
 use serde_json::json;
 
 use super::{Outcome, Trial};
-use crate::language::RackFile;
 use crate::probe::mixed_rack;
+use baton_language::RackFile;
 
 /// The search stops when it has the answer to within this share.
 const PRECISION: f64 = 0.02;

@@ -10,7 +10,7 @@ use baton_engine::{Cost, Rack};
 use serde_json::json;
 
 use super::{Outcome, Trial};
-use crate::language::RackFile;
+use baton_language::RackFile;
 
 const MOST_ROWS: usize = 15;
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::clock::Times;
 use super::{Outcome, Trial, bytes};
-use crate::language::Built;
+use baton_language::Built;
 
 /// The upper edges of the histogram's rows, in percent of the deadline.
 const EDGES: [f64; 10] = [

@@ -276,7 +276,7 @@ fn a_refusal_says_what_the_server_offers() {
         ("--input mic", "--input takes:\n    input (JACK Input)"),
         (
             "--input-channels 1,2 --output-channels 1",
-            "gives 2 channels, and --output-channels names 1",
+            "gives 2 channels, and the list of output channels names 1: mix down in the rack, or add to --output-channels",
         ),
     ] {
         let said = studio

@@ -1,0 +1,186 @@
+//! The output device's callback, which drives the rack. It knows of no device, and never
+//! allocates, frees, locks or makes a system call.
+
+#[cfg(test)]
+mod audit;
+mod countdown;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use baton_control::Processor;
+use cpal::SampleFormat;
+use ringbuf::HeapProd;
+use ringbuf::traits::{Observer, Producer};
+
+use crate::clocks::CaptureFeed;
+use crate::realtime::{BLOCK, FileFeed, Gauges, samples};
+use countdown::Countdown;
+
+/// Where the rack's input comes from.
+#[allow(clippy::large_enum_variant, reason = "there is only ever one")]
+pub(crate) enum Feed {
+    File(FileFeed),
+    Capture(CaptureFeed),
+}
+
+/// How a callback starts.
+pub(crate) struct Setup {
+    pub(crate) format: SampleFormat,
+    pub(crate) device_channels: usize,
+    /// The device channel for each of the processor's outputs.
+    pub(crate) routing: Vec<usize>,
+    /// Set to fade out and finish.
+    pub(crate) stop: Arc<AtomicBool>,
+    /// The frames after which to finish.
+    pub(crate) duration: Option<u64>,
+    /// Takes the output, interleaved.
+    pub(crate) tape: Option<HeapProd<f32>>,
+    /// Takes the mean of the output's channels, while there is room.
+    pub(crate) scope: Option<HeapProd<f32>>,
+    pub(crate) gauges: Arc<Gauges>,
+}
+
+pub(crate) struct Callback {
+    processor: Processor,
+    feed: Feed,
+    setup: Setup,
+    countdown: Countdown,
+    /// One block, interleaved: as the rack takes it, as it leaves, and as the device takes it.
+    input: Box<[f32]>,
+    output: Box<[f32]>,
+    routed: Box<[f32]>,
+}
+
+impl Callback {
+    pub(crate) fn new(processor: Processor, feed: Feed, setup: Setup) -> Self {
+        let block = |channels| vec![0.0; BLOCK * channels].into();
+        Self {
+            input: block(processor.input_format().channels),
+            output: block(processor.output_channels()),
+            routed: block(setup.device_channels),
+            countdown: Countdown::after(setup.duration),
+            processor,
+            feed,
+            setup,
+        }
+    }
+
+    /// Fills a device's buffer of any length. `now` is when the device called, and `elapsed` gives
+    /// the time since.
+    pub(crate) fn run(
+        &mut self,
+        buffer: &mut [u8],
+        now: Instant,
+        elapsed: impl FnOnce() -> Duration,
+    ) {
+        let frame_bytes = self.setup.device_channels * self.setup.format.sample_size();
+        let frames = buffer.len() / frame_bytes;
+        if frames == 0 {
+            return;
+        }
+        if self.setup.stop.load(Relaxed) {
+            self.countdown.within(self.processor.fade_frames() as u64);
+        }
+        let started = match &mut self.feed {
+            Feed::File(file) => file.start(frames),
+            Feed::Capture(capture) => {
+                capture.prepare(frames, now, &self.setup.gauges);
+                true
+            }
+        };
+        if !started && self.fade_out_is_due() {
+            self.countdown.within(0);
+        }
+        for piece in buffer.chunks_mut(BLOCK * frame_bytes) {
+            let wanted = (piece.len() / frame_bytes) as u64;
+            let left = if started {
+                self.countdown.remaining
+            } else {
+                Some(0)
+            };
+            let sounding = left.map_or(wanted, |left| left.min(wanted)) as usize;
+            self.routed[..wanted as usize * self.setup.device_channels].fill(0.0);
+            if sounding > 0 {
+                self.play(sounding);
+            }
+            samples::encode(self.setup.format, &self.routed, piece);
+        }
+        self.report(frames, elapsed());
+    }
+
+    /// Whether the fade must start with the next block, to be over in time.
+    fn fade_out_is_due(&self) -> bool {
+        let notice = (self.processor.fade_frames() + BLOCK) as u64;
+        self.countdown.remaining.is_some_and(|left| left < notice)
+    }
+
+    /// Runs up to a block from the feed to `routed`.
+    fn play(&mut self, frames: usize) {
+        if self.fade_out_is_due() {
+            self.processor.fade_out();
+        }
+        let (processor, gauges) = (&mut self.processor, &*self.setup.gauges);
+        let input = &mut self.input[..frames * processor.input_format().channels];
+        let past_file = match &mut self.feed {
+            Feed::File(file) => file.read(input, gauges),
+            Feed::Capture(capture) => {
+                capture.read(input);
+                0
+            }
+        };
+        let output = &mut self.output[..frames * processor.output_channels()];
+        processor.process_interleaved(input, output);
+        let peak = (output.iter()).fold(0.0_f32, |peak, sample| peak.max(sample.abs()));
+        if peak > 1.0 {
+            let clipped = output.iter().filter(|sample| sample.abs() > 1.0);
+            gauges.clipped.add(clipped.count() as u64);
+        }
+        gauges.frames.add(frames as u64);
+        let frames = self.countdown.advance(frames, past_file, peak, processor);
+        self.distribute(frames);
+    }
+
+    /// Hands a block of output to the device, the recording and the spectrum.
+    fn distribute(&mut self, frames: usize) {
+        let setup = &mut self.setup;
+        let outputs = setup.routing.len();
+        let output = &self.output[..frames * outputs];
+        for (index, &channel) in setup.routing.iter().enumerate() {
+            let routed = self.routed.chunks_exact_mut(setup.device_channels);
+            for (to, from) in routed.zip(output.chunks_exact(outputs)) {
+                to[channel] = from[index];
+            }
+        }
+        match &mut setup.tape {
+            Some(tape) if tape.vacant_len() >= output.len() => _ = tape.push_slice(output),
+            Some(_) => setup.gauges.unrecorded.add(frames as u64),
+            None => {}
+        }
+        if let Some(scope) = &mut setup.scope {
+            let mean = |frame: &[f32]| frame.iter().sum::<f32>() / outputs as f32;
+            scope.push_iter(output.chunks_exact(outputs).map(mean));
+        }
+    }
+
+    fn report(&self, frames: usize, busy: Duration) {
+        let (gauges, rate) = (&self.setup.gauges, self.processor.input_format().rate);
+        let busy = busy.as_nanos() as u64;
+        let period = frames as u64 * 1_000_000_000 / u64::from(rate);
+        gauges
+            .finished
+            .store(self.countdown.remaining == Some(0), Relaxed);
+        gauges.output_callbacks.add(1);
+        gauges.period.set(frames as u64);
+        gauges.busy.add(busy);
+        gauges.sounded.add(period);
+        gauges.peak_load.raise(busy as f32 / period as f32);
+        gauges
+            .rack_latency
+            .set(self.processor.latency() as f32 / rate as f32);
+    }
+}

@@ -1,0 +1,117 @@
+//! The ring by which a decoder feeds the callback.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use baton_files::Spec;
+use ringbuf::traits::{Consumer, Observer, Producer, Split};
+use ringbuf::{HeapCons, HeapProd, HeapRb};
+
+use super::{Gauges, Splice};
+
+const RING_SECONDS: usize = 2;
+/// Room for the longest callback that a server makes, whatever the rate.
+const LEAST_RING_FRAMES: usize = 1 << 17;
+
+/// The decoder's end.
+pub(crate) struct FileTap {
+    ring: HeapProd<f32>,
+    ended: Arc<AtomicBool>,
+}
+
+impl FileTap {
+    /// How many samples fit.
+    pub(crate) fn room(&self) -> usize {
+        self.ring.vacant_len()
+    }
+
+    /// Appends whole interleaved frames, for which there must be room.
+    pub(crate) fn push(&mut self, samples: &[f32]) {
+        self.ring.push_slice(samples);
+    }
+
+    pub(crate) fn end(self) {
+        self.ended.store(true, Ordering::Release);
+    }
+}
+
+/// The callback's end.
+pub(crate) struct FileFeed {
+    ring: HeapCons<f32>,
+    ended: Arc<AtomicBool>,
+    channels: usize,
+    /// The samples to wait for, at the start and after running dry.
+    cushion: usize,
+    started: bool,
+    starved: bool,
+    splice: Splice,
+}
+
+impl FileFeed {
+    /// With `mid_stream`, the first frames fade in.
+    pub(crate) fn new(spec: Spec, mid_stream: bool) -> (FileTap, Self) {
+        let second = spec.rate as usize * spec.channels;
+        let capacity = (RING_SECONDS * second).max(LEAST_RING_FRAMES * spec.channels);
+        let (producer, consumer) = HeapRb::new(capacity).split();
+        let ended = Arc::new(AtomicBool::new(false));
+        let mut splice = Splice::new(spec.rate, spec.channels);
+        if mid_stream {
+            splice.cut();
+        }
+        let feed = Self {
+            ring: consumer,
+            ended: ended.clone(),
+            channels: spec.channels,
+            cushion: second / 4,
+            started: false,
+            starved: false,
+            splice,
+        };
+        (
+            FileTap {
+                ring: producer,
+                ended,
+            },
+            feed,
+        )
+    }
+
+    fn has(&self, samples: usize) -> bool {
+        self.ended.load(Ordering::Acquire) || self.ring.occupied_len() >= samples
+    }
+
+    /// Whether the stream has begun, or can with a callback of this many frames. The rack waits for
+    /// that, so that its clock is the file's.
+    pub(crate) fn start(&mut self, frames: usize) -> bool {
+        let wanted = self.cushion + frames * self.channels;
+        self.started |= self.has(wanted.min(self.ring.capacity().get() / 2));
+        self.started
+    }
+
+    /// Fills `samples`, and says how many frames of them lie past the end of the file.
+    pub(crate) fn read(&mut self, samples: &mut [f32], gauges: &Gauges) -> usize {
+        let starved = !self.has(
+            samples
+                .len()
+                .max(if self.starved { self.cushion } else { 0 }),
+        );
+        if starved != self.starved {
+            self.starved = starved;
+            self.splice.cut();
+            gauges.underruns.add(u64::from(starved));
+        }
+        let count = if starved {
+            0
+        } else {
+            self.ring.pop_slice(samples)
+        };
+        samples[count..].fill(0.0);
+        self.splice.apply(samples);
+        gauges.file_frames.add((count / self.channels) as u64);
+        if starved {
+            0
+        } else {
+            (samples.len() - count) / self.channels
+        }
+    }
+}

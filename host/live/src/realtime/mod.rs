@@ -1,0 +1,14 @@
+//! The parts that both of the devices' callbacks are made of. None allocates, frees, locks or makes
+//! a system call.
+
+mod file_feed;
+mod gauges;
+pub(crate) mod samples;
+mod splice;
+
+pub(crate) use file_feed::{FileFeed, FileTap};
+pub use gauges::Gauges;
+pub(crate) use splice::Splice;
+
+/// The most frames that the rack takes at once. A longer callback is cut up.
+pub(crate) const BLOCK: usize = 256;
