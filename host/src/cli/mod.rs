@@ -68,8 +68,8 @@ enum Command {
 /// Runs the `baton` command, whose racks may name any effect of `registry`.
 ///
 /// The first argument is the program's name. The command owns the process's terminal and its
-/// Ctrl-C, so call this from `main`. For `stress`, make
-/// [`CountingAllocator`](baton_conformance::CountingAllocator) the global allocator.
+/// Ctrl-C, so call this from `main`. `stress` panics unless
+/// [`CountingAllocator`](baton_conformance::CountingAllocator) is the global allocator.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {

@@ -286,3 +286,34 @@ fn a_refusal_says_what_the_server_offers() {
     }
     assert!(!studio.path("take.wav").exists());
 }
+
+#[path = "../../examples/hot_reload.rs"]
+#[allow(dead_code, reason = "its `main`")]
+mod hot_reload;
+
+#[test]
+fn the_hot_reload_example_follows_its_rack_without_a_click() {
+    // It needs the studio's environment, so this test starts itself again to be the example.
+    const IS_EXAMPLE: &str = "BATON_TEST_IS_EXAMPLE";
+    if std::env::var_os(IS_EXAMPLE).is_some() {
+        return hot_reload::play("a.rack", Some("jack")).unwrap();
+    }
+    let Some(studio) = studio() else { return };
+    let _server = serve(&studio, 48_000, 256);
+    studio.write("a.rack", "gain -6");
+    let name = std::thread::current().name().unwrap().to_owned();
+    let mut command = studio.command(&format!("self {name} --exact --nocapture"));
+    let mut example = Process::spawn(command.env(IS_EXAMPLE, "1"));
+    example.expect("playing");
+    let tape = record(&studio, &[&example]);
+    for (rack, answer, db) in [
+        ("gian -6", "did you mean `gain`?", -26.0),
+        ("allpass 1k; gain -12", "reloaded", -32.0),
+    ] {
+        studio.write("a.rack", rack);
+        example.expect(answer);
+        let end = tape.roll(24_000);
+        assert_eq!(peak_db(&tape.channels()[1][end - 480..end]).round(), db);
+    }
+    assert!(treble_db(&tape.channels()[0][8000..], 48e3) < -80.0);
+}

@@ -57,13 +57,14 @@ impl Studio {
         format!("baton-test-{}", std::process::id())
     }
 
-    /// A command whose words are separated by spaces. The word `baton` is the one under test.
+    /// A command whose words are separated by spaces. The word `baton` is the one under test,
+    /// and `self` is this test program.
     pub(crate) fn command(&self, line: &str) -> Command {
         let (program, rest) = line.split_once(' ').unwrap_or((line, ""));
-        let mut command = Command::new(if program == "baton" {
-            env!("CARGO_BIN_EXE_baton")
-        } else {
-            program
+        let mut command = Command::new(match program {
+            "baton" => env!("CARGO_BIN_EXE_baton").into(),
+            "self" => std::env::current_exe().unwrap(),
+            _ => PathBuf::from(program),
         });
         let folder = self.folder.path();
         let no_bus = format!("unix:path={}/none", folder.display());
