@@ -273,7 +273,7 @@ fn a_refusal_says_what_the_server_offers() {
     for (flags, answer) in [
         ("--rate 44.1k", "runs at 48000 Hz, not 44100 Hz"),
         ("--block 64", "takes blocks of 256 frames, not 64"),
-        ("--input mic", "--input takes:\n    input (JACK Input)"),
+        ("--input mic", "its inputs are:\n    input (JACK Input)"),
         (
             "--input-channels 1,2 --output-channels 1",
             "gives 2 channels, and the list of output channels names 1: mix down in the rack, or add to --output-channels",

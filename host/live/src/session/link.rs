@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use baton_files::Spec;
 use ringbuf::HeapProd;
 
-use super::{Session, Supply};
+use super::{OpenInput, Session};
 use crate::callback::{Callback, Feed, Setup};
 use crate::connection::{self, Layout, Watchdog};
 use crate::devices::{Offers, Running, Streams};
@@ -45,7 +45,7 @@ impl Session {
                     .map(|layout| layout.host)
                     .or(request.host);
                 self.worker
-                    .find(request, matches!(self.supply, Supply::Device(_)));
+                    .find(request, matches!(self.input, OpenInput::Device(_)));
                 self.link = Link::Finding(now);
             }
             Link::Finding(since) | Link::Starting(since)
@@ -114,7 +114,7 @@ impl Session {
             }
         }
         self.frontend.connected(&layout.route);
-        let has_input = matches!(self.supply, Supply::Device(_));
+        let has_input = matches!(self.input, OpenInput::Device(_));
         self.link = Link::Up(Watchdog::new(
             running,
             self.gauges.clone(),
@@ -128,8 +128,8 @@ impl Session {
     /// Builds everything that the callbacks need, to suit these devices.
     fn streams(&mut self, offers: &Offers) -> Result<Streams> {
         let request = &self.settings.devices;
-        let (format, feed, input) = match (&self.supply, &offers.input) {
-            (Supply::File(file), _) => {
+        let (format, feed, input) = match (&self.input, &offers.input) {
+            (OpenInput::File(file), _) => {
                 let format = connection::file_format(offers, request, file.rate, file.channels)?;
                 (
                     format,
@@ -137,12 +137,12 @@ impl Session {
                     None,
                 )
             }
-            (Supply::Device(buffering), Some(input)) => {
+            (OpenInput::Device(buffering), Some(input)) => {
                 let (format, choice, capture, feed) =
                     connection::capture(input, &offers.output, request, *buffering)?;
                 (format, Feed::Capture(feed), Some((choice, capture)))
             }
-            (Supply::Device(_), None) => return Err(Error::Device("there is no input".into())),
+            (OpenInput::Device(_), None) => return Err(Error::Device("there is no input".into())),
         };
         let processor = connection::start(&mut self.controller, format, &offers.output, request)?;
         let layout = Layout::new(offers, request, &processor)?;

@@ -32,7 +32,7 @@ const LAST_PATIENCE: Duration = Duration::from_secs(2);
 const COMPLAINT_GAP: Duration = Duration::from_secs(1);
 
 /// An [`Input`] that has been opened.
-enum Supply {
+enum OpenInput {
     File(Decoder),
     Device(Buffering),
 }
@@ -40,7 +40,7 @@ enum Supply {
 /// One run of the live host.
 pub struct Session {
     settings: Settings,
-    supply: Supply,
+    input: OpenInput,
     controller: Controller,
     frontend: Box<dyn Frontend>,
     events: Events,
@@ -77,14 +77,14 @@ impl Session {
         frontend: Box<dyn Frontend>,
     ) -> Result<Self> {
         let (events, received) = Events::new();
-        let supply = match input {
+        let input = match input {
             Input::File(playback) => {
-                Supply::File(Decoder::open(playback, events.sender(Event::Decoded))?)
+                OpenInput::File(Decoder::open(playback, events.sender(Event::Decoded))?)
             }
-            Input::Device(buffering) => Supply::Device(buffering),
+            Input::Device(buffering) => OpenInput::Device(buffering),
         };
         Ok(Self {
-            supply,
+            input,
             controller,
             frontend,
             gauges: Arc::default(),
@@ -186,9 +186,9 @@ impl Session {
             route: &layout.route,
             reports_xruns: reports_xruns(layout.host),
             is_waiting: !matches!(self.link, Link::Up(..)),
-            track: match &self.supply {
-                Supply::File(decoder) => Some(&decoder.track),
-                Supply::Device(_) => None,
+            track: match &self.input {
+                OpenInput::File(decoder) => Some(&decoder.track),
+                OpenInput::Device(_) => None,
             },
             position,
             is_recording: self.recorder.is_some(),
@@ -198,9 +198,11 @@ impl Session {
 
     /// The seconds played: of the file, or else of the run.
     fn position(&self) -> f64 {
-        match self.supply {
-            Supply::File(_) => self.earlier_in_file + self.seconds(self.gauges.file_frames.get()),
-            Supply::Device(_) => self.earlier + self.seconds(self.gauges.frames.get()),
+        match self.input {
+            OpenInput::File(_) => {
+                self.earlier_in_file + self.seconds(self.gauges.file_frames.get())
+            }
+            OpenInput::Device(_) => self.earlier + self.seconds(self.gauges.frames.get()),
         }
     }
 
