@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use baton_effects::Options;
 use baton_engine::Format;
-use baton_host::language::{Diagnostic, RackFile};
+use baton_language::{Diagnostic, RackFile};
 use tempfile::TempDir;
 
 /// Larger racks are only read, so that the time goes to the parser.
