@@ -2,7 +2,7 @@
 
 use baton_benches::Callback;
 use baton_effects::Options;
-use baton_tests::{STEREO, bench_rack, build, catalog_examples};
+use baton_tests::{STEREO, bench_rack, build, for_every_effect};
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, Throughput, criterion_group, criterion_main};
 
@@ -13,12 +13,14 @@ fn measure(group: &mut BenchmarkGroup<'_, WallTime>, name: String, mut callback:
 
 fn effects(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("effect");
-    for (effect, example) in catalog_examples() {
-        let (rack, _) = example
+    for_every_effect(|effect, suite| {
+        let (rack, _) = suite
+            .example()
             .build(STEREO.with_block(256), &Options::default())
             .expect("an example builds");
         measure(&mut group, effect.name.into(), Callback::new(rack));
-    }
+        Ok(())
+    });
 }
 
 fn racks(criterion: &mut Criterion) {

@@ -1,48 +1,79 @@
-//! Racks that need audio of their own, the catalog's examples among them.
+//! The catalog's conformance suites, and racks that need audio of their own.
 
 use std::sync::Arc;
 
+use baton_conformance::{Check, Failure, Suite};
 use baton_effects::{Clip, Description, EffectSpec, Item, Value, catalog};
-use baton_host::language::RackFile;
 
-use crate::{Audio, noise};
+use crate::Audio;
 
-/// Every effect with its example, so that a test covers effects that it has never heard of.
-pub fn catalog_examples() -> Vec<(&'static EffectSpec, Description)> {
-    let folder = tempfile::tempdir().expect("a temporary folder");
-    write_room(&folder.path().join("room.wav"));
-    let path = folder.path().join("example.rack");
-    let load = |effect: &&'static EffectSpec| {
-        std::fs::write(&path, effect.example).expect("a writable folder");
-        let file = RackFile::open(&path).unwrap_or_else(|error| panic!("{error}"));
-        assert!(
-            file.description()
-                .items()
-                .iter()
-                .any(|item| item.effect() == *effect),
-            "{effect:?} is not in its example"
-        );
-        (*effect, file.description().clone())
-    };
-    catalog().iter().map(load).collect()
+/// Paths through an effect that no one parameter leads to.
+const MORE_EXAMPLES: &[(&str, &str)] = &[
+    ("limiter", "limiter -12 peak=true release=3 hold=1"),
+    ("delay", "delay 3.3 feedback=70% mode=pingpong"),
+    ("delay", "delay lfo(0ms..1ms rate=20Hz) feedback=-60%"),
+    (
+        "compressor",
+        "k: tap; limiter; compressor -30 detect=rms highpass=200 key=k",
+    ),
+    (
+        "expander",
+        "k: tap; oversample 3 { expander -6 highpass=90 key=k }",
+    ),
+    ("gate", "gate -6 detect=rms window=1 hold=1"),
+    ("deesser", "deesser mode=wide"),
+    ("transient", "transient attack=9 sustain=-9"),
+    (
+        "chorus",
+        "chorus rate=20 depth=20 delay=1 feedback=80% voices=8",
+    ),
+    (
+        "flanger",
+        "flanger rate=lfo(1Hz..20Hz rate=7Hz) delay=0 feedback=-90%",
+    ),
+    ("vibrato", "vibrato rate=0.5 depth=2"),
+    (
+        "phaser",
+        "phaser rate=20 depth=100% freq=9k feedback=95% stages=12",
+    ),
+    ("tremolo", "tremolo 90 shape=square spread=40%"),
+    ("pitch", "pitch -5 window=10"),
+    ("saturate", "saturate 20 curve=tube oversample=6"),
+    (
+        "saturate",
+        "saturate lfo(0dB..12dB rate=9Hz) curve=fold oversample=3",
+    ),
+    ("clip", "clip -9 knee=6 oversample=2"),
+    ("bitcrush", "bitcrush 5.5 rate=1234.5"),
+    (
+        "ladder",
+        "ladder lfo(100Hz..3kHz rate=30Hz) resonance=80% drive=12",
+    ),
+    ("pan", "pan lfo(-90%..90% rate=5Hz)"),
+    ("peak", "peak freq=lfo(200Hz..2kHz rate=3Hz) gain=6dB"),
+    ("matrix", "matrix from=2,1,1"),
+    ("matrix", "matrix gains=1,0,0,1,0.5,0.5"),
+    ("polarity", "polarity channels=2"),
+];
+
+/// Runs `test` on the suite of each effect in the catalog, and reports every one that fails.
+pub fn for_every_effect(mut test: impl FnMut(&EffectSpec, Suite) -> Result<(), Failure>) {
+    let mut failures = Vec::new();
+    for effect in catalog() {
+        let mut more = MORE_EXAMPLES
+            .iter()
+            .filter(|(name, _)| *name == effect.name);
+        let suite = Suite::new(effect)
+            .and_then(|suite| more.try_fold(suite, |suite, (_, text)| suite.with_example(text)));
+        let failure = suite.and_then(|suite| test(effect, suite)).err();
+        failures.extend(failure.as_ref().map(Failure::to_string));
+    }
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
-/// A stereo response that is long enough for every size of partition.
-fn write_room(path: &std::path::Path) {
-    const FRAMES: usize = 40_000;
-    let spec = hound::WavSpec {
-        channels: 2,
-        sample_rate: 48_000,
-        bits_per_sample: 32,
-        sample_format: hound::SampleFormat::Float,
-    };
-    let mut writer = hound::WavWriter::create(path, spec).expect("a writable folder");
-    for (index, sample) in noise(1, 2 * FRAMES)[0].iter().enumerate() {
-        writer
-            .write_sample(0.05 * sample * (-2.0 * index as f32 / FRAMES as f32).exp())
-            .expect("room on the disk");
-    }
-    writer.finalize().expect("room on the disk");
+/// Runs one check on every effect.
+pub fn check_every_effect(check: Check) {
+    for_every_effect(|_, suite| suite.check(check));
 }
 
 /// A rack of one effect whose `file` is this audio.

@@ -4,9 +4,10 @@ mod examples;
 mod racks;
 mod signals;
 
-pub use examples::{catalog_examples, with_clip};
+pub use baton_conformance::{Audio, error_db, music, noise, peak};
+pub use examples::{check_every_effect, for_every_effect, with_clip};
 pub use racks::{STEREO, bench_rack, build, build_with, options, run, run_in_pieces, run_text};
-pub use signals::{Audio, error_db, gain_at, impulse, music, noise, peak, rms_db, sine};
+pub use signals::{gain_at, impulse, rms_db, sine};
 
 /// Runs the examples of the manual as tests.
 #[cfg(doctest)]

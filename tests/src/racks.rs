@@ -40,24 +40,7 @@ pub fn run(rack: &mut Rack, input: &Audio) -> Audio {
 
 /// The rack's output, in calls whose lengths cycle through `pieces`. A fault fails the test.
 pub fn run_in_pieces(rack: &mut Rack, input: &Audio, pieces: &[usize]) -> Audio {
-    let frames = input[0].len();
-    let mut output = vec![vec![0.0; frames]; rack.output_format().channels];
-    let mut start = 0;
-    for piece in pieces.iter().cycle() {
-        let end = frames.min(piece.saturating_add(start));
-        let from: Vec<_> = input.iter().map(|channel| &channel[start..end]).collect();
-        let mut to: Vec<_> = output
-            .iter_mut()
-            .map(|channel| &mut channel[start..end])
-            .collect();
-        rack.process(&from, &mut to);
-        start = end;
-        if end == frames {
-            break;
-        }
-    }
-    assert_eq!(rack.take_fault(), None);
-    output
+    baton_conformance::run_in_pieces(rack, input, pieces).unwrap()
 }
 
 /// What a rack makes of this input at 48 kHz.

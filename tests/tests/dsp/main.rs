@@ -1,8 +1,8 @@
 //! Filters, the compressor, the reverbs and the containers against independent truths, and one
 //! suite of checks over the whole catalog.
 
+mod catalog;
 mod compressor;
-mod conformance;
 mod containers;
 mod convolution;
 mod filters;

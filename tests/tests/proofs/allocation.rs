@@ -1,13 +1,8 @@
-use baton_engine::{Block, Effect, Error, Outlet, Port, Rack, Source, Stage, State};
-use baton_host::probe::count_allocations;
-use baton_tests::{STEREO, build, music};
+use baton_conformance::{Check, count_allocations};
+use baton_engine::{Error, Outlet, Port, Rack, Source, Stage, State};
+use baton_tests::{STEREO, build, check_every_effect};
 
-use crate::{FRAMES, exercise, for_every_rack, room_for_output};
-
-fn allocations_while_running(mut rack: Rack) -> u64 {
-    let (input, mut output) = (music(2, FRAMES), room_for_output(&rack));
-    count_allocations(|| exercise(&mut rack, &input, &mut output))
-}
+use crate::for_every_benchmark;
 
 fn rack_of(stage: Stage) -> Rack {
     let mut builder = Rack::builder(STEREO);
@@ -17,19 +12,12 @@ fn rack_of(stage: Stage) -> Rack {
 
 #[test]
 fn no_effect_allocates_or_frees_from_its_first_call_on() {
-    for_every_rack(|name, make| assert_eq!(allocations_while_running(make()), 0, "{name}"));
+    check_every_effect(Check::Allocation);
 }
 
 #[test]
-fn an_allocating_stage_fails_the_same_count() {
-    struct Copies;
-    impl Effect for Copies {
-        fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-            std::hint::black_box(block.channel(0).to_vec());
-            Ok(())
-        }
-    }
-    assert!(allocations_while_running(rack_of(Stage::effect(Copies))) > 0);
+fn no_benchmark_rack_allocates_or_frees() {
+    for_every_benchmark(|name, make| assert_eq!(make().check_allocation(), Ok(()), "{name}"));
 }
 
 struct Table(Vec<f32>);
@@ -95,5 +83,5 @@ fn obeying_a_handle_and_adopting_a_rack_allocate_nothing() {
         adopted = new.adopt(&mut old, &pairs);
         new.process_interleaved(&[0.1; 512], &mut output);
     });
-    assert_eq!((allocations, adopted), (0, 5));
+    assert_eq!((allocations, adopted, new.take_fault()), (0, 5, None));
 }

@@ -1,12 +1,13 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
+use baton_conformance::ProbedStack;
 use baton_effects::SimdLevel;
 use baton_engine::Rack;
-use baton_host::probe::{Design, ProbedStack, Rival, mixed_rack};
-use baton_tests::{STEREO, bench_rack, build, build_with, music, options, peak};
+use baton_host::probe::{Design, Rival, mixed_rack};
+use baton_tests::{STEREO, bench_rack, build, build_with, for_every_effect, music, options};
 
-use crate::{FRAMES, exercise, for_every_rack, room_for_output};
+use crate::for_every_benchmark;
 
 const BUDGET: usize = 4096;
 const ROOMY: usize = 8 << 20;
@@ -19,21 +20,24 @@ fn depth_on(bytes: usize, work: impl FnOnce()) -> usize {
 
 fn depth_of(mut rack: Rack) -> usize {
     let (input, mut output) = (music(2, 64), vec![vec![0.0; 64]; 2]);
-    depth_on(BUDGET, || rack.process(&input, &mut output))
+    let depth = depth_on(BUDGET, || rack.process(&input, &mut output));
+    assert_eq!(rack.take_fault(), None);
+    depth
 }
 
 #[test]
 fn every_effect_runs_in_4096_bytes_and_gives_the_same_samples() {
-    let input = music(2, FRAMES);
-    for_every_rack(|name, make| {
-        let (mut roomy, mut cramped) = (make(), make());
-        let (mut want, mut got) = (room_for_output(&roomy), room_for_output(&roomy));
-        // Measuring first turns what would be a crash into a message.
-        let depth = depth_on(1 << 20, || exercise(&mut roomy, &input, &mut want));
-        assert!(depth <= BUDGET, "{name} takes {depth} bytes");
-        depth_on(BUDGET, || exercise(&mut cramped, &input, &mut got));
-        assert!(got == want && peak(&got[0]) > 0.0, "{name}");
-        println!("{depth:5} bytes: {name}");
+    for_every_effect(|effect, suite| {
+        println!("{:5} bytes: {}", suite.stack_bytes()?.unwrap(), effect.name);
+        Ok(())
+    });
+}
+
+#[test]
+fn every_benchmark_rack_runs_in_4096_bytes_and_gives_the_same_samples() {
+    for_every_benchmark(|name, make| {
+        let depth = make().check_stack(Some(make())).expect(name);
+        println!("{:5} bytes: {name}", depth.unwrap());
     });
 }
 

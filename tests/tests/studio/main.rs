@@ -11,4 +11,3 @@ mod probe;
 mod routing;
 mod side_chain;
 mod swept_filters;
-mod uniformity;
