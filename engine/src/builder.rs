@@ -1,19 +1,7 @@
 //! Lays stages out as a rack, at any nesting depth, without recursion.
 
 use crate::node::{BranchStart, Node};
-use crate::{Format, Panel, Rack, Stage, Tail};
-
-/// What a container needs to know of one of its branches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Branch {
-    /// The format that leaves it.
-    pub output: Format,
-    /// Its latency, in its own frames.
-    pub latency: usize,
-    /// Its tail, in its own frames.
-    pub tail: Option<Tail>,
-}
+use crate::{Branch, Format, Panel, Rack, Stage, Tail};
 
 /// A chain that is being filled.
 struct Chain {
@@ -61,8 +49,15 @@ pub struct RackBuilder {
     rehearsing: bool,
 }
 
+impl Rack {
+    /// Starts an empty rack for input of this format. Panics if any of its fields is 0.
+    pub fn builder(input: Format) -> RackBuilder {
+        RackBuilder::new(input)
+    }
+}
+
 impl RackBuilder {
-    pub(crate) fn new(input: Format) -> Self {
+    fn new(input: Format) -> Self {
         assert_usable(input);
         let chain = Chain::new(input, 0);
         Self {

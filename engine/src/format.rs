@@ -90,3 +90,15 @@ impl Tail {
         })
     }
 }
+
+/// What a container needs to know of one of its branches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Branch {
+    /// The format that leaves it.
+    pub output: Format,
+    /// Its latency, in its own frames.
+    pub latency: usize,
+    /// Its tail, in its own frames.
+    pub tail: Option<Tail>,
+}

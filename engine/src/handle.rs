@@ -5,30 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
-use ringbuf::{HeapCons, HeapProd, HeapRb};
+use ringbuf::{HeapProd, HeapRb};
 
+use crate::inbox::{Change, Command, Inbox};
 use crate::{Panel, Rack};
 
 const QUEUE_LENGTH: usize = 1024;
-
-/// A change to all the stages that share a label.
-#[derive(Clone, Copy)]
-struct Command {
-    group: usize,
-    change: Change,
-}
-
-#[derive(Clone, Copy)]
-enum Change {
-    Set(&'static str, f64),
-    Bypass(bool),
-}
-
-/// The rack's end of a [`Handle`].
-pub(crate) struct Inbox {
-    commands: HeapCons<Command>,
-    groups: Arc<[Vec<usize>]>,
-}
 
 /// Sets the parameters and bypass of labelled stages while their rack runs on another thread.
 ///

@@ -6,11 +6,11 @@ use fearless_simd::Level;
 
 use crate::block::ReturnSlot;
 use crate::float_mode::FlushDenormals;
-use crate::handle::Inbox;
+use crate::inbox::Inbox;
 use crate::node::{Node, Shared, Status};
 use crate::trampoline::Trampoline;
 use crate::transfer::Work;
-use crate::{Block, Branch, Effect, Fault, FixedDelay, Format, Panel, RackBuilder, Tail};
+use crate::{Block, Branch, Effect, Fault, FixedDelay, Format, Panel, Tail};
 
 /// A chain of stages, ready to run. Build and drop it off the audio thread.
 ///
@@ -32,11 +32,6 @@ pub struct Rack {
 }
 
 impl Rack {
-    /// Starts an empty rack for input of this format. Panics if any of its fields is 0.
-    pub fn builder(input: Format) -> RackBuilder {
-        RackBuilder::new(input)
-    }
-
     pub(crate) fn assemble(
         input: Format,
         nodes: Vec<Node>,
