@@ -37,8 +37,15 @@ impl Loader for Decoders {
         most_samples: usize,
         warnings: &mut Vec<String>,
     ) -> Result<Clip, LoadError> {
-        let unreadable =
-            |error| LoadError::Unreadable(format!("{:#}", anyhow::Error::new(error)).into());
+        let unreadable = |error| {
+            let is_foreign = matches!(error, baton_files::Error::Unsupported { .. });
+            let fix = if is_foreign {
+                "; convert it to WAV, as with ffmpeg"
+            } else {
+                ""
+            };
+            LoadError::Unreadable(format!("{:#}{fix}", anyhow::Error::new(error)).into())
+        };
         // The reader takes a lone `-` for stdin.
         let is_dash = path == Path::new("-");
         let path = if is_dash { Path::new("./-") } else { path };
