@@ -22,6 +22,14 @@ pub struct Handle {
     panels: Arc<[Panel]>,
 }
 
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle")
+            .field("labels", &self.labels)
+            .finish_non_exhaustive()
+    }
+}
+
 /// Why a [`Handle`] refused a change.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

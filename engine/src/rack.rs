@@ -1,5 +1,6 @@
 //! A running chain of stages.
 
+use std::fmt;
 use std::sync::Arc;
 
 use fearless_simd::Level;
@@ -29,6 +30,17 @@ pub struct Rack {
     tail: Option<Tail>,
     block_bytes: usize,
     position: u64,
+}
+
+impl fmt::Debug for Rack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rack")
+            .field("input", &self.input)
+            .field("output", &self.output)
+            .field("latency", &self.latency)
+            .field("panels", &self.panels)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Rack {

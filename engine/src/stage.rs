@@ -1,5 +1,7 @@
 //! A stage, before it joins a rack.
 
+use std::fmt;
+
 use crate::coroutine::Coroutine;
 use crate::transfer::Work;
 use crate::{Block, Effect, Error, Panel, Port, State, Tail};
@@ -14,6 +16,14 @@ pub struct Stage {
     pub(crate) latency: usize,
     pub(crate) tail: Option<Tail>,
     pub(crate) output_channels: Option<usize>,
+}
+
+impl fmt::Debug for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stage")
+            .field("panels", &self.panels)
+            .finish_non_exhaustive()
+    }
 }
 
 /// The life of every plain effect.

@@ -8,6 +8,7 @@ thread_local! {
 }
 
 /// The system's allocator, counting each thread's calls. Make it the `#[global_allocator]`.
+#[derive(Debug)]
 pub struct CountingAllocator;
 
 fn count() {

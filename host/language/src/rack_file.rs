@@ -28,6 +28,7 @@ pub struct RackFile {
 }
 
 /// A rack that is ready to run.
+#[derive(Debug)]
 #[non_exhaustive]
 pub struct Built {
     /// The rack.
