@@ -49,7 +49,7 @@ fn a_labelled_stage_gets_headroom_and_its_memory_is_reported() {
 #[test]
 fn refusals_and_warnings_point_at_the_stage() {
     let gain = Item::named("gain").unwrap();
-    let refusal = |item, format| assemble([gain.clone(), item], format).err().unwrap();
+    let refusal = |item, format| assemble([gain.clone(), item], format).unwrap_err();
     for (problem, param, text) in [
         (
             refusal(echo(1.0), MONO.with_channels(2)),
@@ -77,7 +77,7 @@ fn a_stage_cannot_make_more_channels_than_the_limit() {
     static WIDE: EffectSpec = EffectSpec::new("wide", Category::Routing, "", |_| {
         Ok(wire().with_output_channels(65))
     });
-    let problem = assemble([Item::new(&WIDE)], MONO).err().unwrap();
+    let problem = assemble([Item::new(&WIDE)], MONO).unwrap_err();
     assert_eq!(
         problem.message,
         "`wide` makes 65 channels, and the limit is 64"

@@ -32,7 +32,7 @@ fn heavy(mib: f64) -> Item {
 
 #[test]
 fn too_many_copies_are_refused_without_building_them() {
-    let problem = assemble(vec![heavy(1.0); 100_000], MONO).err().unwrap();
+    let problem = assemble(vec![heavy(1.0); 100_000], MONO).unwrap_err();
     assert_eq!(problem.item, Some(4096));
     assert!(problem.message.contains("fewer copies"), "{problem}");
     assert_eq!(BUILDS.get(), 2, "one for the rack, and one to rehearse");

@@ -88,9 +88,7 @@ fn the_planners_problems_point_at_the_value() {
         let file = RackFile::parse(text).unwrap();
         file.build(Format::new(16_000, 2), &Options::default())
     };
-    let error = build("repeat 5 { gain }\nchannels select=1,3 { }")
-        .err()
-        .unwrap();
+    let error = build("repeat 5 { gain }\nchannels select=1,3 { }").unwrap_err();
     assert_eq!(error.place().unwrap().to_string(), "<rack>:2:17");
 
     let warnings = build("repeat 500 { peak q=2 freq=12kHz }")

@@ -157,8 +157,7 @@ fn a_body_that_does_not_suit_is_refused_with_the_reason() {
         let refusal = RackFile::parse(&text)
             .unwrap()
             .build(STEREO, &Options::default())
-            .err()
-            .unwrap();
+            .unwrap_err();
         assert!(refusal.message().contains(reason), "{text}: {refusal}");
     }
 }

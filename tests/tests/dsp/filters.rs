@@ -36,8 +36,7 @@ fn refusal(text: &str) -> String {
     RackFile::parse(text)
         .unwrap()
         .build(STEREO, &Options::default())
-        .err()
-        .expect("a refusal")
+        .expect_err("a refusal")
         .to_string()
 }
 
