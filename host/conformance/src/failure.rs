@@ -24,8 +24,8 @@ pub enum Check {
     Reset,
     /// A live change ends where building it with that value would.
     LiveChange,
-    /// Its answer to an impulse starts by its latency and its tail's gap, and peaks no sooner than
-    /// its latency.
+    /// Its answer to an impulse starts by its latency and its tail's gap, and at most nine tenths
+    /// of its energy comes before its latency.
     Latency,
     /// Nothing comes after its tail's length, or after a silence longer than its tail's gap.
     Tail,

@@ -155,12 +155,12 @@ pub(crate) fn latency(case: &Case, format: Format) -> Verdict {
             "it answers after {first} frames, but declares a latency of {latency} and a gap of {gap}"
         )
     })?;
-    let loudest = frames
-        .max_by(|a, b| level(a).total_cmp(&level(b)))
-        .unwrap_or(first);
-    require(loudest >= latency, || {
-        format!("its answer peaks after {loudest} frames, but it declares a latency of {latency}")
-    })
+    // A spectral effect smears an impulse both ways, and rounding alone decides where that peaks.
+    let energy = |from| (from..frames.end).map(|frame| f64::from(level(&frame)).powi(2));
+    require(
+        energy(latency).sum::<f64>() >= 0.1 * energy(0).sum::<f64>(),
+        || format!("its answer is mostly over before its declared latency of {latency} frames"),
+    )
 }
 
 pub(crate) fn tail(case: &Case, format: Format) -> Verdict {

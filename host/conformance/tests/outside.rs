@@ -200,7 +200,7 @@ fn each_flaw_in_the_sound_fails_its_check() {
         (lag!(RemembersThroughReset), Check::Bypass, "stale"),
         (lag!(ReadsGainOnce), Check::LiveChange, "after a change"),
         (lag!(HidesLatency), Check::Latency, "answers after 16"),
-        (lag!(OverstatesLatency), Check::Latency, "peaks after 16"),
+        (lag!(OverstatesLatency), Check::Latency, "mostly over"),
         (lag!(HidesTail), Check::Tail, "it sounds for"),
     ] {
         assert_fails(suite, check, words);
