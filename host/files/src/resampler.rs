@@ -1,6 +1,6 @@
 //! Conversion between fixed sample rates, in double precision.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use baton_effects::{Resampler, ResamplerStep};
 
 use crate::samples::interleave;
@@ -27,7 +27,7 @@ impl Reader {
             ..self.info().clone()
         };
         let name = self.name().into();
-        let decoder = Resampled::new(self, rate).map_err(|why| Error::Invalid(why.to_string()))?;
+        let decoder = Resampled::new(self, rate)?;
         Ok(Self::new(name, info, Box::new(decoder)))
     }
 }
@@ -46,14 +46,15 @@ struct Resampled {
 }
 
 impl Resampled {
-    fn new(source: Reader, rate: u32) -> Result<Self> {
+    fn new(source: Reader, rate: u32) -> Result<Self, Error> {
         let channels = source.spec().channels;
         let from = source.spec().rate;
         let step = ResamplerStep::fastest(from, rate);
-        ensure!(
-            step.input.max(step.output) * channels <= MAX_STEP_SAMPLES,
-            "cannot convert {channels} channels from {from} to {rate} Hz: choose a rounder rate"
-        );
+        if step.input.max(step.output) * channels > MAX_STEP_SAMPLES {
+            return Err(Error::Invalid(format!(
+                "cannot convert {channels} channels from {from} to {rate} Hz: choose a rounder rate"
+            )));
+        }
         let resampler = Resampler::new(step, channels);
         Ok(Self {
             cursor: step.output + resampler.delay(),
