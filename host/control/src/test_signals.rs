@@ -41,9 +41,3 @@ pub(crate) fn treble_db(signal: &[f32]) -> f64 {
     });
     20.0 * treble.fold(1e-20, f64::max).log10()
 }
-
-pub(crate) fn peak(signal: &[f32]) -> f32 {
-    signal
-        .iter()
-        .fold(0.0, |peak, sample| peak.max(sample.abs()))
-}

@@ -1,5 +1,6 @@
 //! What bad racks are told.
 
+use baton_conformance::Noise;
 use baton_effects::Options;
 use baton_engine::Format;
 use baton_host::language::RackFile;
@@ -127,15 +128,11 @@ fn any_characters_around_an_error_can_be_drawn() {
         "=",
         "\n",
     ];
-    let mut seed = 1_usize;
-    let mut below = |count: usize| {
-        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        (seed >> 8) % count
-    };
+    let mut dice = Noise::new(1);
     for _ in 0..3000 {
         let mut text = String::new();
         for kinds in [5, pieces.len()] {
-            (0..below(120)).for_each(|_| text += pieces[below(kinds)]);
+            (0..dice.below(120)).for_each(|_| text += pieces[dice.below(kinds)]);
         }
         let shown = RackFile::parse(&(text + "?")).unwrap_err().to_string();
         assert!(

@@ -3,10 +3,7 @@
 use std::f64::consts::PI;
 
 pub(crate) fn peak_db(signal: &[f32]) -> f32 {
-    20.0 * signal
-        .iter()
-        .fold(0.0_f32, |peak, sample| peak.max(sample.abs()))
-        .log10()
+    20.0 * baton_conformance::peak(signal).log10()
 }
 
 /// The first frame above −60 dBFS.

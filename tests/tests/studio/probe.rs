@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use baton_effects::Options;
 use baton_engine::{Format, Rack};
 use baton_host::language::RackFile;
+pub(crate) use baton_tests::peak;
 use realfft::RealFftPlanner;
 use realfft::num_complex::Complex64;
 
@@ -108,12 +109,6 @@ pub(crate) fn noise(seed: u64, frames: usize) -> Vec<f32> {
         state as i64 as f32 / i64::MAX as f32
     };
     (0..frames).map(next).collect()
-}
-
-pub(crate) fn peak(samples: &[f32]) -> f32 {
-    samples
-        .iter()
-        .fold(0.0, |peak, sample| sample.abs().max(peak))
 }
 
 pub(crate) fn rms(samples: &[f32]) -> f64 {

@@ -1,10 +1,11 @@
+use baton_conformance::peak;
 use baton_effects::{Options, catalog};
 use baton_engine::Format;
 use baton_language::RackFile;
 use proptest::prelude::*;
 
 use super::{Candidate, ChangingRack, Control, Reloader, Setting};
-use crate::test_signals::{RATE, hum, peak, treble_db};
+use crate::test_signals::{RATE, hum, treble_db};
 
 const BLOCK: usize = 96;
 

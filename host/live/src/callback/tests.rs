@@ -5,18 +5,19 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use baton_conformance::peak;
 use baton_control::Controller;
 use baton_effects::{Options, catalog};
 use baton_engine::Format;
 use baton_files::Spec;
+use baton_language::RackFile;
 use cpal::SampleFormat;
 use ringbuf::traits::{Consumer, Split};
 use ringbuf::{HeapCons, HeapRb};
 
 use super::*;
 use crate::clocks::{self, Cadence, Capture, Clock, Intake, Timing};
-use baton_language::RackFile;
-use signals::{hum, peak, treble_db};
+use signals::{hum, treble_db};
 
 #[path = "../../../control/src/test_signals.rs"]
 mod signals;
