@@ -11,6 +11,7 @@ use baton_engine::{Fault, Format, Panel};
 use baton_language::{Diagnostic, MidiTarget, RackFile};
 
 use crate::error::Error;
+use crate::guard::Guard;
 use crate::levels::{Levels, Meter, Peaks};
 use crate::processor::Processor;
 use crate::queues::{self, ControllerEnd};
@@ -22,6 +23,7 @@ use crate::reload::{Candidate, Control, Reloader, Setting};
 /// [`poll`](Self::poll) a few times a second.
 pub struct Controller {
     file: RackFile,
+    guard: Option<RackFile>,
     options: Options,
     warnings: Vec<Diagnostic>,
     /// The stages with each label, in lower case.
@@ -35,6 +37,8 @@ struct Started {
     reloader: Reloader,
     format: Format,
     outputs: usize,
+    /// The channels that the guard takes, if there is one.
+    guarded: Option<usize>,
     /// Absent once the processor is gone.
     queues: Option<ControllerEnd>,
 }
@@ -50,12 +54,25 @@ impl Controller {
         Self {
             labels: labels(&file),
             file,
+            guard: None,
             options: *options,
             warnings: Vec::new(),
             input_gain_db: 0.0,
             levels: Arc::new(Levels::new()),
             started: None,
         }
+    }
+
+    /// Adds a rack that runs after the other from the next [start](Self::start) on, and that no
+    /// value, bypass or reload can reach: a limiter, say, or the crossover that a tweeter needs.
+    ///
+    /// It takes the channels that the rack gives at the start, with mono made stereo if there are
+    /// two outputs, and a reload that gives more is refused. If any of its stages fails, every
+    /// output of that processor is silent: see [`take_guard_fault`](Self::take_guard_fault).
+    #[must_use]
+    pub fn with_guard(mut self, guard: impl Into<RackFile>) -> Self {
+        self.guard = Some(guard.into());
+        self
     }
 
     /// Builds the rack for input of this format, and gives a processor with 1 to 64 outputs.
@@ -78,9 +95,22 @@ impl Controller {
             least <= limits::CHANNELS,
             "a processor has at most 64 outputs"
         );
-        let candidate = build(&self.file, format, most, self.options)?;
-        let outputs = candidate.rack.output_format().channels.max(least);
-        self.warnings = self.file.warnings(&candidate.report.warnings);
+        let candidate = build(&self.file, format, self.options)?;
+        let mut warnings = self.file.warnings(&candidate.report.warnings);
+        let (mut last, mut guard) = (candidate.rack.output_format(), None);
+        if let Some(file) = &self.guard {
+            // It was written for the channels that it had, though the rack may now use fewer.
+            let earlier = (self.started.as_ref())
+                .filter(|started| started.format.channels == format.channels)
+                .and_then(|started| started.guarded);
+            last.channels = last.channels.max(earlier.unwrap_or(most.min(2)));
+            let (built, more) = Guard::build(file, last, &self.options).map_err(Error::Rack)?;
+            warnings.extend(more);
+            last = guard.insert(built).rack().output_format();
+        }
+        check_room(last.channels, most)?;
+        let outputs = last.channels.max(least);
+        self.warnings = warnings;
         let (reloader, rack) = match self.started.take() {
             Some(Started { mut reloader, .. }) => {
                 let rack = reloader.restart(candidate);
@@ -93,9 +123,11 @@ impl Controller {
             reloader,
             format,
             outputs,
+            guarded: (guard.as_ref()).map(|guard| guard.rack().input_format().channels),
             queues: Some(near),
         });
-        Ok(Processor::new(rack, outputs, far, self.levels.clone()))
+        let levels = self.levels.clone();
+        Ok(Processor::new(rack, guard, outputs, far, levels))
     }
 
     /// Stops waiting for a processor that is stuck, as if it had been dropped.
@@ -120,7 +152,15 @@ impl Controller {
             {
                 return Err(Error::Busy);
             }
-            let candidate = build(&file, started.format, started.outputs, self.options)?;
+            let candidate = build(&file, started.format, self.options)?;
+            let channels = candidate.rack.output_format().channels;
+            match started.guarded {
+                Some(guarded) if channels > guarded => {
+                    return Err(Error::WiderThanGuard { channels, guarded });
+                }
+                Some(_) => {}
+                None => check_room(channels, started.outputs)?,
+            }
             let warnings = file.warnings(&candidate.report.warnings);
             let change = started.reloader.reload(candidate);
             let change = change.map_err(|problem| Error::Rack(file.explain(&problem)))?;
@@ -152,6 +192,12 @@ impl Controller {
             });
         }
         faults
+    }
+
+    /// The fault in the [guard](Self::with_guard) that a [`poll`](Self::poll) has found, once. No
+    /// reload mends it.
+    pub fn take_guard_fault(&mut self) -> Option<Fault> {
+        self.started.as_mut()?.queues.as_mut()?.guard_fault.take()
     }
 
     /// Whether, as of the last [`poll`](Self::poll), a reload or a flood of values had yet to be
@@ -325,17 +371,15 @@ impl fmt::Debug for Controller {
     }
 }
 
-fn build(
-    file: &RackFile,
-    format: Format,
-    outputs: usize,
-    options: Options,
-) -> Result<Candidate, Error> {
+fn build(file: &RackFile, format: Format, options: Options) -> Result<Candidate, Error> {
     let built = Candidate::build(file.description().clone(), format, options);
-    let candidate = built.map_err(|problem| Error::Rack(file.explain(&problem)))?;
-    match candidate.rack.output_format().channels {
-        channels if channels > outputs => Err(Error::TooManyChannels { channels, outputs }),
-        _ => Ok(candidate),
+    built.map_err(|problem| Error::Rack(file.explain(&problem)))
+}
+
+fn check_room(channels: usize, outputs: usize) -> Result<(), Error> {
+    match channels > outputs {
+        true => Err(Error::TooManyChannels { channels, outputs }),
+        false => Ok(()),
     }
 }
 

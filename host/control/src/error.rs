@@ -18,6 +18,14 @@ pub enum Error {
         /// The processor's.
         outputs: usize,
     },
+    /// The rack gives more channels than the guard takes.
+    #[non_exhaustive]
+    WiderThanGuard {
+        /// The rack's output channels.
+        channels: usize,
+        /// The guard's input channels.
+        guarded: usize,
+    },
     /// Too much is waiting for the processor. Try again once it has caught up.
     Busy,
     /// The rack has no values to set until it has been started.
@@ -59,6 +67,11 @@ impl fmt::Display for Error {
             Self::TooManyChannels { channels, outputs } => write!(
                 f,
                 "the rack gives {channels} channels, and the output was opened with {outputs}; \
+                 start again to use more"
+            ),
+            Self::WiderThanGuard { channels, guarded } => write!(
+                f,
+                "the rack gives {channels} channels, and the guard was built for {guarded}; \
                  start again to use more"
             ),
             Self::Busy => f.write_str("earlier changes have yet to be played; try again later"),

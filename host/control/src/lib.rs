@@ -26,6 +26,7 @@
 
 mod controller;
 mod error;
+mod guard;
 mod levels;
 mod processor;
 mod queues;

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use baton_engine::{Format, Rack, Tail};
+use baton_engine::{Block, Format, Rack, Tail};
 
+use crate::guard::{Guard, spread};
 use crate::levels::Levels;
 use crate::queues::ProcessorEnd;
 use crate::ramp::Ramp;
@@ -15,6 +16,7 @@ use crate::reload::ChangingRack;
 /// None of its methods allocates, frees, locks or waits. Drop it off the audio thread.
 pub struct Processor {
     rack: ChangingRack,
+    guard: Option<Guard>,
     queues: ProcessorEnd,
     levels: Arc<Levels>,
     outputs: usize,
@@ -28,6 +30,7 @@ pub struct Processor {
 impl Processor {
     pub(crate) fn new(
         rack: Rack,
+        guard: Option<Guard>,
         outputs: usize,
         queues: ProcessorEnd,
         levels: Arc<Levels>,
@@ -35,6 +38,7 @@ impl Processor {
         let format = rack.input_format();
         Self {
             rack: ChangingRack::new(rack),
+            guard,
             queues,
             outputs,
             input_gain: Ramp::resting(levels.input_gain(), format.rate),
@@ -108,7 +112,16 @@ impl Processor {
             self.queues.obey(&mut self.rack);
             self.input_gain.aim(levels.input_gain());
             (self.output_gain).aim(levels.output_gain() * f32::from(!self.is_fading_out));
-            let mut sounding = 0;
+            let (mut sounding, mut is_safe) = (0, true);
+            let mut deliver = |block: &Block| {
+                sounding = block.channel_count().max(2).min(self.outputs);
+                for channel in 0..sounding {
+                    spread(block, channel, scratch);
+                    self.output_gain.apply(scratch);
+                    levels.output[channel].measure(scratch);
+                    write(channel, offset, scratch);
+                }
+            };
             self.rack.rack_mut().process_with(
                 length,
                 |_, block| {
@@ -118,24 +131,22 @@ impl Processor {
                         levels.input[channel].measure(samples);
                     }
                 },
-                |_, block| {
-                    // Mono goes to the first two outputs.
-                    sounding = block.channel_count().max(2).min(self.outputs);
-                    for channel in 0..sounding {
-                        scratch.copy_from_slice(block.channel(channel % block.channel_count()));
-                        self.output_gain.apply(scratch);
-                        levels.output[channel].measure(scratch);
-                        write(channel, offset, scratch);
-                    }
+                |_, block| match &mut self.guard {
+                    Some(guard) => is_safe = guard.pass(block, &mut deliver),
+                    None => deliver(block),
                 },
             );
+            if !is_safe {
+                sounding = 0;
+                levels.output.iter().for_each(|meter| _ = meter.take());
+            }
             for channel in sounding..self.outputs {
                 scratch.fill(0.0);
                 write(channel, offset, scratch);
             }
             self.input_gain.advance(length);
             self.output_gain.advance(length);
-            self.queues.report(&mut self.rack);
+            self.queues.report(&mut self.rack, self.guard.as_mut());
         }
     }
 
@@ -150,14 +161,16 @@ impl Processor {
         self.outputs
     }
 
-    /// By how many frames the output lags the input. A reload may change it.
+    /// By how many frames the output lags the input, guard included. A reload may change it.
     pub fn latency(&self) -> usize {
-        self.rack.rack().latency()
+        let guard = self.guard.as_ref().map(Guard::rack);
+        self.rack.rack().latency() + guard.map_or(0, Rack::latency)
     }
 
-    /// What rings on after the input ends. A reload may change it.
+    /// What rings on after the input ends, guard included. A reload may change it.
     pub fn tail(&self) -> Option<Tail> {
-        self.rack.rack().tail()
+        let guard = self.guard.as_ref().map(Guard::rack);
+        Tail::in_series(self.rack.rack().tail(), guard.and_then(Rack::tail))
     }
 
     /// Fades to silence, for good.

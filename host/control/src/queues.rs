@@ -6,6 +6,7 @@ use baton_engine::Fault;
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
+use crate::guard::Guard;
 use crate::reload::{Change, ChangingRack, Control, Setting};
 
 const QUEUE_LENGTH: usize = 1024;
@@ -20,6 +21,7 @@ enum Command {
 enum Notice {
     Retired(#[allow(dead_code, reason = "it is here to be dropped")] Box<Change>),
     Fault(Fault),
+    GuardFault(Fault),
 }
 
 pub(crate) fn connect() -> (ControllerEnd, ProcessorEnd) {
@@ -30,6 +32,7 @@ pub(crate) fn connect() -> (ControllerEnd, ProcessorEnd) {
         notices: notice_receiver,
         waiting: BTreeMap::new(),
         changes: 0,
+        guard_fault: None,
     };
     (controller, ProcessorEnd { commands, notices })
 }
@@ -41,6 +44,7 @@ pub(crate) struct ControllerEnd {
     waiting: BTreeMap<(usize, Control), f64>,
     /// Changes that have been sent and have not come back.
     changes: usize,
+    pub(crate) guard_fault: Option<Fault>,
 }
 
 impl ControllerEnd {
@@ -90,6 +94,7 @@ impl ControllerEnd {
             match notice {
                 Notice::Retired(_) => self.changes -= 1,
                 Notice::Fault(fault) => report(fault, self.changes == 0),
+                Notice::GuardFault(fault) => self.guard_fault = Some(fault),
             }
         }
     }
@@ -118,10 +123,15 @@ impl ProcessorEnd {
     }
 
     /// Hands back a change that is done, and reports faults.
-    pub(crate) fn report(&mut self, rack: &mut ChangingRack) {
+    pub(crate) fn report(&mut self, rack: &mut ChangingRack, guard: Option<&mut Guard>) {
         if let Some(change) = rack.advance() {
             // Faults leave room for it, but a leak would be better than freeing here.
             std::mem::forget(self.notices.try_push(Notice::Retired(change)));
+        }
+        if self.notices.vacant_len() > MOST_CHANGES
+            && let Some(fault) = guard.and_then(Guard::take_fault)
+        {
+            let _ = self.notices.try_push(Notice::GuardFault(fault));
         }
         while self.notices.vacant_len() > MOST_CHANGES
             && let Some(fault) = rack.take_fault()

@@ -20,6 +20,9 @@ use crate::view::{Detail, View};
 pub(super) struct SoundArgs {
     #[command(flatten)]
     rack: RackArgs,
+    /// A rack that runs last, and that no reload or controller can change.
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    guard: Option<PathBuf>,
     /// Change the level before the rack.
     #[arg(long, value_name = "DB", default_value = "0dB", value_parser = gain, allow_hyphen_values = true)]
     input_gain: f64,
@@ -81,6 +84,9 @@ impl SoundArgs {
                 .map_err(|_| UsageError::new("--record writes .wav, .flac and .raw"))?;
         }
         let mut controller = Controller::new(self.rack.load(parser)?, &self.rack.options()?);
+        if let Some(path) = &self.guard {
+            controller = controller.with_guard(parser.open(path).map_err(UsageError::new)?);
+        }
         controller.set_input_gain_db(self.input_gain);
         let (rack, parser) = (self.rack, parser.clone());
         let settings = Settings {

@@ -286,6 +286,11 @@ impl Session {
                 "{fault}; it is silent until the rack is reloaded"
             ));
         }
+        if let Some(fault) = self.controller.take_guard_fault() {
+            self.frontend.warn(&format_args!(
+                "the guard's {fault}; the output is silent until you start again"
+            ));
+        }
         if self.gauges.finished.load(Relaxed) {
             // What the device still holds has yet to be heard.
             let (gauges, margin) = (&self.gauges, 0.05);

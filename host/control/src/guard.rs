@@ -1,0 +1,76 @@
+//! A rack that runs last, and that nothing can change.
+
+use baton_effects::{Options, Problem};
+use baton_engine::{Block, Fault, Format, Rack};
+use baton_language::{Diagnostic, RackFile};
+
+/// No command leads here, so it stays as its file has it.
+pub(crate) struct Guard {
+    rack: Rack,
+    has_failed: bool,
+    unreported: Option<Fault>,
+}
+
+impl Guard {
+    /// Gives its warnings too.
+    pub(crate) fn build(
+        file: &RackFile,
+        format: Format,
+        options: &Options,
+    ) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
+        if file.description().items().is_empty() {
+            let message = "the guard has no stages; give it one, such as `limiter`";
+            return Err(file.explain(&Problem::new(message)));
+        }
+        let built = file.description().build(format, options);
+        let (rack, mut report) = built.map_err(|problem| file.explain(&problem))?;
+        report.warnings.extend(file.midi().iter().map(|mapping| {
+            let mut problem = Problem::new("`midi( )` does nothing in a guard");
+            problem.item = Some(mapping.item);
+            problem
+        }));
+        let guard = Self {
+            rack,
+            has_failed: false,
+            unreported: None,
+        };
+        Ok((guard, file.warnings(&report.warnings)))
+    }
+
+    pub(crate) fn rack(&self) -> &Rack {
+        &self.rack
+    }
+
+    /// Runs a block through, and says whether what `drain` was given may be heard. After a fault in
+    /// any stage nothing may, since the rest of a guard is not known to be safe without it.
+    /// *Audio thread.*
+    pub(crate) fn pass(&mut self, input: &Block, mut drain: impl FnMut(&Block)) -> bool {
+        if self.has_failed {
+            return false;
+        }
+        self.rack.process_with(
+            input.frames(),
+            |_, block| {
+                for (index, samples) in block.channels_mut().enumerate() {
+                    spread(input, index, samples);
+                }
+            },
+            |_, block| drain(block),
+        );
+        self.unreported = self.rack.take_fault();
+        self.has_failed = self.unreported.is_some();
+        !self.has_failed
+    }
+
+    pub(crate) fn take_fault(&mut self) -> Option<Fault> {
+        self.unreported.take()
+    }
+}
+
+/// Copies what a block gives to one of any number of channels. Mono goes to the first two.
+pub(crate) fn spread(block: &Block, channel: usize, to: &mut [f32]) {
+    match channel < block.channel_count().max(2) {
+        true => to.copy_from_slice(block.channel(channel % block.channel_count())),
+        false => to.fill(0.0),
+    }
+}
