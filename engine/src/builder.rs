@@ -196,7 +196,7 @@ impl RackBuilder {
         node.descendants = self.nodes.len() - at - 1;
         node.next = node.descendants as isize + 1;
         let so_far = &mut self.chain.so_far;
-        so_far.output.channels = node.output_channels;
+        so_far.output = node.output();
         assert_usable(so_far.output);
         so_far.latency += node.latency;
         so_far.tail = Tail::in_series(so_far.tail, node.tail);

@@ -1,5 +1,7 @@
 //! The shape of a stream, and of what rings on after it.
 
+use crate::Speakers;
+
 /// The shape of the audio at one point of a rack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -10,6 +12,10 @@ pub struct Format {
     pub channels: usize,
     /// The most frames that a block holds. Longer buffers are cut into blocks.
     pub block: usize,
+    /// What the channels are for. Plain mono and stereo are [`Speakers::Unknown`].
+    pub speakers: Speakers,
+    /// The frame of its source at which the stream starts. A side chain's file starts there too.
+    pub start: u64,
 }
 
 impl Format {
@@ -19,6 +25,8 @@ impl Format {
             rate,
             channels,
             block: 1024,
+            speakers: Speakers::Unknown,
+            start: 0,
         }
     }
 
@@ -28,10 +36,35 @@ impl Format {
         Self { block, ..self }
     }
 
-    /// The same format with another channel count.
+    /// The same format with another channel count, and then with unknown speakers.
     #[must_use]
     pub const fn with_channels(self, channels: usize) -> Self {
-        Self { channels, ..self }
+        if channels == self.channels {
+            return self;
+        }
+        Self {
+            channels,
+            speakers: Speakers::Unknown,
+            ..self
+        }
+    }
+
+    /// The same format for these speakers.
+    #[must_use]
+    pub const fn with_speakers(self, speakers: Speakers) -> Self {
+        let speakers = match (speakers, self.channels) {
+            (Speakers::Mask(0), _) | (Speakers::Mask(0x4), 1) | (Speakers::Mask(0x3), 2) => {
+                Speakers::Unknown
+            }
+            _ => speakers,
+        };
+        Self { speakers, ..self }
+    }
+
+    /// The same format for a stream that starts at this frame of its source.
+    #[must_use]
+    pub const fn with_start(self, start: u64) -> Self {
+        Self { start, ..self }
     }
 
     /// The same audio at `factor` times the rate.
@@ -40,6 +73,7 @@ impl Format {
         Self {
             rate: self.rate * factor,
             block: self.block * factor as usize,
+            start: self.start.saturating_mul(factor as u64),
             ..self
         }
     }

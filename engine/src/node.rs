@@ -8,7 +8,7 @@ use fearless_simd::Level;
 use crate::blend::{Blend, copy_dry};
 use crate::coroutine::Coroutine;
 use crate::transfer::{StageMemory, Work};
-use crate::{Block, Cause, Controls, FixedDelay, Format, Param, Stage, Tail};
+use crate::{Block, Cause, Controls, FixedDelay, Format, Param, Speakers, Stage, Tail};
 
 /// Nodes lie in one array, each container before its branches, and name each other by offset.
 #[repr(C)] // What each hop reads comes first, to share cache lines.
@@ -31,6 +31,7 @@ pub(crate) struct Node {
     pub(crate) branches: Box<[BranchStart]>,
     pub(crate) descendants: usize,
     pub(crate) input: Format,
+    output_speakers: Option<Speakers>,
     pub(crate) latency: usize,
     pub(crate) tail: Option<Tail>,
     pub(crate) fused: bool,
@@ -101,12 +102,18 @@ impl Node {
             branches,
             descendants: 0,
             input,
+            output_speakers: stage.output_speakers,
             latency: stage.latency,
             tail: stage.tail,
             fused: stage.fused,
             stage: index,
             members: stage.panels.len(),
         }
+    }
+
+    pub(crate) fn output(&self) -> Format {
+        let output = self.input.with_channels(self.output_channels);
+        output.with_speakers(self.output_speakers.unwrap_or(output.speakers))
     }
 
     pub(crate) fn bytes(&self) -> usize {

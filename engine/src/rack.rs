@@ -54,7 +54,7 @@ impl Rack {
         let mut places = vec![None; panels.len()];
         for (index, node) in nodes.iter().enumerate() {
             let formats = node.branches.iter().map(|branch| branch.format);
-            for format in formats.chain([node.input.with_channels(node.output_channels)]) {
+            for format in formats.chain([node.output()]) {
                 largest.channels = largest.channels.max(format.channels);
                 largest.block = largest.block.max(format.block);
             }
@@ -66,7 +66,7 @@ impl Rack {
         }
         let (mut output, mut latency, mut tail) = (input, 0, None);
         for node in top_level(&nodes).map(|at| &nodes[at]) {
-            output.channels = node.output_channels;
+            output = node.output();
             latency += node.latency;
             tail = Tail::in_series(tail, node.tail);
         }
@@ -363,7 +363,7 @@ impl Rack {
     pub fn shape(&self, stage: usize) -> Option<(Format, Branch)> {
         let node = &self.trampoline.nodes[self.locate(stage)?.0];
         let branch = Branch {
-            output: node.input.with_channels(node.output_channels),
+            output: node.output(),
             latency: node.latency,
             tail: node.tail,
         };
@@ -380,7 +380,7 @@ impl Rack {
         self.input
     }
 
-    /// The format that it gives. Only the channel count can differ from the input's.
+    /// The format that it gives. Only the channels and their speakers can differ from the input's.
     pub fn output_format(&self) -> Format {
         self.output
     }

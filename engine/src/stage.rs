@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::coroutine::Coroutine;
 use crate::transfer::Work;
-use crate::{Block, Effect, Error, Panel, Port, State, Tail};
+use crate::{Block, Effect, Error, Panel, Port, Speakers, State, Tail};
 
 /// One link of a chain: a coroutine, its state and its [`Panel`].
 #[must_use]
@@ -16,6 +16,7 @@ pub struct Stage {
     pub(crate) latency: usize,
     pub(crate) tail: Option<Tail>,
     pub(crate) output_channels: Option<usize>,
+    pub(crate) output_speakers: Option<Speakers>,
 }
 
 impl fmt::Debug for Stage {
@@ -54,6 +55,7 @@ impl Stage {
             latency: effect.latency(),
             tail: effect.tail(),
             output_channels: effect.output_channels(),
+            output_speakers: None,
             work: Work::Effect(Box::new(effect)),
         }
     }
@@ -111,6 +113,7 @@ impl Stage {
             latency: 0,
             tail: None,
             output_channels: None,
+            output_speakers: None,
         }
     }
 
@@ -134,6 +137,15 @@ impl Stage {
     pub fn with_output_channels(self, channels: usize) -> Self {
         Self {
             output_channels: Some(channels),
+            ..self
+        }
+    }
+
+    /// Declares what the channels that it passes on are for. By default they keep their speakers,
+    /// unless their count changes.
+    pub fn with_output_speakers(self, speakers: Speakers) -> Self {
+        Self {
+            output_speakers: Some(speakers),
             ..self
         }
     }

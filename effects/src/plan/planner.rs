@@ -256,7 +256,7 @@ impl Planner<'_> {
                 Cost {
                     bytes,
                     latency,
-                    output_channels,
+                    output: builder.format(),
                 },
             );
         }

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use baton_engine::{Format, Port, Stage};
+use baton_engine::{Format, Port, Speakers, Stage};
 
 use super::item::Item;
 use crate::dsp::resources::Budget;
@@ -17,7 +17,7 @@ pub(super) struct Recipe {
     /// Only clones of one item have their values at one address.
     values: *const [Value],
     is_labelled: bool,
-    format: (u32, usize, usize),
+    format: (u32, usize, usize, Speakers),
 }
 
 impl Recipe {
@@ -25,7 +25,7 @@ impl Recipe {
         Self {
             values: item.values(),
             is_labelled: item.label.is_some(),
-            format: (format.rate, format.channels, format.block),
+            format: (format.rate, format.channels, format.block, format.speakers),
         }
     }
 }
@@ -34,7 +34,7 @@ impl Recipe {
 pub(super) struct Cost {
     pub(super) bytes: u64,
     pub(super) latency: usize,
-    pub(super) output_channels: usize,
+    pub(super) output: Format,
 }
 
 pub(super) type Costs = HashMap<Recipe, Cost>;
@@ -50,6 +50,7 @@ impl Cost {
         let idle = |mut port: Port| async move { Ok(port.receive().await) };
         Ok(Stage::coroutine((), idle)
             .with_latency(self.latency)
-            .with_output_channels(self.output_channels))
+            .with_output_channels(self.output.channels)
+            .with_output_speakers(self.output.speakers))
     }
 }

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use baton_effects::limits;
-use baton_engine::{Format, Rack};
+use baton_engine::{Format, Rack, Speakers};
 use baton_files::identity::refuse_overwriting_input;
 use baton_files::metadata::{Chunk, Metadata, Timeline};
 use baton_files::{Container, Reader, SampleFormat, Spec, StreamInfo, Writer, WriterSettings};
+use baton_language::Time;
 
 use crate::error::{Error, Result};
 use crate::normalize::Draft;
@@ -61,7 +62,11 @@ impl Job {
     /// The format to build the rack for.
     pub fn format(&self) -> Format {
         let Spec { rate, channels } = self.reader.spec();
-        Format::new(rate, channels).with_block(self.options.block)
+        let start = self.timeline.start as f64 / f64::from(self.timeline.from_rate);
+        Format::new(rate, channels)
+            .with_block(self.options.block)
+            .with_speakers(self.original.metadata.speakers)
+            .with_start(Time::Seconds(start).frames(rate))
     }
 
     /// Renders to interleaved samples: those that a file of `f32` would hold.
@@ -111,13 +116,14 @@ impl Job {
         let mut warnings = Vec::new();
         let settings = self.settings(&rack, output, &mut warnings)?;
         let (is_copy, timeline) = (self.is_copy(&rack), self.timeline);
-        let keeps_channels = settings.spec.channels == self.original.spec.channels;
+        let new_speakers = self.new_speakers(&rack);
         let adapt = |metadata: &mut Metadata| {
             if !is_copy {
                 metadata.forget_loudness();
             }
-            if !keeps_channels {
+            if let Some(speakers) = new_speakers {
                 metadata.forget_channels();
+                metadata.speakers = speakers;
             }
             metadata.retime(&timeline)
         };
@@ -177,9 +183,8 @@ impl Job {
             (of_tail, of_level) = (None, None);
         } else if let Some(target) = normalize {
             let spec = self.output_spec(&rack)?;
-            let speakers = (spec.channels == self.original.spec.channels)
-                .then_some(self.original.metadata.speakers);
-            let mut draft = Draft::new(output.spool()?, spec, speakers.unwrap_or_default())?;
+            let speakers = (self.new_speakers(&rack)).unwrap_or(self.original.metadata.speakers);
+            let mut draft = Draft::new(output.spool()?, spec, speakers)?;
             let add = &mut |planes: &[&[f32]]| draft.add(planes);
             (findings, of_tail) = pipeline::process(self.reader, rack, tail, jobs, add, advance)?;
             of_level = draft.deliver(target, jobs, &mut |planes| output.write(planes), progress)?;
@@ -196,6 +201,13 @@ impl Job {
     /// Whether the samples go through as they are stored, and so lose no precision.
     fn is_copy(&self, rack: &Rack) -> bool {
         rack.is_empty() && self.options.normalize.is_none()
+    }
+
+    /// What the output's channels are for, unless they are the input's.
+    fn new_speakers(&self, rack: &Rack) -> Option<Speakers> {
+        let (input, output) = (rack.input_format(), rack.output_format());
+        ((input.channels, input.speakers) != (output.channels, output.speakers))
+            .then_some(output.speakers)
     }
 
     fn most_input_frames(&self) -> Option<u64> {

@@ -61,23 +61,12 @@ impl Meter {
 fn weights(speakers: Speakers, channels: usize) -> Vec<Channel> {
     const LFE: u32 = 0x8;
     const SURROUND: u32 = 0x3_8730;
-    let mask = match speakers {
-        Speakers::Mask(mask @ 1..) => mask,
-        // Four unmarked channels are as likely a recorder's tracks as loudspeakers.
-        _ if channels > 4 => Speakers::usual_mask(channels),
-        _ => 0,
-    };
-    let places = (0..32)
-        .map(|bit| 1 << bit)
-        .filter(|place| mask & place != 0);
+    // Four unmarked channels are as likely a recorder's tracks as loudspeakers.
+    let are_tracks = channels <= 4 && matches!(speakers, Speakers::Unknown | Speakers::Mask(0));
     let weight = |place: u32| match place {
         LFE if channels > 1 => Channel::Unused,
-        _ if place & SURROUND != 0 => Channel::LeftSurround,
+        _ if place & SURROUND != 0 && !are_tracks => Channel::LeftSurround,
         _ => Channel::Center,
     };
-    places
-        .chain(std::iter::repeat(0))
-        .take(channels)
-        .map(weight)
-        .collect()
+    speakers.places(channels).map(weight).collect()
 }

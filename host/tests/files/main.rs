@@ -8,6 +8,8 @@ mod batches;
 mod command_line;
 mod compressed;
 mod faults;
+mod keys;
+mod layouts;
 mod levels;
 mod memory;
 mod metadata;

@@ -1,6 +1,6 @@
 //! A body that sees only some of the channels.
 
-use baton_engine::{Block, Branch, Error, FixedDelay, Format, Port, Stage, State};
+use baton_engine::{Block, Branch, Error, FixedDelay, Format, Port, Speakers, Stage, State};
 
 use super::shaped_like;
 use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, limits, params};
@@ -40,12 +40,30 @@ fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
             ));
         }
     }
-    Ok(setup.format().with_channels(selected.len()))
+    Ok(format_of(setup.format(), &selected))
+}
+
+/// The format of some of the channels. Any two are a left and a right.
+pub(crate) fn format_of(format: Format, selected: &[usize]) -> Format {
+    let speakers = match selected {
+        [_, _] => Speakers::Unknown,
+        _ => format.speakers.of_some(format.channels, selected),
+    };
+    format.with_channels(selected.len()).with_speakers(speakers)
 }
 
 fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
-    let (body, format) = (&branches[0], setup.format());
-    let selected: Box<[usize]> = setup.listed_channels("select")?.into();
+    let selected = setup.listed_channels("select")?;
+    stage(setup, &branches[0], selected.into())
+}
+
+/// The container's stage, for the channels at these indices.
+pub(crate) fn stage(
+    setup: &mut Setup<'_>,
+    body: &Branch,
+    selected: Box<[usize]>,
+) -> Result<Stage, Problem> {
+    let format = setup.format();
     if body.output.channels != selected.len() {
         return Err(Problem::new(format!(
             "the body of `channels` gets {} channel(s) and must give back as many, not {}",
@@ -60,7 +78,9 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
         late_input: setup.fixed_delay(format, body.latency)?,
         output: setup.fixed_delay(body.output, 0)?,
     };
-    Ok(shaped_like(Stage::coroutine(selection, run), body).with_output_channels(format.channels))
+    Ok(shaped_like(Stage::coroutine(selection, run), body)
+        .with_output_channels(format.channels)
+        .with_output_speakers(format.speakers))
 }
 
 async fn run(mut port: Port<Selection>) -> Result<Block, Error> {

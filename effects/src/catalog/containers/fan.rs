@@ -1,6 +1,6 @@
 //! What every container shares that sends its input down several branches and joins them again.
 
-use baton_engine::{Block, Branch, Error, FixedDelay, Port, Stage, State, Tail};
+use baton_engine::{Block, Branch, Error, FixedDelay, Port, Speakers, Stage, State, Tail};
 
 use crate::spec::{Problem, Setup};
 
@@ -57,6 +57,14 @@ pub(super) fn stage<R: Routing>(
             branches[odd].output.channels
         )));
     }
+    // A branch that does not know its speakers goes along with those that do.
+    let mut known = branches
+        .iter()
+        .map(|branch| branch.output.speakers)
+        .filter(|&speakers| speakers != Speakers::Unknown);
+    let speakers = known
+        .next()
+        .filter(|&first| known.all(|other| other == first));
     let latency = branches
         .iter()
         .map(|branch| branch.latency)
@@ -79,7 +87,8 @@ pub(super) fn stage<R: Routing>(
     Ok(Stage::coroutine(fan, run)
         .with_latency(latency)
         .with_tail(tail)
-        .with_output_channels(channels))
+        .with_output_channels(channels)
+        .with_output_speakers(speakers.unwrap_or_default()))
 }
 
 async fn run<R: Routing>(mut port: Port<Fan<R>>) -> Result<Block, Error> {

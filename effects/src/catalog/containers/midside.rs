@@ -28,7 +28,9 @@ fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
 fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     match branches {
         [mid, side] if (mid.output.channels, side.output.channels) == (1, 1) => {
-            Ok(fan::stage(setup, branches, MidSide)?.with_output_channels(2))
+            Ok(fan::stage(setup, branches, MidSide)?
+                .with_output_channels(2)
+                .with_output_speakers(setup.format().speakers))
         }
         [_, _] => Err(Problem::new("both branches of `midside` must stay mono")),
         _ => Err(Problem::new(

@@ -25,4 +25,5 @@ fn shaped_like(stage: Stage, branch: &Branch) -> Stage {
         .with_latency(branch.latency)
         .with_tail(branch.tail)
         .with_output_channels(branch.output.channels)
+        .with_output_speakers(branch.output.speakers)
 }

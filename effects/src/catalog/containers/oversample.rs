@@ -65,7 +65,8 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     Ok(Stage::coroutine(oversampler, run)
         .with_latency(latency)
         .with_tail(tail)
-        .with_output_channels(outputs))
+        .with_output_channels(outputs)
+        .with_output_speakers(body.output.speakers))
 }
 
 async fn run(mut port: Port<Oversampler>) -> Result<Block, Error> {

@@ -10,7 +10,7 @@ pub(super) const KEY: ParamSpec =
     ParamSpec::label("key", "an earlier `tap` to listen to").optional();
 pub(super) const KEY_FILE: ParamSpec = ParamSpec::audio(
     "keyfile",
-    "a file to listen to; it starts with the input, and silence follows it",
+    "a file to listen to; it starts with the input's file, and silence follows it",
 )
 .optional();
 
@@ -24,6 +24,8 @@ pub(super) enum Key {
     File {
         clip: Arc<Clip>,
         delay: usize,
+        /// The frame that goes with the stream's first.
+        start: u64,
     },
 }
 
@@ -41,6 +43,7 @@ impl Key {
             return Ok(Some(Self::File {
                 clip,
                 delay: wanted,
+                start: setup.format().start,
             }));
         }
         let Some(tap) = find_tap(setup, "key")? else {
@@ -91,10 +94,11 @@ impl Key {
                 }
                 line.advance(frames);
             }
-            Self::File { clip, delay } => {
+            Self::File { clip, delay, start } => {
                 let wait = (*delay as u64).saturating_sub(position).min(frames as u64) as usize;
                 let start = position
                     .saturating_sub(*delay as u64)
+                    .saturating_add(*start)
                     .min(clip.frames() as u64) as usize;
                 let length = (frames - wait).min(clip.frames() - start);
                 for (channel, output) in clip.channels().iter().zip(outputs) {

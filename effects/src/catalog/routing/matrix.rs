@@ -1,9 +1,8 @@
 //! Any mix of the input channels to any number of outputs.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use baton_engine::{Block, Effect, Error, FixedDelay, Format, Speakers, Stage};
 
-use baton_engine::{Block, Effect, Error, FixedDelay, Stage};
-
+use super::downmix::downmix;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, limits, params};
 
 const MOST: u32 = limits::CHANNELS as u32;
@@ -16,8 +15,8 @@ pub(crate) static MATRIX: EffectSpec = EffectSpec::new(
 )
 .with_details(
     "Give a preset, `from` or `gains`. `mono` averages all channels. `stereo` doubles mono, and \
-     mixes 3.0, quad, 5.0, 5.1, 6.1 or 7.1, in WAV's order, down with the centre and surrounds at \
-     -3 dB and no LFE, scaled so that it cannot clip. `swap` trades the first two channels. \
+     mixes any other channel layout down with the centre and surrounds at -3 dB and no LFE, scaled \
+     so that it cannot clip; put it before `mono` to weigh the channels in that way. `swap` trades the first two channels. \
      `left` and `right` put that side on both. `quad` makes left, right, left, right, to feed a \
      crossover. `from=2,1,1` copies those inputs to three outputs. `gains=1,0,0,1,0.5,0.5` adds a \
      centre to stereo: each output in turn has one factor for each input.",
@@ -60,7 +59,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     ) {
         ("custom", [_, ..], []) => copies(setup.listed_channels("from")?),
         ("custom", [], gains @ [_, ..]) => rows_of(gains, inputs)?,
-        (name, [], []) if name != "custom" => preset(name, inputs)?,
+        (name, [], []) if name != "custom" => preset(name, setup)?,
         _ => {
             return Err(Problem::new(
                 "`matrix` needs exactly one of a preset, `from` and `gains`, as in `matrix stereo`, \
@@ -80,7 +79,8 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             .sum(),
     )?;
     let input = setup.fixed_delay(setup.format(), 0)?;
-    Ok(Stage::effect(Matrix { input, rows }))
+    let speakers = speakers(setup.format(), setup.choice("preset"), &rows);
+    Ok(Stage::effect(Matrix { input, rows }).with_output_speakers(speakers))
 }
 
 fn copies(sources: impl IntoIterator<Item = usize>) -> Rows {
@@ -105,46 +105,43 @@ fn rows_of(gains: &[f64], inputs: usize) -> Result<Rows, Problem> {
     Ok(gains.chunks_exact(inputs).map(terms).collect())
 }
 
-fn preset(name: &str, inputs: usize) -> Result<Rows, Problem> {
+fn preset(name: &str, setup: &mut Setup<'_>) -> Result<Rows, Problem> {
+    let inputs = setup.format().channels;
     let right = 1.min(inputs - 1);
+    let sides = |setup: &mut Setup<'_>| match inputs {
+        1 => Ok(copies([0, 0])),
+        _ => rows_of(&downmix(setup)?, inputs),
+    };
     match (name, inputs) {
         ("mono", _) => rows_of(&vec![1.0 / inputs as f64; inputs], inputs),
-        ("stereo", 1..=2) => Ok(copies([0, right])),
-        ("stereo", 3..=8) => rows_of(&downmix(inputs), inputs),
+        ("stereo", _) => sides(setup),
         ("swap", _) => Ok(copies([right, 0].into_iter().chain(2..).take(inputs))),
         ("left", _) => Ok(copies([0, 0])),
         ("right", _) => Ok(copies([right, right])),
-        ("quad", 1..=2) => Ok(copies([0, right, 0, right])),
+        (_, 1..=2) => sides(setup).map(|sides| [sides.clone(), sides].concat()),
         _ => {
-            let most = if name == "quad" { 2 } else { 8 };
             let message = format!(
-                "`matrix {name}` takes at most {most} channels, but the audio here has {inputs}; say what goes where with `from` or `gains`"
+                "`matrix {name}` takes at most 2 channels, but the audio here has {inputs}; put `matrix stereo` first, or say what goes where with `from` or `gains`"
             );
             Err(Problem::with_param("preset", message))
         }
     }
 }
 
-/// The left row and then the right, after ITU-R BS.775, each adding up to 1.
-fn downmix(inputs: usize) -> Vec<f64> {
-    const HALF_POWER: f64 = FRAC_1_SQRT_2;
-    const FRONT: [[f64; 2]; 2] = [[1.0, 0.0], [0.0, 1.0]];
-    const CENTRE: [f64; 2] = [HALF_POWER; 2];
-    const LFE: [f64; 2] = [0.0; 2];
-    const LEFT: [f64; 2] = [HALF_POWER, 0.0];
-    const RIGHT: [f64; 2] = [0.0, HALF_POWER];
-    const BACK: [f64; 2] = [0.5; 2];
-    let others: &[[f64; 2]] = match inputs {
-        3 => &[CENTRE],
-        4 => &[LEFT, RIGHT],
-        5 => &[CENTRE, LEFT, RIGHT],
-        6 => &[CENTRE, LFE, LEFT, RIGHT],
-        7 => &[CENTRE, LFE, BACK, LEFT, RIGHT],
-        _ => &[CENTRE, LFE, LEFT, RIGHT, LEFT, RIGHT],
-    };
-    let row = |side: usize| FRONT.iter().chain(others).map(move |speaker| speaker[side]);
-    let sum: f64 = row(0).sum();
-    row(0).chain(row(1)).map(|gain| gain / sum).collect()
+/// What the outputs are for. As many as came in stay where they were, whatever now plays on them.
+fn speakers(input: Format, preset: &str, rows: &Rows) -> Speakers {
+    let source = |row: &Vec<Term>| (row.len() == 1).then(|| row[0].0);
+    match (preset, rows.len()) {
+        ("custom" | "swap", outputs) if outputs == input.channels => input.speakers,
+        ("custom", 3..) => match rows.iter().map(source).collect::<Option<Vec<_>>>() {
+            // Some of a recorder's tracks are no more loudspeakers than all of them were.
+            Some(picked) if input.speakers != Speakers::Unknown || input.channels > 4 => {
+                input.speakers.of_some(input.channels, &picked)
+            }
+            _ => Speakers::Unknown,
+        },
+        _ => Speakers::Unknown,
+    }
 }
 
 impl Effect for Matrix {

@@ -6,7 +6,7 @@ use super::chunks::{Dialect, Walk};
 use super::pcm::{Layout, Packing, Pcm};
 use super::{Opened, unsupported};
 use crate::input::Input;
-use crate::metadata::{Chunk, Metadata, Speakers};
+use crate::metadata::{B_FORMAT_GUID, Chunk, Metadata, Speakers};
 use crate::{SampleFormat, Spec};
 
 const PCM: u32 = 1;
@@ -68,7 +68,7 @@ fn parse_format(chunk: &[u8], big_endian: bool) -> Result<(Layout, Speakers)> {
         if let valid @ 1.. = field(18, 2)? as usize {
             valid_bits = valid.min(bits);
         }
-        speakers = if chunk.get(28..40) == Some(Speakers::B_FORMAT_GUID) {
+        speakers = if chunk.get(28..40) == Some(B_FORMAT_GUID) {
             Speakers::BFormat
         } else {
             Speakers::Mask(field(20, 4)?)

@@ -4,7 +4,7 @@ use std::io::{Error, Result};
 
 use super::Encoder;
 use crate::destination::Destination;
-use crate::metadata::{Chunk, MAX_METADATA_BYTES, Metadata, Speakers};
+use crate::metadata::{B_FORMAT_GUID, Chunk, MAX_METADATA_BYTES, Metadata, Speakers};
 use crate::{SampleFormat, Spec, WriterSettings};
 
 const UNKNOWN_SIZE: u32 = u32::MAX;
@@ -46,9 +46,9 @@ impl Header {
         let tag: u16 = if self.format.is_float() { 3 } else { 1 };
         let bits = (self.format.bits() as u16).to_le_bytes();
         let (mask, guid) = match self.speakers {
-            Speakers::Unknown => (0, PCM_GUID),
             Speakers::Mask(mask) => (mask, PCM_GUID),
-            Speakers::BFormat => (0, Speakers::B_FORMAT_GUID),
+            Speakers::BFormat => (0, B_FORMAT_GUID),
+            _ => (0, PCM_GUID),
         };
         let is_plain = channels <= 2
             && guid == PCM_GUID

@@ -6,6 +6,7 @@
 mod tags;
 mod timeline;
 
+pub use baton_engine::Speakers;
 pub(super) use tags::decode_text;
 pub use timeline::Timeline;
 
@@ -75,27 +76,8 @@ impl Chunk {
     }
 }
 
-/// Which loudspeaker each channel is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Speakers {
-    #[default]
-    Unknown,
-    /// A WAV channel mask.
-    Mask(u32),
-    /// Ambisonic B-format.
-    BFormat,
-}
-
-impl Speakers {
-    /// The last twelve bytes of the WAV subformat that marks B-format.
-    pub(super) const B_FORMAT_GUID: &[u8] = b"\x21\x07\xd3\x11\x86\x44\xc8\xc1\xca\x00\x00\x00";
-
-    /// The mask that is assumed where none is given, as FLAC defines it.
-    pub fn usual_mask(channels: usize) -> u32 {
-        let masks = [0, 0x4, 0x3, 0x7, 0x33, 0x37, 0x3f, 0x70f, 0x63f];
-        masks.get(channels).copied().unwrap_or(0)
-    }
-}
+/// The last twelve bytes of the WAV subformat that marks B-format.
+pub(super) const B_FORMAT_GUID: &[u8] = b"\x21\x07\xd3\x11\x86\x44\xc8\xc1\xca\x00\x00\x00";
 
 /// Cover art.
 #[derive(Clone, Debug)]
