@@ -215,6 +215,11 @@ impl Controller {
         &self.file
     }
 
+    #[doc(hidden)]
+    pub fn guard(&self) -> Option<&RackFile> {
+        self.guard.as_ref()
+    }
+
     /// What the latest rack may not do as was meant, once it has been built.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings

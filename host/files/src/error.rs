@@ -36,6 +36,10 @@ pub enum Error {
     /// The output is the input, under whatever name.
     #[error("{} is the input itself: choose another output", .0.display())]
     SameFile(PathBuf),
+    /// The output is another file that the job reads, such as a rack file or an impulse response.
+    #[error("cannot write {}: the rack reads it{}: choose another output", path.display(), if path == read_as { String::new() } else { format!(" as {}", read_as.display()) })]
+    #[non_exhaustive]
+    InUse { path: PathBuf, read_as: PathBuf },
     /// The output's extension names no [`Container`](crate::Container).
     #[error("baton writes .wav, .flac and .raw, not .{}", .0.extension().unwrap_or_default().display())]
     Extension(PathBuf),

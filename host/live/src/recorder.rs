@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use baton_files::identity::Sources;
 use baton_files::{Container, SampleFormat, Spec, Writer, WriterSettings};
 use ringbuf::traits::{Consumer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
@@ -20,6 +21,8 @@ const CHUNK_FRAMES: usize = 8192;
 pub(crate) struct Recorder {
     path: PathBuf,
     replace: bool,
+    /// What the run reads, which no take may replace.
+    sources: Sources,
     takes: usize,
     take: Option<Take>,
 }
@@ -33,13 +36,15 @@ struct Take {
 }
 
 impl Recorder {
-    pub(crate) fn new(path: PathBuf, replace: bool) -> Self {
-        Self {
+    pub(crate) fn new(path: PathBuf, replace: bool, sources: Sources) -> Result<Self> {
+        sources.check(&path)?;
+        Ok(Self {
             path,
             replace,
+            sources,
             takes: 0,
             take: None,
-        }
+        })
     }
 
     /// Whether there is a take that must be [finished](Self::finish) before audio of this shape.
@@ -59,7 +64,9 @@ impl Recorder {
         let take = match &mut self.take {
             Some(take) => take,
             None => {
-                let take = Take::start(numbered(&self.path, self.takes + 1), spec, self.replace)?;
+                let path = numbered(&self.path, self.takes + 1);
+                self.sources.check(&path)?;
+                let take = Take::start(path, spec, self.replace)?;
                 self.take.insert(take)
             }
         };

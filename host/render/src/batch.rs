@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use baton_files::Container;
-use baton_files::identity::FileId;
+use baton_files::identity::{FileId, Sources};
 
 use crate::Error;
 
@@ -32,12 +32,13 @@ pub struct Plan {
 
 impl Plan {
     /// Folders are searched to any depth, and their layout is repeated under `out_dir`. With `raw`,
-    /// the files looked for there are headerless ones.
+    /// the files looked for there are headerless ones. No output may be an input, or one of `sources`.
     pub fn new(
         inputs: &[PathBuf],
         out_dir: &Path,
         container: Option<Container>,
         raw: bool,
+        sources: Sources,
     ) -> Self {
         let mut search = Search {
             plan: Self::default(),
@@ -57,11 +58,11 @@ impl Plan {
                 search.file(input.clone(), out_dir);
             }
         }
-        search.plan.refuse_conflicts();
+        search.plan.refuse_conflicts(sources);
         search.plan
     }
 
-    fn refuse_conflicts(&mut self) {
+    fn refuse_conflicts(&mut self, mut sources: Sources) {
         /// Two outputs are one if they have one path, or lead to one file.
         #[derive(PartialEq, Eq, Hash)]
         enum Claim {
@@ -83,10 +84,7 @@ impl Plan {
                 task.output.clone(),
             ))
         });
-        let inputs: HashSet<_> = tasks
-            .iter()
-            .filter_map(|task| FileId::of_input(&task.input))
-            .collect();
+        tasks.iter().for_each(|task| sources.add_input(&task.input));
         let mut claimants: HashMap<Claim, Vec<PathBuf>> = HashMap::new();
         for task in &tasks {
             claimants
@@ -101,9 +99,14 @@ impl Plan {
                 .into_iter()
                 .flatten()
                 .find(|other| **other != task.input);
-            if matches!(&claim, Claim::Existing(id) if inputs.contains(id)) {
-                let Task { input, output } = task;
-                self.refused.push(Error::OutputIsInput { input, output });
+            if let Err(error) = sources.check(&task.output) {
+                self.refused.push(match error {
+                    baton_files::Error::SameFile(output) => Error::OutputIsInput {
+                        input: task.input,
+                        output,
+                    },
+                    error => error.into(),
+                });
             } else if let Some(rival) = rival.cloned() {
                 let Task { input, output } = task;
                 self.refused.push(Error::SharedOutput {

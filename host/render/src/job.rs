@@ -1,13 +1,13 @@
 //! One render, from an open input to a finished output.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use baton_effects::limits;
 use baton_engine::{Format, Rack, Speakers};
-use baton_files::identity::refuse_overwriting_input;
+use baton_files::identity::Sources;
 use baton_files::metadata::{Chunk, Metadata, Timeline};
 use baton_files::{Container, Reader, SampleFormat, Spec, StreamInfo, Writer, WriterSettings};
-use baton_language::Time;
+use baton_language::{Diagnostic, RackFile, Time};
 
 use crate::error::{Error, Result};
 use crate::normalize::Draft;
@@ -18,7 +18,7 @@ use crate::{Normalize, Options, Progress, Summary, Tail, Warning, pipeline};
 #[derive(Debug)]
 pub struct Job {
     reader: Reader,
-    input: Option<PathBuf>,
+    sources: Sources,
     /// The input before any excerpt or change of rate.
     original: StreamInfo,
     timeline: Timeline,
@@ -51,7 +51,7 @@ impl Job {
             });
         }
         Ok(Self {
-            input: reader.path().map(PathBuf::from),
+            sources: reader.path().map(Sources::of_input).unwrap_or_default(),
             reader: reader.resampled(timeline.to_rate)?,
             original,
             timeline,
@@ -67,6 +67,20 @@ impl Job {
             .with_block(self.options.block)
             .with_speakers(self.original.metadata.speakers)
             .with_start(Time::Seconds(start).frames(rate))
+    }
+
+    /// Builds a rack for this input, with its warnings. The output may then be no file that the
+    /// rack was read from.
+    #[doc(hidden)]
+    pub fn build(
+        &mut self,
+        file: &RackFile,
+        options: &baton_effects::Options,
+    ) -> std::result::Result<(Rack, Vec<Warning>), Diagnostic> {
+        self.sources.add(file.files());
+        let built = file.build(self.format(), options)?;
+        let warnings = built.warnings.into_iter().map(Warning::Rack);
+        Ok((built.rack, warnings.collect()))
     }
 
     /// Renders to interleaved samples: those that a file of `f32` would hold.
@@ -110,9 +124,7 @@ impl Job {
         output: &Path,
         progress: &dyn Fn(Progress),
     ) -> Result<Summary> {
-        if let Some(input) = &self.input {
-            refuse_overwriting_input(input, output)?;
-        }
+        self.sources.check(output)?;
         let mut warnings = Vec::new();
         let settings = self.settings(&rack, output, &mut warnings)?;
         let (is_copy, timeline) = (self.is_copy(&rack), self.timeline);

@@ -29,7 +29,6 @@ mod tail;
 
 use std::path::Path;
 
-use baton_engine::Rack;
 pub use baton_files::{Container, Reader, SampleFormat, Spec};
 use baton_language::RackFile;
 pub use baton_language::Time;
@@ -48,8 +47,8 @@ pub fn render_samples(
     spec: Spec,
     options: &Options,
 ) -> Result<(Vec<f32>, Summary), Error> {
-    let job = Job::new(Reader::from_interleaved(samples, spec)?, options)?;
-    let (rack, warnings) = build(rack, &job)?;
+    let mut job = Job::new(Reader::from_interleaved(samples, spec)?, options)?;
+    let (rack, warnings) = job.build(rack, &Default::default())?;
     let (samples, mut summary) = job.into_samples(rack)?;
     summary.warnings.splice(..0, warnings);
     Ok((samples, summary))
@@ -63,17 +62,9 @@ pub fn render_to_file(
     output: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Summary, Error> {
-    let job = Job::new(input, options)?;
-    let (rack, warnings) = build(rack, &job)?;
+    let mut job = Job::new(input, options)?;
+    let (rack, warnings) = job.build(rack, &Default::default())?;
     let mut summary = job.into_file(rack, output)?;
     summary.warnings.splice(..0, warnings);
     Ok(summary)
-}
-
-fn build(rack: &RackFile, job: &Job) -> Result<(Rack, Vec<Warning>), Error> {
-    let built = rack.build(job.format(), &Default::default())?;
-    Ok((
-        built.rack,
-        built.warnings.into_iter().map(Warning::Rack).collect(),
-    ))
 }

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use baton_files::identity::refuse_overwriting_input;
 use baton_language::RackParser;
 use baton_language::Time;
 use baton_live::{DeviceRequest, Input, Playback};
@@ -36,9 +35,6 @@ pub(super) struct Play {
 
 impl Play {
     pub(super) fn run(self, parser: &RackParser) -> Result<()> {
-        if let Some(recording) = &self.sound.record {
-            refuse_overwriting_input(&self.path, recording)?;
-        }
         let playback = Playback {
             path: self.path,
             start: self.start,

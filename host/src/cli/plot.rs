@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use baton_files::destination::Destination;
-use baton_files::identity::FileId;
+use baton_files::identity::Sources;
 use baton_language::RackParser;
 use clap::Args;
 
@@ -57,18 +57,10 @@ impl Plot {
     pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         let form = self.form()?;
         let (file, mut built) = self.rack.build(parser)?;
-        let target = self.output.as_deref().and_then(FileId::of_output);
-        if target.is_some()
-            && file
-                .files()
-                .iter()
-                .any(|path| FileId::of_input(path) == target)
-        {
-            return Err(UsageError::new(
-                "the output is a file that the rack reads; choose another name",
-            )
-            .into());
-        }
+        let output = self.output.as_deref().unwrap_or(Path::new("-"));
+        let mut sources = Sources::default();
+        sources.add(file.files());
+        sources.check(output).map_err(UsageError::new)?;
         let probe = self.probe(built.rack.input_format().channels)?;
         let response = Response::measure(&mut built.rack, probe)?;
         if !response.is_linear {
@@ -87,7 +79,6 @@ impl Plot {
             Form::Csv if self.impulse => plot::impulse_csv(&response),
             Form::Csv => plot::frequency_csv(&response),
         };
-        let output = self.output.as_deref().unwrap_or(Path::new("-"));
         Ok(Destination::create(output, true)?.save(text.as_bytes())?)
     }
 

@@ -7,12 +7,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use baton_effects::limits;
-use baton_engine::{Format, Rack};
+use baton_engine::Rack;
 use baton_files::destination::{self, folder_of};
-use baton_files::identity::refuse_overwriting_input;
+use baton_files::identity::{Sources, refuse_overwriting_input};
 use baton_files::{Container, Reader, SampleFormat, Signal, Spec};
-use baton_language::RackParser;
-use baton_language::Time;
+use baton_language::{RackFile, RackParser, Time};
 use clap::builder::RangedU64ValueParser as Count;
 use clap::{Args, ValueHint};
 
@@ -110,25 +109,33 @@ pub(super) struct Render {
     block: usize,
 }
 
-/// Makes the rack for one input, with the planner's warnings.
-type Build<'a> = &'a (dyn Fn(Format) -> Result<(Rack, Vec<Warning>)> + Sync);
+/// What every input goes through.
+struct Processing {
+    rack: RackFile,
+    planning: baton_effects::Options,
+    options: Options,
+}
+
+impl Processing {
+    /// The job for one input, its rack, and the rack's warnings.
+    fn prepare(&self, reader: Reader) -> Result<(Job, Rack, Vec<Warning>)> {
+        let mut job = Job::new(reader, &self.options)?;
+        let (rack, warnings) = job.build(&self.rack, &self.planning).map_err(usage)?;
+        Ok((job, rack, warnings))
+    }
+}
 
 impl Render {
     pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         destination::clean_up_on_interrupt();
-        let options = self.options()?;
-        let rack = self.rack.load(parser)?;
-        let planning = self.rack.options()?;
-        let build = &|format| {
-            let built = rack.build(format, &planning).map_err(usage)?;
-            Ok((
-                built.rack,
-                built.warnings.into_iter().map(Warning::Rack).collect(),
-            ))
+        let processing = Processing {
+            options: self.options()?,
+            rack: self.rack.load(parser)?,
+            planning: self.rack.options()?,
         };
         match (&self.out_dir, &self.paths[..]) {
-            (Some(out_dir), _) => self.render_batch(out_dir, options, build),
-            (None, [input, output]) => self.render_one(input, output, options, build),
+            (Some(out_dir), _) => self.render_batch(out_dir, processing),
+            (None, [input, output]) => self.render_one(input, output, &processing),
             (None, [_]) => Err(usage(
                 "name the output too: baton render IN OUT, with - for stdout",
             )),
@@ -194,13 +201,7 @@ impl Render {
         })
     }
 
-    fn render_one(
-        &self,
-        input: &Path,
-        output: &Path,
-        options: Options,
-        build: Build,
-    ) -> Result<()> {
+    fn render_one(&self, input: &Path, output: &Path, processing: &Processing) -> Result<()> {
         if input.is_dir() {
             return Err(usage(format_args!(
                 "{} is a folder: use --out-dir DIR",
@@ -212,8 +213,7 @@ impl Render {
         let started = Instant::now();
         let reader = self.open(input)?;
         let name = reader.name().to_owned();
-        let job = Job::new(reader, &options)?;
-        let (rack, warnings) = build(job.format())?;
+        let (job, rack, warnings) = processing.prepare(reader)?;
         warnings.iter().for_each(terminal::warning);
         let summary = {
             let bar = Bar::new(self.quiet);
@@ -231,7 +231,7 @@ impl Render {
         Ok(())
     }
 
-    fn render_batch(&self, out_dir: &Path, mut options: Options, build: Build) -> Result<()> {
+    fn render_batch(&self, out_dir: &Path, mut processing: Processing) -> Result<()> {
         let is_stream =
             |path: &PathBuf| path == Path::new("-") || !matches!(Signal::named(path), Ok(None));
         if self.paths.iter().any(is_stream) || self.channels.is_some() || self.level.is_some() {
@@ -240,7 +240,15 @@ impl Render {
             ));
         }
         self.check_container(Path::new(""))?;
-        let plan = Plan::new(&self.paths, out_dir, self.container, self.raw.is_some());
+        let mut sources = Sources::default();
+        sources.add(processing.rack.files());
+        let plan = Plan::new(
+            &self.paths,
+            out_dir,
+            self.container,
+            self.raw.is_some(),
+            sources,
+        );
         let total = plan.tasks.len() + plan.refused.len();
         if total == 0 {
             bail!("found no audio files to render");
@@ -249,8 +257,8 @@ impl Render {
         for refusal in plan.refused {
             report_failure(&refusal.into());
         }
-        let workers = options.jobs.min(plan.tasks.len()).max(1);
-        options.jobs /= workers;
+        let workers = processing.options.jobs.min(plan.tasks.len()).max(1);
+        processing.options.jobs /= workers;
 
         let bar = Bar::new(self.quiet);
         bar.begin_files(plan.tasks.len());
@@ -258,8 +266,7 @@ impl Render {
         let outcomes = Mutex::new(Vec::new());
         let work = || {
             while let Some(task) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-                let attempt =
-                    std::panic::AssertUnwindSafe(|| self.render_task(task, &options, build));
+                let attempt = std::panic::AssertUnwindSafe(|| self.render_task(task, &processing));
                 let outcome = std::panic::catch_unwind(attempt)
                     .unwrap_or_else(|_| Err(anyhow!("baton itself failed")));
                 let name = task.input.display().to_string();
@@ -295,9 +302,8 @@ impl Render {
         )
     }
 
-    fn render_task(&self, task: &Task, options: &Options, build: Build) -> Result<Summary> {
-        let job = Job::new(self.open(&task.input)?, options)?;
-        let (rack, warnings) = build(job.format())?;
+    fn render_task(&self, task: &Task, processing: &Processing) -> Result<Summary> {
+        let (job, rack, warnings) = processing.prepare(self.open(&task.input)?)?;
         let folder = folder_of(&task.output);
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;

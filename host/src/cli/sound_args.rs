@@ -31,7 +31,7 @@ pub(super) struct SoundArgs {
     duration: Option<Time>,
     /// Save the output: as 32-bit float WAV, or as 24-bit FLAC.
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub(super) record: Option<PathBuf>,
+    record: Option<PathBuf>,
     /// Let the recording replace a file.
     #[arg(long, requires = "record")]
     force: bool,

@@ -19,5 +19,6 @@ mod reader_writer;
 mod rendering;
 mod riff;
 mod signals;
+mod sources;
 mod studio;
 mod writing;

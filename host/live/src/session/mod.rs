@@ -10,6 +10,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use baton_control::Controller;
+use baton_files::identity::Sources;
 
 use crate::connection::Layout;
 use crate::decoder::Decoder;
@@ -77,8 +78,12 @@ impl Session {
         frontend: Box<dyn Frontend>,
     ) -> Result<Self> {
         let (events, received) = Events::new();
+        let mut sources = Sources::default();
+        sources.add(controller.file().files());
+        sources.add(controller.guard().map_or(&[], |guard| guard.files()));
         let input = match input {
             Input::File(playback) => {
+                sources.add_input(&playback.path);
                 OpenInput::File(Decoder::open(playback, events.sender(Event::Decoded))?)
             }
             Input::Device(buffering) => OpenInput::Device(buffering),
@@ -95,7 +100,9 @@ impl Session {
             earlier: 0.0,
             earlier_in_file: 0.0,
             trouble: String::new(),
-            recorder: (settings.record.clone()).map(|path| Recorder::new(path, settings.replace)),
+            recorder: (settings.record.clone())
+                .map(|path| Recorder::new(path, settings.replace, sources))
+                .transpose()?,
             watch: None,
             midi: Midi::new(settings.midi.clone(), events.offerer(Event::Midi)),
             next_complaint: Instant::now(),
