@@ -47,6 +47,8 @@ pub struct RackBuilder {
     bypass_on_fault: bool,
     keep_whole: bool,
     rehearsing: bool,
+    /// Each node that can hide a tail, and for how many frames of the input.
+    hiding: Vec<(usize, u64)>,
 }
 
 impl Rack {
@@ -69,6 +71,7 @@ impl RackBuilder {
             bypass_on_fault: false,
             keep_whole: false,
             rehearsing: false,
+            hiding: Vec::new(),
         }
     }
 
@@ -103,6 +106,14 @@ impl RackBuilder {
     /// [`Rack::into_pipeline`] must not part them.
     pub fn keep_whole(&mut self) {
         self.keep_whole = true;
+    }
+
+    /// Declares that the next stage or container can hold sound back for this long and then let it
+    /// through again, as a tremolo does. Silence after it is then no sign that a tail has ended.
+    #[doc(hidden)]
+    pub fn may_hide_tail(&mut self, seconds: f64) {
+        let frames = (seconds * f64::from(self.input.rate)).ceil() as u64;
+        self.hiding.push((self.nodes.len(), frames));
     }
 
     /// Appends a stage, and gives the index of its first panel.
@@ -177,6 +188,10 @@ impl RackBuilder {
     /// The rack, ready to run. Panics if a container is still open.
     pub fn build(self) -> Rack {
         assert!(self.open.is_empty(), "a container is still open");
+        let rings = |node: &Option<Node>| node.as_ref().is_some_and(|node| node.tail.is_some());
+        let first_to_ring = self.nodes.iter().position(rings).unwrap_or(usize::MAX);
+        let hiding = self.hiding.iter().filter(|(at, _)| *at >= first_to_ring);
+        let hidden = hiding.fold(0_u64, |sum, (_, frames)| sum.saturating_add(*frames));
         let nodes = self
             .nodes
             .into_iter()
@@ -188,6 +203,7 @@ impl RackBuilder {
             self.bypass_on_fault,
         );
         rack.keep_whole = self.keep_whole;
+        rack.tail = rack.tail.map(|tail| tail.hidden_for(hidden));
         rack
     }
 

@@ -113,6 +113,13 @@ impl Tail {
         Self::join(first, second, u64::max)
     }
 
+    /// The same tail, if it can also go unheard for `frames`. Nothing emerges once it has died.
+    pub(crate) fn hidden_for(self, frames: u64) -> Self {
+        let longest = self.length.unwrap_or(u64::MAX).max(self.gap);
+        let gap = self.gap.saturating_add(frames).min(longest);
+        Self { gap, ..self }
+    }
+
     fn join(first: Option<Self>, second: Option<Self>, with: fn(u64, u64) -> u64) -> Option<Self> {
         let (Some(a), Some(b)) = (first, second) else {
             return first.or(second);

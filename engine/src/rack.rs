@@ -27,7 +27,7 @@ pub struct Rack {
     input: Format,
     output: Format,
     latency: usize,
-    tail: Option<Tail>,
+    pub(crate) tail: Option<Tail>,
     block_bytes: usize,
     position: u64,
 }

@@ -2,6 +2,7 @@
 
 mod bank;
 mod description;
+mod hiding;
 mod item;
 mod options;
 mod panel;

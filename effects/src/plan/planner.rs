@@ -4,6 +4,7 @@ use baton_engine::{FixedDelay, Format, Panel, Rack, RackBuilder, Stage};
 
 use super::bank::Bank;
 use super::description::Description;
+use super::hiding::hiding_seconds;
 use super::options::Options;
 use super::panel::panel;
 use super::rehearsal::{Cost, Costs, Recipe};
@@ -190,8 +191,10 @@ impl Planner<'_> {
                 effect.name
             )));
         }
+        let contents = &self.description.items()[self.description.contents(index)];
         let mut setup = self.setup(index, format, upstream);
         let panel = panel(item, &setup)?;
+        builder.may_hide_tail(hiding_seconds(item, contents, &setup));
         match &effect.build {
             Build::Stage(build) => self.push_stage(index, *build, panel, builder)?,
             Build::Filter(build) => {

@@ -21,4 +21,5 @@ mod riff;
 mod signals;
 mod sources;
 mod studio;
+mod tails;
 mod writing;

@@ -82,8 +82,13 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let whole = frames.fract() == 0.0 && setup.least("time") == setup.number("time");
     let reach = frames + if whole { 0.0 } else { MOST_TAPS as f64 / 2.0 };
     let feedback = setup.number("feedback").max(-setup.least("feedback")) / 100.0;
+    let mut tail = echo_tail(reach, feedback);
+    if ping_pong && feedback > 0.0 {
+        // A later stage may keep only one channel, which an echo takes this long to come round to.
+        tail.gap *= channels as u64;
+    }
     Ok(Stage::effect(delay)
-        .with_tail((frames > 0.0).then(|| echo_tail(reach, feedback)))
+        .with_tail((frames > 0.0).then_some(tail))
         .with_output_channels(channels))
 }
 

@@ -239,6 +239,14 @@ fn a_file_ends_after_its_last_echo() {
 }
 
 #[test]
+fn a_trough_is_not_the_end_of_a_tail() {
+    let rack = "delay 50ms feedback=80%; tremolo 1Hz depth=100% shape=square";
+    let mut host = Host::playing(rack, &stereo_hum(4800), |_| ());
+    host.play(700);
+    assert!(host.play(300) > 1e-3 && !host.is_finished());
+}
+
+#[test]
 fn without_a_tail_a_file_keeps_its_length() {
     let mut host = Host::playing("highpass 80; limiter", &stereo_hum(1234), |_| ());
     host.play(100);
