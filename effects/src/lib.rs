@@ -47,6 +47,8 @@ mod dsp;
 mod plan;
 mod spec;
 
+#[doc(hidden)]
+pub use catalog::named;
 pub use catalog::{Registry, catalog, find_effect};
 #[doc(hidden)]
 pub use dsp::resampler::{Resampler, ResamplerStep};

@@ -13,3 +13,4 @@ mod time;
 pub(crate) use containers::crossfade::CROSSFADE;
 pub use list::{catalog, find_effect};
 pub use registry::Registry;
+pub use routing::named;

@@ -103,10 +103,15 @@ impl<'a> Cursor<'a> {
 
     /// Takes the text up to `end` and steps over that, giving a cursor that sees no further.
     pub(crate) fn split_off(&mut self, end: char) -> Self {
+        self.split_where(|c| c == end)
+    }
+
+    /// The same, up to any character that `ends` it.
+    pub(crate) fn split_where(&mut self, ends: impl Fn(char) -> bool) -> Self {
         let start = self.offset;
-        self.take_while(|c| c != end);
+        self.take_while(|c| !ends(c));
         let part = Self::new(&self.text[..self.offset], self.source, start);
-        self.eat(end);
+        self.eat_if(ends);
         part
     }
 

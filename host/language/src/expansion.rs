@@ -16,8 +16,6 @@ pub(crate) struct Origin {
     /// Where each parameter's value is.
     pub(crate) params: Vec<(&'static str, Span)>,
     pub(crate) midi: Vec<MidiMapping>,
-    /// What to add to any problem that building the stage meets.
-    pub(crate) help: Option<&'static str>,
 }
 
 impl Origin {
@@ -26,7 +24,6 @@ impl Origin {
             span,
             params: Vec::new(),
             midi: Vec::new(),
-            help: None,
         }
     }
 }

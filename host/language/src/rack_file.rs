@@ -129,10 +129,6 @@ impl RackFile {
             let param = params.find(|(name, _)| Some(*name) == problem.param);
             param.map_or(origin.span, |&(_, span)| span)
         });
-        let flaw = Flaw::new(span, &problem.message);
-        match origin.and_then(|origin| origin.help) {
-            Some(help) => flaw.help(help),
-            None => flaw,
-        }
+        Flaw::new(span, &problem.message)
     }
 }

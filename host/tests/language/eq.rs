@@ -244,7 +244,6 @@ fn an_eq_file_means_the_same_however_it_is_saved() {
 fn what_cannot_be_honoured_is_an_error_on_its_line() {
     let folder = Folder::new();
     for (line, why) in [
-        ("Copy: L=R", "cannot honour `Copy`"),
         ("Device: Speakers", "cannot honour"),
         ("stage: pre-mix", "cannot honour"),
         ("If: sampleRate == 44100", "cannot honour"),
@@ -275,8 +274,22 @@ fn what_cannot_be_honoured_is_an_error_on_its_line() {
         ("Filter: ON IIR Order 1 Coefficients 1 0 1 -2", "unstable"),
         ("GraphicEQ: 20 1 30 2", "`;` between"),
         ("Channel: X", "expected a channel"),
-        ("Channel: C\nPreamp: 1 dB", "no channel 3"),
-        ("Channel: SL\nPreamp: 1 dB", "write RL and RR"),
+        ("Channel: 65", "expected a channel"),
+        ("Copy: L=X", "expected a channel"),
+        ("Copy: X=L R=X", "expected a channel"),
+        ("Copy: L", "a channel and `=`"),
+        ("Copy: L=R-L", "`+` or a space"),
+        ("Copy: L=R*0.5", "`+` or a space"),
+        ("Copy: L=1e9*R", "must be from"),
+        (
+            "Filter: ON L-T Fc 50 Hz Q 1 Fp 30",
+            "needs `Q`, `Fp` and `Qp`",
+        ),
+        ("Filter: ON Notch Q Fc 50 Hz", "needs `Q`"),
+        ("1 True Auto Low_pass 80 BU 24", "not a filter type"),
+        ("1 True Auto PK 100 -3", "needs `Q`"),
+        ("1 True Auto PK 100 loud 1", "expected a gain"),
+        ("1 True Auto PK 100 -3 1 100 300 7", "column"),
         ("Delay: 5", "`ms` or `samples`"),
         ("Include: nowhere.txt", "no such file"),
     ] {
@@ -297,6 +310,9 @@ fn what_may_be_misread_is_a_warning() {
         ("Filter: ON LP Fc 100 Hz for the sub", "is ignored"),
         ("Filter: ON PK Fc 24000 Hz Gain 1 dB Q 1", "does nothing"),
         ("Headphones: the old pair", "is ignored"),
+        ("Channel: C LFE", "no channel C or LFE"),
+        ("Copy: L=L+C", "no channel C"),
+        ("Copy: L=0.5", "adds DC"),
     ] {
         folder.write("eq.txt", format!("{line}\nPreamp: -1 dB\n"));
         let stderr = folder.succeed(&["check", "-e", "eq eq.txt"]).stderr;

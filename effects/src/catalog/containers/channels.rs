@@ -44,7 +44,7 @@ fn inner(setup: &mut Setup<'_>) -> Result<Format, Problem> {
 }
 
 /// The format of some of the channels. Any two are a left and a right.
-pub(crate) fn format_of(format: Format, selected: &[usize]) -> Format {
+fn format_of(format: Format, selected: &[usize]) -> Format {
     let speakers = match selected {
         [_, _] => Speakers::Unknown,
         _ => format.speakers.of_some(format.channels, selected),

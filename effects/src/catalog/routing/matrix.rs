@@ -32,9 +32,25 @@ params! {
     ParamSpec::count("inputs", "the channels that it is written for; others are refused", 1, MOST).optional(),
 }
 
-/// One input's part in an output.
-type Term = (usize, f32);
-type Rows = Vec<Vec<Term>>;
+/// What one output is made of.
+#[derive(Clone, Default)]
+pub(super) struct Row {
+    /// Inputs and their factors.
+    pub(super) terms: Vec<(usize, f32)>,
+    pub(super) offset: f32,
+}
+
+impl Row {
+    fn sum(terms: Vec<(usize, f32)>) -> Self {
+        Self { terms, offset: 0.0 }
+    }
+
+    pub(super) fn copy(source: usize) -> Self {
+        Self::sum(vec![(source, 1.0)])
+    }
+}
+
+type Rows = Vec<Row>;
 
 struct Matrix {
     input: FixedDelay,
@@ -73,21 +89,19 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             rows.len()
         )));
     }
-    setup.reserve(
-        rows.iter()
-            .map(|row| size_of_val(row) + size_of_val(&row[..]))
-            .sum(),
-    )?;
-    let input = setup.fixed_delay(setup.format(), 0)?;
     let speakers = speakers(setup.format(), setup.choice("preset"), &rows);
-    Ok(Stage::effect(Matrix { input, rows }).with_output_speakers(speakers))
+    Ok(stage(setup, rows)?.with_output_speakers(speakers))
+}
+
+pub(super) fn stage(setup: &mut Setup<'_>, rows: Rows) -> Result<Stage, Problem> {
+    let bytes = |row: &Row| size_of_val(row) + size_of_val(&row.terms[..]);
+    setup.reserve(rows.iter().map(bytes).sum())?;
+    let input = setup.fixed_delay(setup.format(), 0)?;
+    Ok(Stage::effect(Matrix { input, rows }))
 }
 
 fn copies(sources: impl IntoIterator<Item = usize>) -> Rows {
-    sources
-        .into_iter()
-        .map(|source| vec![(source, 1.0)])
-        .collect()
+    sources.into_iter().map(Row::copy).collect()
 }
 
 fn rows_of(gains: &[f64], inputs: usize) -> Result<Rows, Problem> {
@@ -100,7 +114,7 @@ fn rows_of(gains: &[f64], inputs: usize) -> Result<Rows, Problem> {
     }
     let terms = |row: &[f64]| {
         let all = row.iter().map(|&gain| gain as f32).enumerate();
-        all.filter(|&(_, gain)| gain != 0.0).collect()
+        Row::sum(all.filter(|&(_, gain)| gain != 0.0).collect())
     };
     Ok(gains.chunks_exact(inputs).map(terms).collect())
 }
@@ -130,7 +144,7 @@ fn preset(name: &str, setup: &mut Setup<'_>) -> Result<Rows, Problem> {
 
 /// What the outputs are for. As many as came in stay where they were, whatever now plays on them.
 fn speakers(input: Format, preset: &str, rows: &Rows) -> Speakers {
-    let source = |row: &Vec<Term>| (row.len() == 1).then(|| row[0].0);
+    let source = |row: &Row| (row.terms.len() == 1).then(|| row.terms[0].0);
     match (preset, rows.len()) {
         ("custom" | "swap", outputs) if outputs == input.channels => input.speakers,
         ("custom", 3..) => match rows.iter().map(source).collect::<Option<Vec<_>>>() {
@@ -149,8 +163,8 @@ impl Effect for Matrix {
         self.input.push(block);
         block.set_channel_count(self.rows.len());
         for (output, row) in block.channels_mut().zip(&self.rows) {
-            output.fill(0.0);
-            for &(source, gain) in row {
+            output.fill(row.offset);
+            for &(source, gain) in &row.terms {
                 for (sum, sample) in output.iter_mut().zip(self.input.channel(source)) {
                     *sum += gain * sample;
                 }

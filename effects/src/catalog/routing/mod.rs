@@ -4,6 +4,7 @@ pub(crate) mod crossfeed;
 mod downmix;
 pub(crate) mod gain;
 pub(crate) mod matrix;
+pub mod named;
 pub(crate) mod pan;
 pub(crate) mod polarity;
 pub(crate) mod width;

@@ -25,6 +25,7 @@ params! {
     const PARAMS;
     ParamSpec::audio("file", "the impulse response"),
     ParamSpec::mix(100.0),
+    ParamSpec::choice("assign", "`cycle` deals the response's channels out in turn, whatever their number", &["auto", "cycle"]),
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
@@ -41,12 +42,13 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         response,
         output,
     };
+    let cycles = setup.choice("assign") == "cycle";
     let paths: Vec<Path> = match (inputs, responses) {
-        (1 | 2, 4) => (0..4)
+        (1 | 2, 4) if !cycles => (0..4)
             .map(|response| path(response / 2 % inputs, response, response % 2))
             .collect(),
-        (1, 2) => (0..2).map(|side| path(0, side, side)).collect(),
-        _ if responses <= 2 || responses == inputs => (0..inputs)
+        (1, 2) if !cycles => (0..2).map(|side| path(0, side, side)).collect(),
+        _ if cycles || responses <= 2 || responses == inputs => (0..inputs)
             .map(|channel| path(channel, channel % responses, channel))
             .collect(),
         _ => {

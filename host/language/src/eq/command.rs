@@ -1,10 +1,12 @@
 //! Sorts the lines of an EQ file into commands and free text.
 
-use baton_effects::{Item, Value, limits};
+use baton_effects::{Item, Value};
 
+use super::channels::{Targets, copy, selection};
 use super::filter::{EXAMPLE, filter};
+use super::item;
+use super::table::Table;
 use super::tokens::{at_end, decibels, eat_word, expect_end, number};
-use super::{Selection, item};
 use crate::cursor::{Cursor, is_blank};
 use crate::diagnostic::{Flaw, quoted};
 use crate::files::Files;
@@ -13,7 +15,7 @@ use crate::source::Span;
 /// The most lines of free text in one file.
 const FREE_LINES: usize = 1000;
 
-const COMMANDS: [&str; 7] = [
+const COMMANDS: [&str; 8] = [
     "Filter",
     "Preamp",
     "Channel",
@@ -21,11 +23,11 @@ const COMMANDS: [&str; 7] = [
     "Delay",
     "Include",
     "Convolution",
+    "Copy",
 ];
 
 /// Commands that change the sound in ways that no stage stands for, and what to do instead.
-const REFUSED: [(&[&str], &str); 5] = [
-    (&["Copy"], "remove it, and put a `matrix` stage in the rack"),
+const REFUSED: [(&[&str], &str); 4] = [
     (
         &["Device", "Stage"],
         "remove it, and the lines that are meant for any other",
@@ -51,22 +53,12 @@ const HEADING: [&str; 6] = [
     "Equalizer:",
 ];
 
-/// The order of a 7.1 stream.
-const SPEAKERS: [(&str, f64); 9] = [
-    ("L", 1.0),
-    ("R", 2.0),
-    ("C", 3.0),
-    ("LFE", 4.0),
-    ("SUB", 4.0),
-    ("RL", 5.0),
-    ("RR", 6.0),
-    ("SL", 7.0),
-    ("SR", 8.0),
-];
-
 pub(super) enum Command<'a> {
     Stage(Item, Span),
-    Channel(Selection),
+    /// A stage that sees every channel, whichever are selected.
+    Copy(Item, Span),
+    /// The container for the stages that follow, unless they are for every real channel.
+    Channel(Option<Item>, Span),
     Include(&'a str, Span),
     Convolution(&'a str, Span),
 }
@@ -78,6 +70,7 @@ pub(super) struct Lines {
     in_heading: bool,
     has_commands: bool,
     free: usize,
+    table: Option<Table>,
 }
 
 impl Lines {
@@ -90,6 +83,7 @@ impl Lines {
     pub(super) fn next<'a>(
         &mut self,
         cursor: &mut Cursor<'a>,
+        targets: &mut Targets,
         files: &mut Files,
     ) -> Result<Option<Command<'a>>, Flaw> {
         loop {
@@ -100,29 +94,63 @@ impl Lines {
             let whole = cursor.split_off('\n');
             let mut line = whole;
             let Some(name) = command_name(&mut line)? else {
-                self.free_text(whole, files)?;
-                continue;
+                match self.other_line(whole, *cursor, files)? {
+                    Some(item) => return Ok(Some(Command::Stage(item, whole.whole()))),
+                    None => continue,
+                }
             };
             (self.has_commands, self.in_heading) = (true, false);
-            if let Some(command) = command(name, line, whole.whole(), files)? {
+            if let Some(command) = command(name, line, whole.whole(), targets, files)? {
                 return Ok(Some(command));
             }
         }
     }
 
+    /// Reads a line that names no command: part of a table, or free text. `rest` follows it.
+    fn other_line(
+        &mut self,
+        line: Cursor<'_>,
+        mut rest: Cursor<'_>,
+        files: &mut Files,
+    ) -> Result<Option<Item>, Flaw> {
+        // A spreadsheet's empty row.
+        if line
+            .rest()
+            .chars()
+            .all(|c| is_blank(c) || ",;\"".contains(c))
+        {
+            return Ok(None);
+        }
+        if let Some(table) = Table::headed_by(line) {
+            (self.table, self.has_commands, self.in_heading) = (Some(table), true, false);
+            return Ok(None);
+        }
+        if self.table.is_none() {
+            self.table = Table::without_heading(line);
+        }
+        let is_row = |table: &&Table| {
+            Table::without_heading(line).is_some()
+                || (!self.in_heading && !is_heading(line) && table.has_row(line))
+        };
+        if let Some(table) = self.table.as_ref().filter(is_row) {
+            (self.has_commands, self.in_heading) = (true, false);
+            return table.row(line, files);
+        }
+        // A table's title is the name of an equaliser.
+        rest.skip_lines();
+        self.in_heading |= Table::headed_by(rest.split_off('\n')).is_some();
+        self.free_text(line, files).map(|()| None)
+    }
+
     /// Passes over a line that is no command, unless it seems to be a mistyped one.
     fn free_text(&mut self, line: Cursor<'_>, files: &mut Files) -> Result<(), Flaw> {
         let (text, span) = (line.rest(), line.whole());
-        let starts = |start: &&str| {
-            let head = text.get(..start.len());
-            head.is_some_and(|head| head.eq_ignore_ascii_case(start))
-        };
         self.free += 1;
         if self.free > FREE_LINES {
             let flaw = Flaw::new(span, "this file has too much other text to be EQ settings");
             return Err(flaw.help(format!("`eq` reads lines such as `{EXAMPLE}`")));
         }
-        if HEADING.iter().any(starts) {
+        if is_heading(line) {
             self.in_heading = true;
             return Ok(());
         }
@@ -153,6 +181,13 @@ impl Lines {
         }
         Ok(())
     }
+}
+
+fn is_heading(line: Cursor<'_>) -> bool {
+    HEADING.iter().any(|start| {
+        let head = line.rest().get(..start.len());
+        head.is_some_and(|head| head.eq_ignore_ascii_case(start))
+    })
 }
 
 /// Takes `Command:` if the line has one. Those that cannot be honoured are errors.
@@ -188,6 +223,7 @@ fn command<'a>(
     name: &str,
     mut line: Cursor<'a>,
     span: Span,
+    targets: &mut Targets,
     files: &mut Files,
 ) -> Result<Option<Command<'a>>, Flaw> {
     let stage = match name {
@@ -199,7 +235,19 @@ fn command<'a>(
         }
         "GraphicEQ" => graphic(&mut line, span)?,
         "Delay" => Some(delay(&mut line, span)?),
-        "Channel" => return channels(&mut line, span).map(|all| Some(Command::Channel(all))),
+        "Channel" => {
+            return Ok(Some(Command::Channel(
+                selection(&mut line, targets, span)?,
+                span,
+            )));
+        }
+        "Copy" if at_end(&mut line) => None,
+        "Copy" => {
+            return Ok(Some(Command::Copy(
+                copy(&mut line, targets, span, files)?,
+                span,
+            )));
+        }
         "Include" | "Convolution" => {
             let (span, bare) = (line.whole(), line.rest().trim_end_matches(is_blank));
             let path = line.quotation()?.map_or(bare, |inside| inside.rest());
@@ -253,35 +301,4 @@ fn delay(line: &mut Cursor<'_>, span: Span) -> Result<Item, Flaw> {
         [("time", time), ("mix", 100.0.into()), whole],
         span,
     )
-}
-
-fn channels(line: &mut Cursor<'_>, span: Span) -> Result<Selection, Flaw> {
-    let (mut numbers, mut all) = (Vec::new(), false);
-    loop {
-        let start = *line;
-        let word = line.take_while(char::is_alphanumeric);
-        let speaker = SPEAKERS
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(word));
-        let numbered = word
-            .parse()
-            .ok()
-            .filter(|n| (1..=limits::CHANNELS).contains(n));
-        match (speaker, numbered) {
-            (Some(&(_, number)), _) => numbers.push(number),
-            (_, Some(number)) => numbers.push(number as f64),
-            _ if word.eq_ignore_ascii_case("all") => all = true,
-            _ => {
-                let help = "name L, R, C, LFE, RL, RR, SL, SR, a number from 1 to 64, or all";
-                return Err(start.expected("a channel").help(help));
-            }
-        }
-        line.eat_spaced(",");
-        if at_end(line) {
-            break;
-        }
-    }
-    numbers.sort_by(f64::total_cmp);
-    numbers.dedup();
-    Ok((!all).then(|| (numbers.into(), span)))
 }

@@ -18,7 +18,7 @@ pub(super) const EXAMPLE: &str = "Filter: ON PK Fc 100 Hz Gain -3 dB Q 1.4";
 const DEFAULT_SLOPE: f64 = 0.9;
 
 #[derive(Clone, Copy)]
-enum Design {
+pub(super) enum Design {
     Peak,
     /// A biquad with no gain, and its Q if the line gives no width.
     Pass(&'static str, Option<f64>),
@@ -27,17 +27,25 @@ enum Design {
     Shelf(Side),
     /// A shelf whose `Fc` is its corner, if the line gives a width.
     CornerShelf(Side),
+    Linkwitz,
     Coefficients,
 }
 
+impl Design {
+    pub(super) fn has_gain(self) -> bool {
+        matches!(self, Self::Peak | Self::Shelf(_) | Self::CornerShelf(_))
+    }
+}
+
 #[derive(Clone, Copy)]
-enum Side {
+pub(super) enum Side {
     Low,
     High,
 }
 
 const BUTTERWORTH: Option<f64> = Some(FRAC_1_SQRT_2);
 
+/// A space or an underscore may stand before a last `Q` or `pass`.
 const DESIGNS: &[(&str, Design)] = &[
     ("PK", Design::Peak),
     ("PEQ", Design::Peak),
@@ -48,7 +56,11 @@ const DESIGNS: &[(&str, Design)] = &[
     ("HPQ", Design::Pass("highpass", BUTTERWORTH)),
     ("BP", Design::Pass("bandpass", BUTTERWORTH)),
     ("NO", Design::Pass("notch", Some(30.0))),
+    ("Notch", Design::Pass("notch", Some(30.0))),
+    ("NotchQ", Design::Pass("notch", None)),
     ("AP", Design::Pass("allpass", None)),
+    ("AP2", Design::Pass("allpass", None)),
+    ("Allpass", Design::Pass("allpass", None)),
     ("LP1", Design::FirstOrder("lowpass")),
     ("HP1", Design::FirstOrder("highpass")),
     ("LS", Design::CornerShelf(Side::Low)),
@@ -57,11 +69,12 @@ const DESIGNS: &[(&str, Design)] = &[
     ("HSC", Design::Shelf(Side::High)),
     ("LSQ", Design::Shelf(Side::Low)),
     ("HSQ", Design::Shelf(Side::High)),
+    ("L-T", Design::Linkwitz),
     ("IIR", Design::Coefficients),
 ];
 
 #[derive(Clone, Copy)]
-enum Width {
+pub(super) enum Width {
     Q(f64),
     Octaves(f64),
     /// The cookbook's S, where 1 is 12 dB an octave.
@@ -69,11 +82,14 @@ enum Width {
 }
 
 /// The values on one line.
-struct Fields {
+pub(super) struct Fields {
     span: Span,
-    freq: Option<f64>,
-    gain: Option<f64>,
-    width: Option<Width>,
+    pub(super) freq: Option<f64>,
+    pub(super) gain: Option<f64>,
+    pub(super) width: Option<Width>,
+    /// The resonance and the Q that a Linkwitz transform leads to.
+    to_freq: Option<f64>,
+    to_q: Option<f64>,
 }
 
 /// The stage for a filter, or `None` for an empty slot.
@@ -85,33 +101,90 @@ pub(super) fn filter(line: &mut Cursor<'_>, files: &mut Files) -> Result<Option<
     if !eat_word(line, "ON") {
         return Err(example(line.expected("`ON` or `OFF`")));
     }
+    line.skip_blanks();
+    let start = line.offset;
+    let stage = match kind(line)? {
+        None => return Ok(None),
+        Some((_, Design::Coefficients)) => coefficients(line, start),
+        Some((code, design)) => {
+            Fields::read(line, start, design, files)?.stage(code, design, files)
+        }
+    };
+    stage.map(Some)
+}
+
+/// Takes a filter's type, which is `None` for an empty slot.
+pub(super) fn kind(line: &mut Cursor<'_>) -> Result<Option<(&'static str, Design)>, Flaw> {
     if eat_word(line, "None") {
         return Ok(None);
     }
     line.skip_blanks();
-    let (code, code_span) = line
-        .name()
-        .ok_or_else(|| example(line.expected("a filter type")))?;
-    let known = |(known, _): &&(&str, Design)| known.eq_ignore_ascii_case(code);
-    let Some(&(code, design)) = DESIGNS.iter().find(known) else {
-        let codes: Vec<_> = DESIGNS.iter().map(|&(code, _)| code).collect();
-        let flaw = Flaw::new(code_span, format!("{} is not a filter type", quoted(code)));
-        return Err(flaw.help(format!("the types are {}", codes.join(", "))));
-    };
-    if let Design::Coefficients = design {
-        return coefficients(line, code_span.start).map(Some);
+    let start = *line;
+    let first = line.take_while(|c| c.is_alphanumeric() || c == '-');
+    if first.is_empty() {
+        return Err(start
+            .expected("a filter type")
+            .help(format!("as in `{EXAMPLE}`")));
     }
-    let fields = Fields::read(line, code_span.start, files)?;
-    fields.stage(code, design, files).map(Some)
+    let find = |code: &str| {
+        DESIGNS
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(code))
+    };
+    line.eat('_');
+    for last in ["Q", "pass"] {
+        let mut ahead = *line;
+        // A `Q` with a number is the filter's width.
+        if eat_word(&mut ahead, last)
+            && number(&mut { ahead }, "").is_err()
+            && let Some(&found) = find(&format!("{first}{last}"))
+        {
+            *line = ahead;
+            return Ok(Some(found));
+        }
+    }
+    find(first).map(|&found| Some(found)).ok_or_else(|| {
+        let codes: Vec<_> = DESIGNS.iter().map(|&(code, _)| code).collect();
+        line.take_while(char::is_alphanumeric);
+        let span = line.since(start.offset);
+        let flaw = Flaw::new(
+            span,
+            format!("{} is not a filter type", quoted(line.text(span))),
+        );
+        flaw.help(format!("the types are {}", codes.join(", ")))
+    })
+}
+
+/// Takes the slope that may follow a shelf's type.
+pub(super) fn slope(line: &mut Cursor<'_>) -> Result<Option<Width>, Flaw> {
+    line.skip_blanks();
+    if figure(&mut { *line }, Comma::Decimal).is_none() {
+        return Ok(None);
+    }
+    Ok(Some(Width::Slope(decibels(line)? / 12.0)))
 }
 
 impl Fields {
-    fn read(line: &mut Cursor<'_>, start: usize, files: &mut Files) -> Result<Self, Flaw> {
-        let (mut freq, mut gain, mut width) = (None, None, None);
-        line.skip_blanks();
-        if figure(&mut { *line }, Comma::Decimal).is_some() {
-            width = Some(Width::Slope(decibels(line)? / 12.0));
+    pub(super) fn at(span: Span) -> Self {
+        Self {
+            span,
+            freq: None,
+            gain: None,
+            width: None,
+            to_freq: None,
+            to_q: None,
         }
+    }
+
+    fn read(
+        line: &mut Cursor<'_>,
+        start: usize,
+        design: Design,
+        files: &mut Files,
+    ) -> Result<Self, Flaw> {
+        let (mut freq, mut gain, mut width) = (None, None, slope(line)?);
+        let (mut to_freq, mut to_q) = (None, None);
+        let is_linkwitz = matches!(design, Design::Linkwitz);
         let mut span = line.since(start);
         while !at_end(line) && !line.rest().starts_with("T60") && !line.rest().starts_with("t60") {
             let field = *line;
@@ -121,6 +194,10 @@ impl Fields {
                 gain.replace(decibels(line)?).is_some()
             } else if eat_word(line, "Q") {
                 width.replace(Width::Q(number(line, "a Q")?)).is_some()
+            } else if is_linkwitz && eat_word(line, "Fp") {
+                to_freq.replace(frequency(line, files)?).is_some()
+            } else if is_linkwitz && eat_word(line, "Qp") {
+                to_q.replace(number(line, "a Q")?).is_some()
             } else if eat_word(line, "BW") {
                 if !eat_word(line, "Oct") {
                     let flaw = field.expected("`Q` or `BW Oct`");
@@ -145,10 +222,17 @@ impl Fields {
             freq,
             gain,
             width,
+            to_freq,
+            to_q,
         })
     }
 
-    fn stage(&self, code: &str, design: Design, files: &mut Files) -> Result<Item, Flaw> {
+    pub(super) fn stage(
+        &self,
+        code: &str,
+        design: Design,
+        files: &mut Files,
+    ) -> Result<Item, Flaw> {
         let span = self.span;
         let refuse = |what: &str| Flaw::new(span, format!("`{code}` {what}"));
         let needs =
@@ -164,8 +248,7 @@ impl Fields {
             let values = numbers.iter().map(|&(name, number)| (name, number.into()));
             item(effect, values, span)
         };
-        let has_no_gain = matches!(design, Design::Pass(..) | Design::FirstOrder(_));
-        if has_no_gain && self.gain.is_some_and(|gain| gain != 0.0) {
+        if !design.has_gain() && self.gain.is_some_and(|gain| gain != 0.0) {
             files.warn(refuse("has no gain, so `Gain` is ignored"));
         }
         match design {
@@ -195,7 +278,15 @@ impl Fields {
                 };
                 numbers(effect, &[("freq", centre), ("gain", gain), ("q", q)])
             }
-            Design::Coefficients => unreachable!("coefficients are not fields"),
+            Design::Linkwitz => match (self.width, self.to_freq, self.to_q) {
+                (Some(Width::Q(q)), Some(to), Some(to_q)) => numbers(
+                    "linkwitz",
+                    &[("freq", freq), ("q", q), ("to", to), ("toq", to_q)],
+                ),
+                _ => Err(refuse("needs `Q`, `Fp` and `Qp`")
+                    .help("as in `Filter: ON L-T Fc 55 Hz Q 0.9 Fp 28 Qp 0.6`")),
+            },
+            Design::Coefficients => Err(refuse("needs `Order` and `Coefficients`")),
         }
     }
 

@@ -1,13 +1,15 @@
 //! Equalizer APO's text format, which AutoEq and REW write too, as catalog stages.
 
+mod channels;
 mod command;
 mod filter;
+mod table;
 mod tokens;
 
-use std::sync::Arc;
-
+use baton_effects::named::{ROOM, SELECT};
 use baton_effects::{Item, Value, limits};
 
+use self::channels::Targets;
 use self::command::{Command, Lines};
 use crate::cursor::Cursor;
 use crate::diagnostic::Flaw;
@@ -15,10 +17,16 @@ use crate::expansion::{Expansion, Origin};
 use crate::files::Files;
 use crate::source::Span;
 
-const SIDES: &str = "SL and SR are channels 7 and 8; in 5.1 audio, write RL and RR";
+/// The container that picks some channels, and where they were chosen. `None` is the real ones.
+type Selection = Option<(Item, Span)>;
 
-/// Channels by their number from 1, and where they were chosen. `None` is all of them.
-type Selection = Option<(Arc<[f64]>, Span)>;
+/// A stage, and the channels that it is for.
+struct Step {
+    stage: Item,
+    span: Span,
+    /// `None` for a copy, which sees them all.
+    selection: Option<Selection>,
+}
 
 /// A file that is being read.
 struct OpenFile {
@@ -36,10 +44,44 @@ pub(crate) fn expand(
     files: &mut Files,
     expansion: &mut Expansion,
 ) -> Result<(), Flaw> {
-    let mut stages = Stages {
-        expansion,
-        group: None,
+    let mut targets = Targets::default();
+    let steps = read(source, span, &mut targets, files)?;
+    // How many channels are virtual depends on the audio, so there is room for every target.
+    let spare = || [("spare", Value::Number(targets.len() as f64))];
+    let with_spare = |item, span| with_values(item, spare(), span);
+    let (mut room, mut real) = (None, None);
+    if targets.len() > 0 {
+        room = Some(expansion.push(with_spare(Item::new(&ROOM), span)?, Origin::at(span))?);
+        real = Some((Item::new(&SELECT), span));
+    }
+    let container = |step: &Step| step.selection.clone()?.or_else(|| real.clone());
+    let is_alike = |a: &Step, b: &Step| {
+        container(a).map(|(item, _)| item) == container(b).map(|(item, _)| item)
     };
+    for run in steps.chunk_by(is_alike) {
+        let group = container(&run[0])
+            .map(|(item, span)| expansion.push(with_spare(item, span)?, Origin::at(span)));
+        let group = group.transpose()?;
+        for step in run {
+            let stage = match step.selection {
+                Some(_) => step.stage.clone(),
+                None => with_spare(step.stage.clone(), step.span)?,
+            };
+            expansion.push(stage, Origin::at(step.span))?;
+        }
+        group.into_iter().for_each(|index| expansion.close(index));
+    }
+    room.into_iter().for_each(|index| expansion.close(index));
+    Ok(())
+}
+
+fn read(
+    source: usize,
+    span: Span,
+    targets: &mut Targets,
+    files: &mut Files,
+) -> Result<Vec<Step>, Flaw> {
+    let mut steps = Vec::new();
     let open = |source, selection| OpenFile {
         source,
         offset: 0,
@@ -50,15 +92,40 @@ pub(crate) fn expand(
     while let Some(file) = stack.last_mut() {
         let text = files.sources[file.source].text.clone();
         let mut cursor = Cursor::new(&text, file.source, file.offset);
-        let command = file.lines.next(&mut cursor, files)?;
+        let command = file.lines.next(&mut cursor, targets, files)?;
         file.offset = cursor.offset;
+        let selection = Some(file.selection.clone());
         match command {
-            Some(Command::Stage(item, span)) => stages.push(item, span, &file.selection)?,
-            Some(Command::Channel(selection)) => file.selection = selection,
+            Some(
+                Command::Stage(_, span) | Command::Copy(_, span) | Command::Convolution(_, span),
+            ) if steps.len() == limits::STAGES => {
+                let message = format!("a rack holds at most {} stages", limits::STAGES);
+                return Err(Flaw::new(span, message));
+            }
+            Some(Command::Stage(stage, span)) => steps.push(Step {
+                stage,
+                span,
+                selection,
+            }),
+            Some(Command::Copy(stage, span)) => steps.push(Step {
+                stage,
+                span,
+                selection: None,
+            }),
+            Some(Command::Channel(container, span)) => {
+                file.selection = container.map(|item| (item, span))
+            }
             Some(Command::Convolution(name, span)) => {
-                let response = Value::Audio(files.clip(name, span)?);
-                let item = item("convolve", [("file", response)], span)?;
-                stages.push(item, span, &file.selection)?;
+                let values = [
+                    ("file", Value::Audio(files.clip(name, span)?)),
+                    ("assign", Value::Choice("cycle")),
+                ];
+                let stage = item("convolve", values, span)?;
+                steps.push(Step {
+                    stage,
+                    span,
+                    selection,
+                });
             }
             Some(Command::Include(name, span)) => {
                 let included = open(files.text(name, span)?, file.selection.clone());
@@ -80,39 +147,7 @@ pub(crate) fn expand(
             None => drop(stack.pop()),
         }
     }
-    stages.end_group();
-    Ok(())
-}
-
-/// Puts each run of stages for the same channels in one `channels` container.
-struct Stages<'a> {
-    expansion: &'a mut Expansion,
-    /// The open container's index and channels.
-    group: Option<(usize, Arc<[f64]>)>,
-}
-
-impl Stages<'_> {
-    fn push(&mut self, stage: Item, span: Span, selection: &Selection) -> Result<(), Flaw> {
-        let current = self.group.as_ref().map(|(_, channels)| channels);
-        if current != selection.as_ref().map(|(channels, _)| channels) {
-            self.end_group();
-            if let Some((channels, span)) = selection.clone() {
-                let select = [("select", Value::List(channels.clone()))];
-                let container = item("channels", select, span)?;
-                let mut origin = Origin::at(span);
-                origin.help = channels.iter().any(|&number| number > 6.0).then_some(SIDES);
-                let index = self.expansion.push(container, origin)?;
-                self.group = Some((index, channels));
-            }
-        }
-        self.expansion.push(stage, Origin::at(span)).map(drop)
-    }
-
-    fn end_group(&mut self) {
-        if let Some((index, _)) = self.group.take() {
-            self.expansion.close(index);
-        }
-    }
+    Ok(steps)
 }
 
 /// A catalog stage for the text at `span`.
@@ -121,8 +156,16 @@ fn item(
     values: impl IntoIterator<Item = (&'static str, Value)>,
     span: Span,
 ) -> Result<Item, Flaw> {
+    let item = Item::named(effect).map_err(|problem| Flaw::new(span, problem.message))?;
+    with_values(item, values, span)
+}
+
+fn with_values(
+    item: Item,
+    values: impl IntoIterator<Item = (&'static str, Value)>,
+    span: Span,
+) -> Result<Item, Flaw> {
     let mut values = values.into_iter();
-    Item::named(effect)
-        .and_then(|item| values.try_fold(item, |item, (name, value)| item.with(name, value)))
-        .map_err(|problem| Flaw::new(span, problem.message))
+    let item = values.try_fold(item, |item, (name, value)| item.with(name, value));
+    item.map_err(|problem| Flaw::new(span, problem.message))
 }
