@@ -158,7 +158,9 @@ fn cells<'a>(mut line: Cursor<'a>, delimiter: char) -> impl Iterator<Item = Curs
         line.take_while(|c| c != delimiter && is_blank(c));
         line.peek()?;
         let mut ahead = line;
-        if let Ok(Some(inside)) = ahead.quotation() {
+        if line.peek() == Some('"')
+            && let Ok(Some(inside)) = ahead.quotation()
+        {
             line = ahead;
             line.split_where(ends_cell);
             return Some(inside);
