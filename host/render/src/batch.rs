@@ -28,6 +28,8 @@ pub struct Plan {
     pub refused: Vec<Error>,
     /// Files in folders that are not named like audio.
     pub ignored: usize,
+    /// What else was left out of a folder, and why.
+    pub passed_over: Vec<(PathBuf, &'static str)>,
 }
 
 impl Plan {
@@ -50,12 +52,13 @@ impl Plan {
             container,
             // An earlier run's output is not input.
             closed: fs::canonicalize(out_dir).into_iter().collect(),
+            linked: HashSet::new(),
         };
         for input in inputs {
-            if input.is_dir() {
-                search.folder(input, out_dir);
-            } else {
-                search.file(input.clone(), out_dir);
+            match fs::metadata(input) {
+                Ok(found) if found.is_dir() => search.folder(input, out_dir),
+                Ok(_) => search.file(input.clone(), out_dir),
+                Err(source) => search.unreadable(input, source),
             }
         }
         search.plan.refuse_conflicts(sources);
@@ -107,6 +110,10 @@ impl Plan {
                     },
                     error => error.into(),
                 });
+            } else if fs::metadata(&task.output).is_ok_and(|found| !found.is_file()) {
+                // A pipe would wait for a reader for ever.
+                let Task { input, output } = task;
+                self.refused.push(Error::OutputIsNoFile { input, output });
             } else if let Some(rival) = rival.cloned() {
                 let Task { input, output } = task;
                 self.refused.push(Error::SharedOutput {
@@ -127,9 +134,17 @@ struct Search {
     container: Option<Container>,
     /// Folders not to enter: the output's, and those that we are in, to which a link may lead back.
     closed: Vec<PathBuf>,
+    /// Folders that a link has led to. A web of links has too many ways through it to take each.
+    linked: HashSet<PathBuf>,
 }
 
 impl Search {
+    /// Refuses a path now, since by its turn it might lead to another input's output.
+    fn unreadable(&mut self, path: &Path, source: io::Error) {
+        let path = path.into();
+        self.plan.refused.push(Error::Unreadable { path, source });
+    }
+
     fn file(&mut self, input: PathBuf, out_dir: &Path) {
         let mut output = out_dir.join(input.file_name().unwrap_or("output".as_ref()));
         let named = Container::for_path(&output)
@@ -152,10 +167,7 @@ impl Search {
         };
         let (real, mut names) = match list() {
             Ok(listing) => listing,
-            Err(source) => {
-                let folder = folder.into();
-                return (self.plan.refused).push(Error::UnreadableFolder { folder, source });
-            }
+            Err(source) => return self.unreadable(folder, source),
         };
         self.closed.push(real);
         names.sort();
@@ -166,20 +178,31 @@ impl Search {
         {
             let path = folder.join(name);
             let extension = path.extension().unwrap_or_default();
-            if path.is_dir() {
-                if !fs::canonicalize(&path).is_ok_and(|real| self.closed.contains(&real)) {
-                    self.folder(&path, &out_dir.join(name));
-                }
-            } else if self
-                .extensions
-                .iter()
-                .any(|known| extension.eq_ignore_ascii_case(known))
-            {
-                self.file(path, out_dir);
-            } else {
-                self.plan.ignored += 1;
+            let is_audio =
+                (self.extensions.iter()).any(|known| extension.eq_ignore_ascii_case(known));
+            match fs::metadata(&path) {
+                Ok(found) if found.is_dir() => self.inner_folder(path, &out_dir.join(name)),
+                _ if !is_audio => self.plan.ignored += 1,
+                Ok(found) if found.is_file() => self.file(path, out_dir),
+                Ok(_) => self
+                    .plan
+                    .passed_over
+                    .push((path, "it is a pipe, a socket or a device")),
+                Err(source) => self.unreadable(&path, source),
             }
         }
         self.closed.pop();
+    }
+
+    fn inner_folder(&mut self, path: PathBuf, out_dir: &Path) {
+        match fs::canonicalize(&path) {
+            Ok(real) if self.closed.contains(&real) => {}
+            Ok(real) if path.is_symlink() && !self.linked.insert(real.clone()) => {
+                self.plan
+                    .passed_over
+                    .push((path, "another link leads to the same folder"));
+            }
+            _ => self.folder(&path, out_dir),
+        }
     }
 }

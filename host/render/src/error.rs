@@ -54,8 +54,11 @@ pub enum Error {
     #[error(transparent)]
     Internal(Box<dyn std::error::Error + Send + Sync>),
     #[doc(hidden)]
-    #[error("cannot read {}", folder.display())]
-    UnreadableFolder { folder: PathBuf, source: io::Error },
+    #[error("cannot read {}", path.display())]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[doc(hidden)]
+    #[error("{}: its output, {}, is there already and is not a file", input.display(), output.display())]
+    OutputIsNoFile { input: PathBuf, output: PathBuf },
     #[doc(hidden)]
     #[error("{}: its output, {}, is an input", input.display(), output.display())]
     OutputIsInput { input: PathBuf, output: PathBuf },

@@ -46,7 +46,9 @@ fn for_render(error: &RenderError) -> String {
         RenderError::Audio(error) => for_file(error),
         RenderError::Thread(_) => ": try --jobs 1".into(),
         RenderError::Loudness { .. } => ". Lower --normalize or raise --true-peak".into(),
-        RenderError::OutputIsInput { .. } => ": choose another --out-dir".into(),
+        RenderError::OutputIsInput { .. } | RenderError::OutputIsNoFile { .. } => {
+            ": choose another --out-dir".into()
+        }
         _ => String::new(),
     }
 }

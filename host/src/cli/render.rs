@@ -249,6 +249,9 @@ impl Render {
             self.raw.is_some(),
             sources,
         );
+        for (path, why) in &plan.passed_over {
+            terminal::warning(format_args!("{} is left alone: {why}", path.display()));
+        }
         let total = plan.tasks.len() + plan.refused.len();
         if total == 0 {
             bail!("found no audio files to render");

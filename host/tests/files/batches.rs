@@ -79,3 +79,33 @@ fn a_second_run_neither_replaces_nor_rereads_its_outputs() {
     studio.run(&format!("{script} --force --quiet"));
     assert_eq!(outputs(&studio), ["a.flac"]);
 }
+
+/// A batch that waits for ever ends with status 124 instead.
+const BATCH: &str = "timeout 60 baton render in --out-dir out --force";
+
+#[test]
+fn pipes_sockets_and_devices_in_a_folder_are_left_alone() {
+    let studio = studio_with(&["in/a.wav"]);
+    let _socket = std::os::unix::net::UnixListener::bind(studio.path("in/socket.wav")).unwrap();
+    studio.run("cd in; mkfifo pipe.wav; ln -s pipe.wav link.flac; ln -s /dev/zero zero.wav");
+    let said = studio.says(0, "rendered 1 of 1 file", BATCH);
+    assert_eq!(said.matches("is left alone").count(), 4, "{said}");
+    studio.run("rm out/a.wav; mkfifo out/a.wav");
+    studio.says(1, "is not a file", BATCH);
+}
+
+#[test]
+fn a_link_to_nothing_fails_even_if_the_batch_would_make_its_target() {
+    let studio = studio_with(&["in/a.wav"]);
+    studio.run("ln -s ../out/a.wav in/b.wav; ln -s c.wav in/c.wav");
+    studio.says(1, "rendered 1 of 3 files", &format!("{BATCH} --jobs 1"));
+    assert_eq!(outputs(&studio), ["a.wav"]);
+}
+
+#[test]
+fn a_web_of_links_is_searched_once() {
+    let studio = studio_with(&["in/1/a.wav"]);
+    studio.run("cd in; for a in {1..14}; do mkdir -p $a; for b in {1..14}; do ln -s ../$b $a/to$b; done; done");
+    studio.says(0, "another link leads to the same folder", BATCH);
+    assert!(outputs(&studio).contains(&"1/a.wav".to_owned()));
+}
