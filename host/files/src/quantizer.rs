@@ -3,11 +3,18 @@
 use crate::SampleFormat;
 use crate::samples::Float;
 
+/// Adding this leaves the nearest integer in the low bits of an `f64`.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+/// The share of a step that is too small an error to dither, such as a gain of −200 dB leaves.
+const NEGLIGIBLE: f64 = 1.0 / 1024.0;
+
 /// Converts one stream. The dither depends only on a sample's position, so a render repeats bit
 /// for bit however it is cut into blocks.
 pub(crate) struct Quantizer {
     format: SampleFormat,
     dither: bool,
+    /// For each channel that may be spared the dither, whether it has yet to need rounding.
+    exact: Vec<bool>,
     position: u64,
     clipped: u64,
 }
@@ -18,9 +25,15 @@ impl Quantizer {
         Self {
             format,
             dither: dither && format.bits() <= 24,
+            exact: Vec::new(),
             position: 0,
             clipped: 0,
         }
+    }
+
+    /// Holds each channel's dither back until the first of its samples that has to be rounded.
+    pub(crate) fn spare_exact(&mut self, channels: usize) {
+        self.exact = vec![self.dither; channels];
     }
 
     /// How many samples lay beyond full scale and were saturated.
@@ -50,8 +63,6 @@ impl Quantizer {
         out: &mut [u8],
         bytes: impl Fn(i32) -> [u8; N],
     ) {
-        /// Adding this leaves the nearest integer in the low bits of an `f64`.
-        const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
         const BATCH: usize = 256;
         let scale = (1u64 << (8 * N - 1)) as f64;
         let depth = if self.dither { 1.0 / 65536.0 } else { 0.0 };
@@ -67,9 +78,33 @@ impl Quantizer {
                 let level = (sample * scale + noise * depth).clamp(-scale, scale - 1.0);
                 *rounded = (level + ROUNDER).to_bits() as i32;
             }
+            self.restore_exact(samples, scale, &mut rounded);
             store(&rounded, out, &bytes);
             self.position += samples.len() as u64;
             self.clipped += u64::from(clipped);
+        }
+    }
+
+    /// Takes the dither out again of the channels that are still exact.
+    fn restore_exact<T: Float>(&mut self, samples: &[T], scale: f64, rounded: &mut [i32]) {
+        let channels = self.exact.len();
+        for (channel, exact) in self
+            .exact
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, exact)| **exact)
+        {
+            let first =
+                (channel + channels - (self.position % channels as u64) as usize) % channels;
+            for index in (first..samples.len()).step_by(channels) {
+                let level = (samples[index].into() * scale).clamp(-scale, scale - 1.0);
+                let nearest = level + ROUNDER;
+                if (nearest - ROUNDER - level).abs() > NEGLIGIBLE {
+                    *exact = false;
+                    break;
+                }
+                rounded[index] = nearest.to_bits() as i32;
+            }
         }
     }
 }

@@ -63,6 +63,9 @@ pub struct WriterSettings {
     pub format: SampleFormat,
     /// Whether to add TPDF dither when rounding to 24 bits or fewer.
     pub dither: bool,
+    /// Whether a channel goes without dither for as long as none of its samples needs rounding.
+    #[doc(hidden)]
+    pub spare_exact: bool,
     /// Whether to replace an existing file.
     pub replace: bool,
     /// A bound on the length, if there is one. A small WAV file then gets the classic header.
@@ -78,6 +81,7 @@ impl WriterSettings {
             spec,
             format,
             dither: false,
+            spare_exact: false,
             replace: false,
             max_frames: None,
         }

@@ -60,10 +60,14 @@ impl Writer {
             }
             Container::Raw => Ok(Box::new(Raw)),
         };
+        let mut quantizer = Quantizer::new(settings.format, settings.dither);
+        if settings.spare_exact {
+            quantizer.spare_exact(channels);
+        }
         Ok(Self {
             encoder: encoder.map_err(|source| destination.failure(source))?,
             destination,
-            quantizer: Quantizer::new(settings.format, settings.dither),
+            quantizer,
             settings,
             frames: 0,
             failed: false,

@@ -260,6 +260,7 @@ impl Job {
         let tail = options.tail.longest(rack);
         let mut settings = WriterSettings::new(container, self.output_spec(rack)?, format);
         settings.dither = options.dither && (is_reduced || !self.is_copy(rack));
+        settings.spare_exact = !is_reduced;
         settings.replace = options.replace;
         settings.max_frames = self
             .most_input_frames()

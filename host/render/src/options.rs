@@ -25,7 +25,8 @@ pub struct Options {
     pub tail: Tail,
     /// The level to bring the output to.
     pub normalize: Option<Normalize>,
-    /// Whether to dither processed or reduced output of 24 bits or fewer.
+    /// Whether to dither output of 24 bits or fewer that is reduced, or that the rack leaves
+    /// between two steps.
     pub dither: bool,
     /// Whether to replace an existing output.
     pub replace: bool,

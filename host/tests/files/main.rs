@@ -7,6 +7,7 @@ mod advice;
 mod batches;
 mod command_line;
 mod compressed;
+mod dither;
 mod faults;
 mod keys;
 mod layouts;

@@ -216,7 +216,7 @@ fn reduced_or_processed_output_is_dithered_the_same_way_each_time() {
     assert!(studio.read("out.wav") == first);
 
     studio.run("mv out.wav in.wav");
-    assert!(error_power("") == 0.0 && error_power("-e 'gain 0'") > 0.2);
+    assert!(error_power("") == 0.0 && error_power("-e 'gain 0.00001'") > 0.2);
 }
 
 #[test]
