@@ -6,12 +6,56 @@ use baton_effects::{Item, Value};
 use baton_engine::Automation;
 
 use crate::diagnostic::Flaw;
+use crate::source::Span;
 use crate::statement::Statement;
 
 /// The lowest level of `gain`.
 const SILENT_DB: f64 = -200.0;
 /// Straight lines in dB that make up one fade.
 const SEGMENTS: u32 = 48;
+
+/// The share of a fade that may be missing unnoticed, as it is when a length has been rounded.
+const SLACK: f64 = 0.05;
+
+/// When a fade happens, in seconds.
+#[derive(Clone, Debug)]
+pub(crate) struct Timing {
+    span: Span,
+    rise: Option<f64>,
+    /// Its length and its end.
+    fall: Option<(f64, f64)>,
+}
+
+impl Timing {
+    pub(crate) fn of(statement: &Statement<'_>) -> Self {
+        Self {
+            span: statement.span,
+            rise: statement.number("in"),
+            fall: statement.number("out").zip(statement.number("end")),
+        }
+    }
+
+    /// What is amiss, if audio of this length ends before the fade does.
+    pub(crate) fn misfit(&self, seconds: f64) -> Option<Flaw> {
+        let overruns = |&(length, end): &(f64, f64)| end - seconds > (SLACK * length).max(0.001);
+        let rise = self.rise.map(|rise| (rise, rise)).filter(overruns);
+        let (way, (length, end)) = match rise {
+            Some(rise) => ("in", rise),
+            None => ("out", self.fall.filter(overruns)?),
+        };
+        let fate = if end - length < seconds {
+            "is cut short"
+        } else {
+            "is never heard"
+        };
+        let message =
+            format!("this fade {way} {fate}: it ends at {end} s, and the audio at {seconds:.3} s");
+        Some(
+            Flaw::new(self.span, message)
+                .help("its times count from the start of what is rendered"),
+        )
+    }
+}
 
 pub(crate) fn fade(statement: &Statement<'_>) -> Result<Item, Flaw> {
     let [rise, fall, end] = ["in", "out", "end"].map(|name| statement.number(name));

@@ -10,7 +10,7 @@ use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, nearest, quoted};
 use crate::eq;
 use crate::expansion::{Expansion, Origin};
-use crate::fade::fade;
+use crate::fade::{Timing, fade};
 use crate::files::Files;
 use crate::signature::{Action, Shape, Vocabulary};
 use crate::source::Span;
@@ -57,6 +57,7 @@ pub(crate) struct Parser<'a> {
     pub(crate) expansion: Expansion,
     frames: Vec<Frame>,
     inclusions: HashMap<usize, Inclusion>,
+    pub(crate) fades: Vec<Timing>,
     /// The stages of each EQ file that has been read.
     equalisers: HashMap<usize, Range<usize>>,
     /// Each label so far by its lower case, with its first spelling and its latest place.
@@ -71,6 +72,7 @@ impl<'a> Parser<'a> {
             expansion: Expansion::default(),
             frames: Vec::new(),
             inclusions: HashMap::new(),
+            fades: Vec::new(),
             equalisers: HashMap::new(),
             labels: HashMap::new(),
         }
@@ -128,7 +130,11 @@ impl<'a> Parser<'a> {
             }
             Action::Include => return self.include(&statement, cursor.offset),
             Action::Eq => self.equaliser(&statement)?,
-            Action::Fade => drop(self.push(fade(&statement)?, &statement, &[])?),
+            Action::Fade => {
+                self.push(fade(&statement)?, &statement, &[])?;
+                self.fades
+                    .extend((!statement.bypassed).then(|| Timing::of(&statement)));
+            }
         }
         Ok(None)
     }

@@ -9,6 +9,7 @@ use baton_engine::{Format, Rack};
 
 use crate::diagnostic::{Diagnostic, Flaw};
 use crate::expansion::{Expansion, Origin};
+use crate::fade::Timing;
 use crate::files::Files;
 use crate::midi::MidiMapping;
 use crate::source::{Place, SourceText};
@@ -24,6 +25,7 @@ pub struct RackFile {
     sources: Vec<SourceText>,
     files: Vec<PathBuf>,
     midi: Vec<MidiMapping>,
+    fades: Vec<Timing>,
     warnings: Vec<Flaw>,
 }
 
@@ -50,7 +52,7 @@ impl From<Description> for RackFile {
 }
 
 impl RackFile {
-    pub(crate) fn new(expansion: Expansion, files: Files) -> Self {
+    pub(crate) fn new(expansion: Expansion, fades: Vec<Timing>, files: Files) -> Self {
         let (description, origins) = expansion.finish();
         let mut midi = Vec::new();
         for (item, origin) in origins.iter().enumerate() {
@@ -63,6 +65,7 @@ impl RackFile {
             sources: files.sources,
             files: files.paths,
             midi,
+            fades,
             warnings: files.warnings,
         }
     }
@@ -120,6 +123,16 @@ impl RackFile {
         }
         let explain = |flaw: &Flaw| flaw.explain(&self.sources);
         shown.iter().map(explain).collect()
+    }
+
+    /// A warning for each fade that output of this length ends too soon for.
+    #[doc(hidden)]
+    pub fn warnings_for_length(&self, seconds: f64) -> Vec<Diagnostic> {
+        let misfits = self.fades.iter().filter_map(|fade| fade.misfit(seconds));
+        misfits
+            .take(WARNINGS)
+            .map(|flaw| flaw.explain(&self.sources))
+            .collect()
     }
 
     fn locate(&self, problem: &Problem) -> Flaw {

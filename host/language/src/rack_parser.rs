@@ -73,7 +73,7 @@ impl RackParser {
         let outcome = root(&mut parser.files).and_then(|root| parser.run(root));
         let files = parser.files;
         match outcome {
-            Ok(()) => Ok(RackFile::new(parser.expansion, files)),
+            Ok(()) => Ok(RackFile::new(parser.expansion, parser.fades, files)),
             Err(flaw) => Err(flaw.explain(&files.sources).with_files(files.paths)),
         }
     }

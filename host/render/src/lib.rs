@@ -48,10 +48,9 @@ pub fn render_samples(
     options: &Options,
 ) -> Result<(Vec<f32>, Summary), Error> {
     let mut job = Job::new(Reader::from_interleaved(samples, spec)?, options)?;
-    let (rack, warnings) = job.build(rack, &Default::default())?;
-    let (samples, mut summary) = job.into_samples(rack)?;
-    summary.warnings.splice(..0, warnings);
-    Ok((samples, summary))
+    let (built, warnings) = job.build(rack, &Default::default())?;
+    let (samples, summary) = job.into_samples(built)?;
+    Ok((samples, summary.with_rack(rack, warnings)))
 }
 
 /// Renders a stream to a file, or to stdout for `-`, in constant memory. If anything fails, a stage
@@ -63,8 +62,6 @@ pub fn render_to_file(
     options: &Options,
 ) -> Result<Summary, Error> {
     let mut job = Job::new(input, options)?;
-    let (rack, warnings) = job.build(rack, &Default::default())?;
-    let mut summary = job.into_file(rack, output)?;
-    summary.warnings.splice(..0, warnings);
-    Ok(summary)
+    let (built, warnings) = job.build(rack, &Default::default())?;
+    Ok(job.into_file(built, output)?.with_rack(rack, warnings))
 }

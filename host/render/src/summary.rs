@@ -3,7 +3,7 @@
 use std::fmt;
 
 use baton_files::{SampleFormat, Spec};
-use baton_language::Diagnostic;
+use baton_language::{Diagnostic, RackFile};
 
 /// How a render went.
 #[derive(Clone, Debug)]
@@ -17,6 +17,20 @@ pub struct Summary {
     pub clipped: u64,
     /// What the user should know.
     pub warnings: Vec<Warning>,
+}
+
+impl Summary {
+    /// Adds the rack's warnings: those from building it, and those that only the length shows.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_rack(mut self, file: &RackFile, from_building: Vec<Warning>) -> Self {
+        let late = file.warnings_for_length(self.frames as f64 / f64::from(self.spec.rate));
+        let all = from_building
+            .into_iter()
+            .chain(late.into_iter().map(Warning::Rack));
+        self.warnings.splice(..0, all);
+        self
+    }
 }
 
 /// Something that did not stop a render, but may not be what was meant.

@@ -219,6 +219,7 @@ impl Render {
             let bar = Bar::new(self.quiet);
             job.into_file_with(rack, output, &|progress| bar.show(progress))?
         };
+        let summary = summary.with_rack(&processing.rack, Vec::new());
         warn(&name, &summary);
         if !self.quiet && std::io::stderr().is_terminal() {
             let took = started.elapsed().as_secs_f64();
@@ -310,9 +311,8 @@ impl Render {
         let folder = folder_of(&task.output);
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
-        let mut summary = job.into_file(rack, &task.output)?;
-        summary.warnings.splice(..0, warnings);
-        Ok(summary)
+        let summary = job.into_file(rack, &task.output)?;
+        Ok(summary.with_rack(&processing.rack, warnings))
     }
 
     /// Each outcome that is not an error says whether there were warnings.

@@ -8,6 +8,7 @@ mod batches;
 mod command_line;
 mod compressed;
 mod dither;
+mod fades;
 mod faults;
 mod keys;
 mod layouts;

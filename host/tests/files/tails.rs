@@ -25,7 +25,7 @@ fn an_automatic_tail_ends_where_a_long_fixed_one_falls_silent() {
         format!("{ECHOES}; gain ramp(0.2s: 0dB, 0.3s: -200dB, 2s: -200dB, 2.1s: 0dB)"),
         format!("{ECHOES}; gate keyfile=late.wav range=-120dB release=1ms"),
         format!("{ECHOES}; compressor -80dB ratio=100 release=20ms keyfile=key.wav"),
-        format!("{ECHOES}; fade in=1s; gain -50dB; fade in=3s"),
+        format!("{ECHOES}; gain ramp(0s: -200dB, 1.5s: -30dB)"),
         "reverb decay=3s mix=ramp(0.2s: 100%, 0.3s: 0%, 1.5s: 0%, 1.6s: 100%)".into(),
         // Echo after echo falls into a trough.
         "delay 1.05s feedback=60%; tremolo 1Hz depth=100% shape=square".into(),
