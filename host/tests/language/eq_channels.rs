@@ -146,3 +146,35 @@ fn a_response_is_dealt_out_to_the_selected_channels_in_turn() {
         assert_eq!(through(&folder, &eq, expected.len(), 0), expected, "{eq}");
     }
 }
+
+#[test]
+fn a_reload_keeps_the_layout_and_the_virtual_channels() {
+    let folder = Folder::new();
+    let open = |eq: &str| {
+        folder.write("eq.txt", eq);
+        folder.open("eq eq.txt").unwrap()
+    };
+    let mut controller = baton_control::Controller::new(open(""), &Options::default());
+    let format = Format::new(8000, 3).with_speakers(Speakers::Mask(0xb));
+    let mut processor = controller.start(format, 3).unwrap();
+    for (eq, expected) in [
+        ("Copy: M=L+R\nCopy: LFE=M", [0.01, 0.02, 0.03]),
+        (
+            "Copy: M=L+R\nChannel: M\nPreamp: 20 dB\nCopy: LFE=M",
+            [0.01, 0.02, 0.3],
+        ),
+        (
+            "Copy: M=R\nChannel: C\nPreamp: 20 dB\nCopy: LFE=M",
+            [0.01, 0.02, 0.02],
+        ),
+        ("Copy: A=LFE M=R\nCopy: L=A", [0.05, 0.02, 0.05]),
+        ("Channel: LFE\nPreamp: 20 dB", [0.01, 0.02, 0.5]),
+    ] {
+        controller.reload(open(eq)).unwrap();
+        let mut output = vec![0.0; 3 * 8000];
+        processor.process_interleaved(&[0.01, 0.02, 0.05].repeat(8000), &mut output);
+        assert_eq!(controller.poll(), []);
+        let mut last = output[3 * 7999..].iter().zip(expected);
+        assert!(last.all(|(got, want)| (got - want).abs() < 1e-6), "{eq}");
+    }
+}

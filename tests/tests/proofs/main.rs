@@ -1,6 +1,7 @@
 //! The two real-time promises, flat stack and no allocation, for every effect at every SIMD level.
 
 mod allocation;
+mod eq_files;
 #[cfg(unix)]
 mod stack;
 
