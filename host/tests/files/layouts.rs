@@ -85,13 +85,13 @@ fn high_channels_stay_on_their_side() {
 #[test]
 fn b_format_becomes_two_cardioids() {
     let studio = Studio::new();
-    // A source at the left.
-    studio.write_floats("in.wav", 48_000, 4, &[0.5_f64.sqrt(), 0.0, 1.0, 0.0]);
+    // A source at the right.
+    studio.write_floats("in.wav", 48_000, 4, &[0.5_f64.sqrt(), 0.0, -1.0, 0.0]);
     let mut file = studio.read("in.wav");
     file[48..60].copy_from_slice(b"\x21\x07\xd3\x11\x86\x44\xc8\xc1\xca\x00\x00\x00");
     studio.write("in.wav", file);
     let output = rendered(&studio, "matrix stereo");
-    assert!(output[0] > 0.8 && output[1].abs() < 1e-6, "{output:?}");
+    assert!(output[1] > 0.8 && output[0].abs() < 1e-6, "{output:?}");
 }
 
 #[test]
