@@ -71,14 +71,19 @@ impl Quantizer {
         for (samples, out) in samples.chunks(BATCH).zip(out.chunks_mut(BATCH * N)) {
             let start = self.position as u32;
             let mut clipped = 0u32;
-            for (index, (&sample, rounded)) in samples.iter().zip(&mut rounded).enumerate() {
-                let sample: f64 = sample.into();
-                clipped += u32::from(sample.abs() > 1.0);
-                let noise = f64::from(triangular(start.wrapping_add(index as u32)));
-                let level = (sample * scale + noise * depth).clamp(-scale, scale - 1.0);
-                *rounded = (level + ROUNDER).to_bits() as i32;
+            if self.exact.is_empty()
+                || self.exact.contains(&false)
+                || !round_exact(samples, scale, &mut rounded)
+            {
+                for (index, (&sample, rounded)) in samples.iter().zip(&mut rounded).enumerate() {
+                    let sample: f64 = sample.into();
+                    clipped += u32::from(sample.abs() > 1.0);
+                    let noise = f64::from(triangular(start.wrapping_add(index as u32)));
+                    let level = (sample * scale + noise * depth).clamp(-scale, scale - 1.0);
+                    *rounded = (level + ROUNDER).to_bits() as i32;
+                }
+                self.restore_exact(samples, scale, &mut rounded);
             }
-            self.restore_exact(samples, scale, &mut rounded);
             store(&rounded, out, &bytes);
             self.position += samples.len() as u64;
             self.clipped += u64::from(clipped);
@@ -107,6 +112,18 @@ impl Quantizer {
             }
         }
     }
+}
+
+/// Whether every sample is a step within range. If so, `rounded` has them.
+fn round_exact<T: Float>(samples: &[T], scale: f64, rounded: &mut [i32]) -> bool {
+    let mut exact = true;
+    for (&sample, rounded) in samples.iter().zip(rounded) {
+        let level = sample.into() * scale;
+        let nearest = level.clamp(-scale, scale - 1.0) + ROUNDER;
+        exact &= nearest - ROUNDER == level;
+        *rounded = nearest.to_bits() as i32;
+    }
+    exact
 }
 
 #[inline]
