@@ -41,3 +41,25 @@ fn a_key_file_is_heard_from_where_the_excerpt_starts() {
     ));
     assert!(studio.samples("out.wav").iter().all(|&x| x > 0.0099));
 }
+
+#[cfg(all(feature = "live", target_os = "linux"))]
+#[test]
+fn play_starts_a_key_file_where_it_starts_the_input() {
+    let studio = Studio::new();
+    studio.write_floats(
+        "key.wav",
+        48_000,
+        1,
+        &[[0.0; 24_000], [0.5; 24_000]].concat(),
+    );
+    studio.write_floats("in.wav", 48_000, 2, &vec![0.01; 2 * 28_800]);
+    let play =
+        "baton play in.wav --start 0.4 --host alsa --output null --rate 48k --record out.wav";
+    studio.says(
+        0,
+        "",
+        &format!("{play} -e 'compressor -30 ratio=10 attack=0 keyfile=key.wav'"),
+    );
+    let unducked = studio.samples("out.wav").iter().rposition(|&x| x > 0.005);
+    assert_eq!(unducked, Some(2 * 4800 - 1));
+}

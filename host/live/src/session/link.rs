@@ -131,8 +131,9 @@ impl Session {
         let (format, feed, input) = match (&self.input, &offers.input) {
             (OpenInput::File(file), _) => {
                 let format = connection::file_format(offers, request, file.rate, file.channels)?;
+                let start = baton_language::Time::Seconds(file.track.start + self.earlier_in_file);
                 (
-                    format,
+                    format.with_start(start.frames(format.rate)),
                     Feed::File(file.feed(format.rate, self.earlier_in_file)?),
                     None,
                 )
