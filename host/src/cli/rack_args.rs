@@ -52,7 +52,27 @@ impl RackArgs {
         }
     }
 
-    /// The same, with a failure as the command's error.
+    /// The same, but refuses a rack that has come to name the file that is being written.
+    #[cfg(feature = "live")]
+    pub(crate) fn read_while_writing(
+        &self,
+        parser: &RackParser,
+        output: Option<&Path>,
+    ) -> Result<RackFile, Diagnostic> {
+        let file = self.read(parser)?;
+        let mut sources = baton_files::identity::Sources::default();
+        sources.add(file.files());
+        if let Some(output) = output.filter(|output| sources.check(output).is_err()) {
+            let message = format!(
+                "the rack reads {}, which the recording is about to replace: give it a copy",
+                output.display()
+            );
+            return Err(file.explain(&baton_effects::Problem::new(message)));
+        }
+        Ok(file)
+    }
+
+    /// [Reads](Self::read) it, with a failure as the command's error.
     pub(crate) fn load(&self, parser: &RackParser) -> Result<RackFile> {
         self.read(parser).map_err(|diagnostic| {
             let mistaken = match (self.path(), self.text.as_slice()) {

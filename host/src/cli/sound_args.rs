@@ -89,8 +89,9 @@ impl SoundArgs {
         }
         controller.set_input_gain_db(self.input_gain);
         let (rack, parser) = (self.rack, parser.clone());
+        let record = self.record.clone();
         let settings = Settings {
-            read_rack: Box::new(move || rack.read(&parser)),
+            read_rack: Box::new(move || rack.read_while_writing(&parser, record.as_deref())),
             devices: DeviceRequest {
                 host: self.host,
                 output: self.output,

@@ -102,3 +102,17 @@ fn the_library_replaces_nothing_that_its_rack_reads() {
         Error::Audio(baton_files::Error::InUse { .. })
     ));
 }
+
+#[cfg(all(feature = "live", target_os = "linux"))]
+#[test]
+fn a_reload_cannot_bring_in_the_file_that_is_being_recorded_over() {
+    // It saves the rack until that has been noticed.
+    studio().run(
+        "echo gain > rack
+         timeout 60 baton play sine -r rack --host alsa --output null --record key.wav --force 2> log >&2 &
+         until grep -q 'about to replace' log; do
+             kill -0 $!; sleep 0.5; echo 'convolve key.wav' > rack
+         done
+         kill $!; wait",
+    );
+}
