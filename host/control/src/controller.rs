@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use baton_effects::{Options, limits};
-use baton_engine::{Fault, Format, Panel};
+use baton_engine::{Fault, Format, Panel, Speakers};
 use baton_language::{Diagnostic, MidiTarget, RackFile};
 
 use crate::error::Error;
@@ -39,6 +39,9 @@ struct Started {
     outputs: usize,
     /// The channels that the guard takes, if there is one.
     guarded: Option<usize>,
+    /// What the first rack gave, and what left the processor then.
+    first_outputs: (Format, Format),
+    holds_speakers: bool,
     /// Absent once the processor is gone.
     queues: Option<ControllerEnd>,
 }
@@ -111,6 +114,7 @@ impl Controller {
         check_room(last.channels, most)?;
         let outputs = last.channels.max(least);
         self.warnings = warnings;
+        let first_outputs = (candidate.rack.output_format(), last);
         let (reloader, rack) = match self.started.take() {
             Some(Started { mut reloader, .. }) => {
                 let rack = reloader.restart(candidate);
@@ -124,10 +128,21 @@ impl Controller {
             format,
             outputs,
             guarded: (guard.as_ref()).map(|guard| guard.rack().input_format().channels),
+            first_outputs,
+            holds_speakers: false,
             queues: Some(near),
         });
         let levels = self.levels.clone();
         Ok(Processor::new(rack, guard, outputs, far, levels))
+    }
+
+    /// The format that leaves the processor, for a host that routes it by its speakers. Until the
+    /// next start, a reload that would need other routes is refused.
+    #[doc(hidden)]
+    pub fn hold_speakers(&mut self) -> Option<Format> {
+        let started = self.started.as_mut()?;
+        started.holds_speakers = true;
+        Some(started.first_outputs.1)
     }
 
     /// Stops waiting for a processor that is stuck, as if it had been dropped.
@@ -160,6 +175,12 @@ impl Controller {
                 }
                 Some(_) => {}
                 None => check_room(channels, started.outputs)?,
+            }
+            let output = candidate.rack.output_format();
+            if started.holds_speakers
+                && !places(started.first_outputs.0).starts_with(&places(output))
+            {
+                return Err(Error::OtherSpeakers);
             }
             let warnings = file.warnings(&candidate.report.warnings);
             let change = started.reloader.reload(candidate);
@@ -379,6 +400,17 @@ impl fmt::Debug for Controller {
 fn build(file: &RackFile, format: Format, options: Options) -> Result<Candidate, Error> {
     let built = Candidate::build(file.description().clone(), format, options);
     built.map_err(|problem| Error::Rack(file.explain(&problem)))
+}
+
+/// Each channel's speaker, or `None` if it goes by its number. The first two are the fronts either way.
+fn places(format: Format) -> Vec<Option<u32>> {
+    let is_placed = format.channels > 2 && matches!(format.speakers, Speakers::Mask(_));
+    let places = format.speakers.places(format.channels).enumerate();
+    Vec::from_iter(
+        places.map(|(index, place)| {
+            (is_placed && (index > 1 || place != 1 << index)).then_some(place)
+        }),
+    )
 }
 
 fn check_room(channels: usize, outputs: usize) -> Result<(), Error> {

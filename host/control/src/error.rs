@@ -26,6 +26,9 @@ pub enum Error {
         /// The guard's input channels.
         guarded: usize,
     },
+    /// The rack's channels are for other speakers than the outputs were routed to.
+    #[doc(hidden)]
+    OtherSpeakers,
     /// Too much is waiting for the processor. Try again once it has caught up.
     Busy,
     /// The rack has no values to set until it has been started.
@@ -73,6 +76,10 @@ impl fmt::Display for Error {
                 f,
                 "the rack gives {channels} channels, and the guard was built for {guarded}; \
                  start again to use more"
+            ),
+            Self::OtherSpeakers => f.write_str(
+                "the rack's channels are for other speakers than the output was opened with; \
+                 start again to move them",
             ),
             Self::Busy => f.write_str("earlier changes have yet to be played; try again later"),
             Self::NotStarted => f.write_str("the rack has not started; try again once it has"),

@@ -254,7 +254,7 @@ impl HiddenName {
         static HANDLER: Once = Once::new();
         if CLEAN_UP_ON_INTERRUPT.load(Ordering::Relaxed) {
             // Without the handler the worst outcome is a hidden file left behind.
-            HANDLER.call_once(|| drop(ctrlc::set_handler(remove_unfinished_and_exit)));
+            HANDLER.call_once(|| drop(crate::interrupt::on_interrupt(remove_unfinished_and_exit)));
         }
         let mut unfinished = UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner);
         let (file, path) = hidden_names()

@@ -28,6 +28,7 @@ pub mod fuzzing;
 #[doc(hidden)]
 pub mod identity;
 mod input;
+mod interrupt;
 #[doc(hidden)]
 pub mod metadata;
 mod quantizer;
@@ -42,6 +43,8 @@ mod stream;
 mod writer;
 
 pub use error::Error;
+#[doc(hidden)]
+pub use interrupt::on_interrupt;
 pub use reader::Reader;
 #[doc(inline)]
 pub use samples::SampleFormat;

@@ -1,55 +1,56 @@
-//! One spell of use of the devices: how it is laid out, and whether it is still alive.
-
-use std::sync::Arc;
-use std::time::Duration;
+//! How one spell of use of the devices is laid out: its rates, blocks and channels.
 
 use baton_control::{Controller, Processor};
-use baton_engine::Format;
+use baton_engine::{Format, Speakers};
 use baton_language::Time;
-use cpal::{BufferSize, HostId};
 
-use crate::clocks::{self, Capture, CaptureFeed, Clock, Intake, Timing};
-use crate::devices::{Choice, DeviceRequest, Offer, Offers, Running, System};
+use crate::clocks::{self, Cadence, Capture, CaptureFeed, Clock, Intake, Timing};
+use crate::decoder::Decoder;
+use crate::devices::{Choice, DeviceRequest, Host, Offer, Offers, Routing};
 use crate::error::{Error, MOST_LATENCY_SECONDS, Result};
-use crate::realtime::{BLOCK, Gauges};
+use crate::realtime::BLOCK;
 use crate::settings::Buffering;
 
-/// How long a device may go without calling back, beyond a few periods, and before its first call.
-const SILENCE: Duration = Duration::from_secs(2);
-const FIRST_SILENCE: Duration = Duration::from_secs(6);
-/// The most that one check counts for, so that time spent suspended is not held against a device.
-const LONGEST_STEP: Duration = Duration::from_millis(500);
-
 /// The output of a connection.
-#[derive(Clone)]
 pub(crate) struct Layout {
-    pub(crate) host: HostId,
-    pub(crate) rate: u32,
     pub(crate) choice: Choice,
-    /// The device channel for each output.
-    pub(crate) routing: Vec<usize>,
+    pub(crate) routing: Routing,
     /// The devices, in words.
     pub(crate) route: String,
+    /// What finds the same devices again, and no others.
+    pub(crate) request: DeviceRequest,
+    /// What a user should know of where the sound goes.
+    pub(crate) warnings: Vec<String>,
 }
 
-/// The format for a rack that a file feeds.
+/// An input device, and the two ends of the bridge from it.
+pub(crate) struct Source {
+    pub(crate) format: Format,
+    pub(crate) choice: Choice,
+    pub(crate) capture: Capture,
+    pub(crate) feed: CaptureFeed,
+    pub(crate) warning: Option<String>,
+}
+
+/// The format for a rack that a file feeds, from `played` seconds after its start.
 pub(crate) fn file_format(
-    offers: &Offers,
+    output: &Offer,
     request: &DeviceRequest,
-    rate: Option<u32>,
-    channels: usize,
+    file: &Decoder,
+    played: f64,
 ) -> Result<Format> {
-    let rate = offers.output.rate(request.rate, rate)?;
-    Ok(Format::new(rate, channels).with_block(BLOCK))
+    let rate = output.rate(request.rate, file.rate)?;
+    let start = Time::Seconds(file.track.start + played).frames(rate);
+    let format = Format::new(rate, file.channels).with_block(BLOCK);
+    Ok(format.with_speakers(file.speakers).with_start(start))
 }
 
-/// The format for a rack that a device feeds, and the two ends of the bridge from that device.
 pub(crate) fn capture(
     input: &Offer,
     output: &Offer,
     request: &DeviceRequest,
     buffering: Buffering,
-) -> Result<(Format, Choice, Capture, CaptureFeed)> {
+) -> Result<Source> {
     let output_rate = output.rate(request.rate, input.rate(None, None).ok())?;
     let input_rate = input.rate(None, Some(output_rate))?;
     let input_rate = request
@@ -67,10 +68,11 @@ pub(crate) fn capture(
         .as_ref()
         .map_or(output.most_channels(), Vec::len);
     let first_two = || (0..input.most_channels().min(outputs).min(2)).collect();
-    let mut routing: Vec<usize> = request.input_channels.clone().unwrap_or_else(first_two);
-    if routing.len() == 1 && outputs > 1 {
-        routing.push(routing[0]);
+    let mut channels: Vec<usize> = request.input_channels.clone().unwrap_or_else(first_two);
+    if channels.len() == 1 && outputs > 1 {
+        channels.push(channels[0]);
     }
+    let routing = input.route(channels)?;
     let choice = input.choose(
         input_rate,
         &routing,
@@ -86,24 +88,30 @@ pub(crate) fn capture(
         input_rate,
         output_rate,
         clock: buffering.clock,
-        cadence: System::of(output.host).cadence(),
+        cadence: output.host.cadence(),
         latency,
     };
-    let format = Format::new(output_rate, routing.len()).with_block(BLOCK);
+    let format = Format::new(output_rate, routing.channels.len()).with_block(BLOCK);
+    let warning = input.unwired(&routing);
     let intake = Intake {
-        format: choice.format,
-        device_channels: choice.config.channels.into(),
-        routing,
+        device_channels: routing.width,
+        routing: routing.channels,
     };
     let (capture, feed) = clocks::bridge(intake, timing);
-    Ok((format, choice, capture, feed))
+    Ok(Source {
+        format,
+        choice,
+        capture,
+        feed,
+        warning,
+    })
 }
 
 /// The block when none is asked for: short for an instrument, safe for a listener.
-fn usual_block(host: HostId, is_live: bool, rate: u32) -> u32 {
-    let at_48k = match (System::of(host), is_live) {
-        (System::PulseAudio, true) => 512,
-        (System::PulseAudio, false) => 2048,
+fn usual_block(host: Host, is_live: bool, rate: u32) -> u32 {
+    let at_48k = match (host.cadence(), is_live) {
+        (Cadence::Loose, true) => 512,
+        (Cadence::Loose, false) => 2048,
         (_, true) => 256,
         (_, false) => 1024,
     };
@@ -139,136 +147,66 @@ pub(crate) fn start(
         })
 }
 
+/// The mask of more than two channels, if it names a speaker for each.
+fn surround_mask(format: Format) -> Option<u32> {
+    let places = || format.speakers.places(format.channels);
+    let is_surround = format.channels > 2 && matches!(format.speakers, Speakers::Mask(_));
+    (is_surround && places().all(|place| place != 0)).then(|| places().sum())
+}
+
 impl Layout {
     pub(crate) fn new(
         offers: &Offers,
         request: &DeviceRequest,
         processor: &Processor,
+        controller: &mut Controller,
     ) -> Result<Self> {
-        let (output, format) = (&offers.output, processor.input_format());
-        let first = || (0..processor.output_channels()).collect();
-        let routing: Vec<usize> = request.output_channels.clone().unwrap_or_else(first);
-        let usual = usual_block(output.host, offers.input.is_some(), format.rate);
-        let choice = output.choose(format.rate, &routing, request.block, usual)?;
-        let from = offers
-            .input
-            .as_ref()
-            .map(|input| format!("{} to ", input.id));
-        let block = match choice.config.buffer_size {
-            BufferSize::Fixed(frames) => format!(", {frames} frames"),
-            BufferSize::Default => String::new(),
+        let (output, rate) = (&offers.output, processor.input_format().rate);
+        let mut warnings = Vec::from_iter(
+            offers
+                .passed_over
+                .iter()
+                .map(|why| format!("{why}; going on without it")),
+        );
+        let in_order = || output.route((0..processor.output_channels()).collect());
+        // Only a file can say that channels are for certain speakers, and a list overrules it.
+        let is_placed =
+            request.output_channels.is_none() && surround_mask(processor.input_format()).is_some();
+        let mask = is_placed.then(|| controller.hold_speakers().and_then(surround_mask));
+        let routing = match (&request.output_channels, mask.flatten()) {
+            (Some(channels), _) => output.route(channels.clone())?,
+            (None, None) => in_order()?,
+            (None, Some(mask)) => match output.route_to_speakers(mask)? {
+                Some(routing) => routing,
+                None => {
+                    warnings.push(output.unnamed_speakers(mask));
+                    in_order()?
+                }
+            },
         };
-        let (host, rate) = (output.host, format.rate);
+        warnings.extend(output.unwired(&routing));
+        let usual = usual_block(output.host, offers.input.is_some(), rate);
+        let choice = output.choose(rate, &routing, request.block, usual)?;
+        let from =
+            (offers.input.as_ref()).map_or(String::new(), |input| format!("{} to ", input.id));
+        let id = |device: &Offer| (!device.is_default).then(|| device.id.clone());
         Ok(Self {
             route: format!(
-                "{host}: {}{}, {rate} Hz{block}",
-                from.unwrap_or_default(),
-                output.id
+                "{}: {from}{}, {rate} Hz, {} frames",
+                output.host, output.id, choice.block
             ),
-            host,
-            rate,
+            // When a server dies, another host's default may be a loudspeaker in another room. And
+            // when a device goes, a part of its name may fit another.
+            request: DeviceRequest {
+                host: Some(output.host),
+                output: id(output),
+                input: offers.input.as_ref().and_then(id),
+                is_exact: true,
+                ..request.clone()
+            },
             choice,
             routing,
+            warnings,
         })
-    }
-}
-
-/// Notices a stream that reports an error, and one that just stops.
-pub(crate) struct Watchdog {
-    running: Running,
-    gauges: Arc<Gauges>,
-    rate: u32,
-    /// For the output, and the input if there is one.
-    sides: Vec<Side>,
-}
-
-struct Side {
-    callbacks: u64,
-    silence: Duration,
-    patience: Duration,
-}
-
-impl Watchdog {
-    pub(crate) fn new(running: Running, gauges: Arc<Gauges>, rate: u32, has_input: bool) -> Self {
-        let counts = [gauges.output_callbacks.get(), gauges.input_callbacks.get()];
-        let sides = counts.map(|callbacks| Side {
-            callbacks,
-            silence: Duration::ZERO,
-            patience: FIRST_SILENCE,
-        });
-        Self {
-            running,
-            gauges,
-            rate,
-            sides: sides.into_iter().take(1 + usize::from(has_input)).collect(),
-        }
-    }
-
-    /// `step` is the time since the last check.
-    pub(crate) fn check(&mut self, step: Duration) -> Result<()> {
-        if let Some(error) = self.running.failure.get() {
-            return Err(Error::Device(
-                error.to_string().trim_end_matches(['.', ' ', ':']).into(),
-            ));
-        }
-        let gauges = &self.gauges;
-        let periods =
-            Duration::from_secs_f64(4.0 * gauges.period.get() as f64 / f64::from(self.rate));
-        let counts = [
-            (&gauges.output_callbacks, "output"),
-            (&gauges.input_callbacks, "input"),
-        ];
-        for (side, (count, name)) in self.sides.iter_mut().zip(counts) {
-            if std::mem::replace(&mut side.callbacks, count.get()) == side.callbacks {
-                side.silence += step.min(LONGEST_STEP);
-            } else {
-                (side.silence, side.patience) = (Duration::ZERO, SILENCE);
-            }
-            if side.silence > side.patience + periods {
-                return Err(Error::Device(format!(
-                    "the {name} has stopped calling back"
-                )));
-            }
-        }
-        Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn watchdog() -> Watchdog {
-        let running = Running {
-            failure: Arc::default(),
-            priority_refused: false,
-        };
-        Watchdog::new(running, Arc::default(), 48_000, true)
-    }
-
-    #[test]
-    fn a_device_that_reports_an_error_is_noticed() {
-        let mut dog = watchdog();
-        dog.check(Duration::ZERO).unwrap();
-        let unplugged = cpal::Error::with_message(cpal::ErrorKind::DeviceNotAvailable, "unplugged");
-        dog.running.failure.set(unplugged).unwrap();
-        assert_eq!(
-            dog.check(Duration::ZERO).unwrap_err().to_string(),
-            "unplugged"
-        );
-    }
-
-    #[test]
-    fn an_input_that_stops_is_noticed_but_a_suspended_machine_is_not() {
-        let mut dog = watchdog();
-        dog.gauges.input_callbacks.add(1);
-        dog.check(Duration::ZERO).unwrap();
-        dog.check(Duration::from_secs(3600)).unwrap();
-        let mut checks = (0..20).map(|_| {
-            dog.gauges.output_callbacks.add(1);
-            dog.check(Duration::from_millis(100))
-        });
-        let error = checks.find_map(Result::err).unwrap();
-        assert_eq!(error.to_string(), "the input has stopped calling back");
     }
 }

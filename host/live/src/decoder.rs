@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use baton_engine::Speakers;
 use baton_files::{Reader, Signal, Spec, samples};
 use baton_language::Time;
 
@@ -44,6 +45,7 @@ pub(crate) struct Decoder {
     pub(crate) channels: usize,
     /// The file's own rate. A test signal has none.
     pub(crate) rate: Option<u32>,
+    pub(crate) speakers: Speakers,
 }
 
 /// What the thread reads from.
@@ -102,6 +104,8 @@ impl Decoder {
             }
         }
         let channels = spec.map_or(2, |spec| spec.channels);
+        let speakers =
+            (reader.as_ref()).map_or(Speakers::Unknown, |reader| reader.info().metadata.speakers);
         let decoding = Decoding {
             medium,
             reader,
@@ -125,6 +129,7 @@ impl Decoder {
             },
             channels,
             rate: spec.map(|spec| spec.rate),
+            speakers,
         })
     }
 

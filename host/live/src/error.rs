@@ -28,6 +28,17 @@ pub enum Error {
         device: Option<String>,
     },
     #[error(
+        "the rack gives the channels {wanted}, and the speakers of output `{device}` are {present}: \
+         mix down in the rack"
+    )]
+    MissingSpeakers {
+        wanted: String,
+        device: String,
+        present: String,
+    },
+    #[error("input `{input}` hears output `{output}`, so the two would howl")]
+    Loop { input: String, output: String },
+    #[error(
         "the input runs at {input_rate} Hz and the output at {output_rate} Hz, so they cannot share a clock"
     )]
     NoSharedClock { input_rate: u32, output_rate: u32 },

@@ -24,9 +24,8 @@ mod session;
 mod settings;
 
 pub use clocks::Clock;
-pub use cpal::HostId;
 pub use decoder::{Playback, Track};
-pub use devices::{DeviceRequest, host_named, list_devices};
+pub use devices::{DeviceRequest, Host, list_devices};
 pub use error::Error;
 pub use event::Waker;
 pub use frontend::{Action, Frontend, Scene};

@@ -34,6 +34,8 @@ pub(super) fn for_live(error: baton_live::Error) -> anyhow::Error {
         Rack(error) => UsageError::new(error).into(),
         LatencyTooLong => UsageError::new(format!("{error}: lower --latency")).into(),
         TooFewOutputs { device: None, .. } => anyhow!("{error}, or add to --output-channels"),
+        MissingSpeakers { .. } => anyhow!("{error}, or place them with --output-channels"),
+        Loop { .. } => anyhow!("{error}: name another --input or --output"),
         NoSharedClock { .. } => anyhow!("{error}: leave out --clock shared"),
         NoAnswer => anyhow!("{error}; `baton devices` shows which, and --host picks another"),
         StartPastEnd { .. } => anyhow!("{error}: give an earlier --start"),

@@ -1,7 +1,7 @@
 //! `baton devices`.
 
 use anyhow::Result;
-use baton_live::{HostId, host_named, list_devices};
+use baton_live::{Host, list_devices};
 use clap::Args;
 
 use super::terminal;
@@ -11,8 +11,8 @@ use super::terminal;
 #[command(after_help = "The word after `input` or `output` is what --input and --output take.")]
 pub(super) struct Devices {
     /// List this sound system alone.
-    #[arg(long, value_name = "NAME", value_parser = host_named)]
-    host: Option<HostId>,
+    #[arg(long, value_name = "NAME")]
+    host: Option<Host>,
 }
 
 impl Devices {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use baton_control::Controller;
 use baton_effects::{Unit, limits};
-use baton_files::Container;
+use baton_files::{Container, on_interrupt};
 use baton_language::RackParser;
 use baton_language::Time;
 use baton_language::units;
-use baton_live::{DeviceRequest, HostId, Input, Session, Settings, host_named};
+use baton_live::{DeviceRequest, Host, Input, Session, Settings};
 use clap::{Args, ValueHint, value_parser};
 
 use super::{RackArgs, UsageError, advice, values};
@@ -43,15 +43,15 @@ pub(super) struct SoundArgs {
     quiet: bool,
 
     /// The sound system, such as jack, pulseaudio or alsa [default: the first that is running].
-    #[arg(long, value_name = "NAME", value_parser = host_named, help_heading = "Devices")]
-    host: Option<HostId>,
+    #[arg(long, value_name = "NAME", help_heading = "Devices")]
+    host: Option<Host>,
     /// The output device, or a part of its name. `baton devices` lists them.
     #[arg(long, value_name = "NAME", help_heading = "Devices")]
     output: Option<String>,
     /// The device channels that the rack feeds, such as 3,4 [default: the first].
     #[arg(long, value_name = "LIST", value_parser = channels, help_heading = "Devices")]
     output_channels: Option<Channels>,
-    /// The sample rate of the rack and the output [default: whichever spares resampling].
+    /// The sample rate of the rack and the output [default: the device's own].
     #[arg(long, value_name = "HZ", value_parser = values::rate, help_heading = "Devices")]
     rate: Option<u32>,
     /// The frames in each of the device's callbacks.
@@ -114,7 +114,7 @@ impl SoundArgs {
         let session =
             Session::new(input, controller, settings, Box::new(view)).map_err(advice::for_live)?;
         let waker = session.waker();
-        ctrlc::set_handler(move || waker.interrupt()).context("cannot catch Ctrl-C")?;
+        on_interrupt(move || waker.interrupt()).context("cannot catch Ctrl-C")?;
         session.run().map_err(advice::for_live)
     }
 }

@@ -317,3 +317,21 @@ fn the_hot_reload_example_follows_its_rack_without_a_click() {
     }
     assert!(treble_db(&tape.channels()[0][8000..], 48e3) < -80.0);
 }
+
+#[test]
+fn channels_past_the_systems_ports_are_announced() {
+    let Some(studio) = studio() else { return };
+    let _server = serve(&studio, 48_000, 256);
+    let said = |flags| {
+        studio
+            .spawn(&format!("baton live --duration 0.1s {flags}"))
+            .finish(0)
+    };
+    assert!(!said("").contains("warning"));
+    let past = said("--input-channels 1,5 --output-channels 4,3");
+    assert!(
+        past.contains("nothing is connected to output 3, 4"),
+        "{past}"
+    );
+    assert!(past.contains("nothing is connected to input 5"), "{past}");
+}

@@ -5,8 +5,11 @@
 #![cfg(all(feature = "live", target_os = "linux"))]
 
 mod alsa;
+mod channels;
+mod feedback;
 mod jack;
 mod process;
+mod pulse_server;
 mod pulseaudio;
 mod signal;
 mod studio;

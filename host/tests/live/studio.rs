@@ -67,14 +67,14 @@ impl Studio {
             _ => PathBuf::from(program),
         });
         let folder = self.folder.path();
-        let no_bus = format!("unix:path={}/none", folder.display());
+        let bus = |name| format!("unix:path={}/{name}", folder.display());
         command
             .args(rest.split_whitespace())
             .current_dir(folder)
             .envs([("HOME", folder), ("XDG_RUNTIME_DIR", folder)])
             .envs([
-                ("DBUS_SESSION_BUS_ADDRESS", &no_bus),
-                ("DBUS_SYSTEM_BUS_ADDRESS", &no_bus),
+                ("DBUS_SESSION_BUS_ADDRESS", bus("bus")),
+                ("DBUS_SYSTEM_BUS_ADDRESS", bus("none")),
             ])
             .envs([
                 ("JACK_NO_START_SERVER", "1"),
@@ -83,6 +83,9 @@ impl Studio {
             .env("JACK_DEFAULT_SERVER", self.jack_name())
             .env("PULSE_SERVER", format!("unix:{}/sock", folder.display()))
             .env("PULSE_RUNTIME_PATH", folder)
+            .env("PIPEWIRE_RUNTIME_DIR", folder)
+            .env_remove("PIPEWIRE_REMOTE")
+            .env_remove("XDG_STATE_HOME")
             .env_remove("XDG_CONFIG_HOME")
             .env_remove("PULSE_COOKIE")
             .env("ALSA_CONFIG_PATH", self.path("alsa.conf"));
@@ -91,6 +94,10 @@ impl Studio {
 
     pub(crate) fn spawn(&self, line: &str) -> Process {
         Process::spawn(&mut self.command(line))
+    }
+
+    pub(crate) fn succeeds(&self, line: &str) -> bool {
+        self.command(line).output().unwrap().status.success()
     }
 
     /// Runs a command that must succeed, and gives its stdout.

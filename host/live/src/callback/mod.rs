@@ -13,12 +13,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use baton_control::Processor;
-use cpal::SampleFormat;
 use ringbuf::HeapProd;
 use ringbuf::traits::{Observer, Producer};
 
 use crate::clocks::CaptureFeed;
-use crate::realtime::{BLOCK, FileFeed, Gauges, samples};
+use crate::realtime::{BLOCK, FileFeed, Gauges};
 use countdown::Countdown;
 
 /// Where the rack's input comes from.
@@ -30,7 +29,6 @@ pub(crate) enum Feed {
 
 /// How a callback starts.
 pub(crate) struct Setup {
-    pub(crate) format: SampleFormat,
     pub(crate) device_channels: usize,
     /// The device channel for each of the processor's outputs.
     pub(crate) routing: Vec<usize>,
@@ -50,10 +48,9 @@ pub(crate) struct Callback {
     feed: Feed,
     setup: Setup,
     countdown: Countdown,
-    /// One block, interleaved: as the rack takes it, as it leaves, and as the device takes it.
+    /// One block, interleaved: as the rack takes it, and as it leaves.
     input: Box<[f32]>,
     output: Box<[f32]>,
-    routed: Box<[f32]>,
 }
 
 impl Callback {
@@ -62,7 +59,6 @@ impl Callback {
         Self {
             input: block(processor.input_format().channels),
             output: block(processor.output_channels()),
-            routed: block(setup.device_channels),
             countdown: Countdown::after(setup.duration),
             processor,
             feed,
@@ -74,12 +70,12 @@ impl Callback {
     /// the time since.
     pub(crate) fn run(
         &mut self,
-        buffer: &mut [u8],
+        buffer: &mut [f32],
         now: Instant,
         elapsed: impl FnOnce() -> Duration,
     ) {
-        let frame_bytes = self.setup.device_channels * self.setup.format.sample_size();
-        let frames = buffer.len() / frame_bytes;
+        let width = self.setup.device_channels;
+        let frames = buffer.len() / width;
         if frames == 0 {
             return;
         }
@@ -96,19 +92,18 @@ impl Callback {
         if !started && self.fade_out_is_due() {
             self.countdown.within(0);
         }
-        for piece in buffer.chunks_mut(BLOCK * frame_bytes) {
-            let wanted = (piece.len() / frame_bytes) as u64;
+        for piece in buffer.chunks_mut(BLOCK * width) {
+            let wanted = (piece.len() / width) as u64;
             let left = if started {
                 self.countdown.remaining
             } else {
                 Some(0)
             };
             let sounding = left.map_or(wanted, |left| left.min(wanted)) as usize;
-            self.routed[..wanted as usize * self.setup.device_channels].fill(0.0);
+            piece.fill(0.0);
             if sounding > 0 {
-                self.play(sounding);
+                self.play(sounding, piece);
             }
-            samples::encode(self.setup.format, &self.routed, piece);
         }
         self.report(frames, elapsed());
     }
@@ -119,8 +114,8 @@ impl Callback {
         self.countdown.remaining.is_some_and(|left| left < notice)
     }
 
-    /// Runs up to a block from the feed to `routed`.
-    fn play(&mut self, frames: usize) {
+    /// Runs up to a block from the feed to the device.
+    fn play(&mut self, frames: usize, device: &mut [f32]) {
         if self.fade_out_is_due() {
             self.processor.fade_out();
         }
@@ -142,16 +137,16 @@ impl Callback {
         }
         gauges.frames.add(frames as u64);
         let frames = self.countdown.advance(frames, past_file, peak, processor);
-        self.distribute(frames);
+        self.distribute(frames, device);
     }
 
     /// Hands a block of output to the device, the recording and the spectrum.
-    fn distribute(&mut self, frames: usize) {
+    fn distribute(&mut self, frames: usize, device: &mut [f32]) {
         let setup = &mut self.setup;
         let outputs = setup.routing.len();
         let output = &self.output[..frames * outputs];
         for (index, &channel) in setup.routing.iter().enumerate() {
-            let routed = self.routed.chunks_exact_mut(setup.device_channels);
+            let routed = device.chunks_exact_mut(setup.device_channels);
             for (to, from) in routed.zip(output.chunks_exact(outputs)) {
                 to[channel] = from[index];
             }

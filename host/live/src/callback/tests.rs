@@ -11,7 +11,6 @@ use baton_effects::{Options, catalog};
 use baton_engine::Format;
 use baton_files::Spec;
 use baton_language::RackFile;
-use cpal::SampleFormat;
 use ringbuf::traits::{Consumer, Split};
 use ringbuf::{HeapCons, HeapRb};
 
@@ -50,7 +49,7 @@ struct Host {
     epoch: Instant,
     /// The device's frames so far, interleaved.
     heard: Vec<f32>,
-    layout: (SampleFormat, usize),
+    width: usize,
     faults: Vec<String>,
     stop: Arc<AtomicBool>,
 }
@@ -60,7 +59,6 @@ impl Host {
         let mut controller = Controller::new(parsed(rack), &Options::default());
         let (recorder, tape) = HeapRb::new(1 << 18).split();
         let mut setup = Setup {
-            format: SampleFormat::F32,
             device_channels: 2,
             routing: vec![0, 1],
             stop: Arc::default(),
@@ -70,7 +68,7 @@ impl Host {
             gauges: Arc::default(),
         };
         adjust(&mut setup);
-        let (gauges, layout) = (setup.gauges.clone(), (setup.format, setup.device_channels));
+        let (gauges, width) = (setup.gauges.clone(), setup.device_channels);
         let stop = setup.stop.clone();
         let callback = Callback::new(controller.start(FORMAT, 2).unwrap(), feed, setup);
         Self {
@@ -81,7 +79,7 @@ impl Host {
             capture: None,
             epoch: Instant::now(),
             heard: Vec::new(),
-            layout,
+            width,
             faults: Vec::new(),
             stop,
         }
@@ -97,7 +95,6 @@ impl Host {
     /// With a hum from an input device.
     fn live(rack: &str) -> Self {
         let intake = Intake {
-            format: SampleFormat::F32,
             device_channels: 1,
             routing: vec![0, 0],
         };
@@ -116,7 +113,7 @@ impl Host {
 
     fn call(&mut self, frames: usize) {
         self.exchange();
-        let ((format, channels), start) = (self.layout, self.heard.len());
+        let (channels, start) = (self.width, self.heard.len());
         let now = self.epoch + Duration::from_secs_f64((start / channels) as f64 / 48e3);
         let due = (start / channels) as u64 * 441 / 480;
         let given = self
@@ -124,16 +121,15 @@ impl Host {
             .as_mut()
             .map_or(due, |(_, given)| std::mem::replace(given, due));
         let input: Vec<f32> = (given..due).map(hum).collect();
-        let mut buffer = vec![0xaa; frames * channels * format.sample_size()];
+        let mut buffer = vec![9.0; frames * channels];
         audit::assert_real_time(|| {
             if let Some((capture, _)) = &mut self.capture {
-                capture.run(bytemuck::cast_slice(&input), now);
+                capture.run(&input, now);
             }
             self.callback
                 .run(&mut buffer, now, || Duration::from_micros(1));
         });
-        self.heard.resize(start + frames * channels, 0.0);
-        samples::decode(format, &buffer, &mut self.heard[start..]);
+        self.heard.extend(buffer);
         self.exchange();
     }
 
@@ -217,14 +213,14 @@ fn any_callback_sizes_give_what_the_rack_gives() {
 }
 
 #[test]
-fn outputs_reach_the_chosen_channels_in_the_devices_format() {
+fn outputs_reach_the_chosen_channels() {
     let mut host = Host::playing("", &[0.25, -2.0], |setup| {
-        (setup.format, setup.device_channels, setup.routing) = (SampleFormat::U16, 5, vec![3, 1]);
+        (setup.device_channels, setup.routing) = (5, vec![3, 1]);
     });
     host.call(2);
     assert_eq!(
         host.heard,
-        [0.0, -1.0, 0.0, 0.25, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+        [0.0, -2.0, 0.0, 0.25, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
     );
     assert_eq!(host.gauges.clipped.get(), 1);
     assert_eq!(host.controller.take_peaks().output, [0.25, 2.0]);

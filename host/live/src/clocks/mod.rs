@@ -11,11 +11,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
-use cpal::SampleFormat;
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
-use crate::realtime::{BLOCK, Gauges, Splice, samples};
+use crate::realtime::{BLOCK, Gauges, Splice};
 pub use pacer::Clock;
 pub(crate) use pacer::{Cadence, Timing};
 use pacer::{Pacer, Supply};
@@ -24,9 +23,8 @@ use resampler::Resampler;
 /// The ring holds this much beyond the latency that was asked for.
 const SPARE_SECONDS: f64 = 2.0;
 
-/// How the input device's samples are laid out, and which of them the rack takes.
+/// The input device's channels, and which of them the rack takes.
 pub(crate) struct Intake {
-    pub(crate) format: SampleFormat,
     pub(crate) device_channels: usize,
     /// The device channel for each of the rack's inputs.
     pub(crate) routing: Vec<usize>,
@@ -46,7 +44,6 @@ pub(crate) struct Capture {
     intake: Intake,
     ring: HeapProd<f32>,
     deliveries: Arc<Deliveries>,
-    decoded: Box<[f32]>,
     chosen: Box<[f32]>,
 }
 
@@ -86,7 +83,6 @@ pub(crate) fn bridge(intake: Intake, timing: Timing) -> (Capture, CaptureFeed) {
     let capture = Capture {
         ring: producer,
         deliveries,
-        decoded: vec![0.0; BLOCK * intake.device_channels].into(),
         chosen: vec![0.0; BLOCK * channels].into(),
         intake,
     };
@@ -95,17 +91,14 @@ pub(crate) fn bridge(intake: Intake, timing: Timing) -> (Capture, CaptureFeed) {
 
 impl Capture {
     /// Takes a device's buffer of any length. `now` is when the device called.
-    pub(crate) fn run(&mut self, buffer: &[u8], now: Instant) {
+    pub(crate) fn run(&mut self, buffer: &[f32], now: Instant) {
         let Intake {
-            format,
             device_channels,
             routing,
         } = &self.intake;
-        let frame_bytes = device_channels * format.sample_size();
-        for piece in buffer.chunks(BLOCK * frame_bytes) {
-            samples::decode(*format, piece, &mut self.decoded);
-            let chosen = &mut self.chosen[..piece.len() / frame_bytes * routing.len()];
-            let frames = self.decoded.chunks_exact(*device_channels);
+        for piece in buffer.chunks(BLOCK * device_channels) {
+            let chosen = &mut self.chosen[..piece.len() / device_channels * routing.len()];
+            let frames = piece.chunks_exact(*device_channels);
             for (to, from) in chosen.chunks_exact_mut(routing.len()).zip(frames) {
                 for (sample, &channel) in to.iter_mut().zip(routing) {
                     *sample = if from[channel].is_finite() {
@@ -127,7 +120,7 @@ impl Capture {
             .store(since_epoch.as_nanos() as u64, Relaxed);
         deliveries
             .largest
-            .fetch_max(buffer.len() / frame_bytes, Relaxed);
+            .fetch_max(buffer.len() / device_channels, Relaxed);
     }
 }
 

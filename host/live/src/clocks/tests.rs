@@ -144,7 +144,6 @@ impl Rig {
         mut hear: impl FnMut(&[f32]),
     ) -> Gauges {
         let intake = Intake {
-            format: SampleFormat::F32,
             device_channels: 2,
             routing: vec![1],
         };
@@ -164,7 +163,7 @@ impl Rig {
                         .take(calls.frames)
                         .flat_map(|frame| [9.0, signal(frame)]),
                 );
-                capture.run(bytemuck::cast_slice(&buffer), now);
+                capture.run(&buffer, now);
             } else {
                 buffer.resize(calls.frames, 0.0);
                 feed.prepare(calls.frames, now, &gauges);

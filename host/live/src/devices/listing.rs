@@ -4,50 +4,52 @@ use std::fmt::Write;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use cpal::{Host, HostId};
-
-use super::{Direction, Offer, finder, hush_alsa};
+use super::driver::Device;
+use super::finder::{self, NOT_RUNNING};
+use super::host::Host;
+use super::request::Direction;
+use crate::error::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The devices of one host, or of each in the order that they are tried.
-pub fn list_devices(only: Option<HostId>) -> String {
+pub fn list_devices(only: Option<Host>) -> String {
     let mut text = String::new();
-    for id in only.map_or_else(finder::hosts, |host| vec![host]) {
+    for host in only.map_or_else(Host::all, |host| vec![host]) {
         // A server that hangs must not hide the others.
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || {
-            hush_alsa();
-            sender.send(finder::open_host(id).map(|host| list_host(&host)))
-        });
+        std::thread::spawn(move || sender.send(list_host(host)).is_ok());
         let _ = match receiver.recv_timeout(PATIENCE) {
-            Ok(Ok(lines)) if lines.is_empty() => writeln!(text, "{id}: no devices"),
-            Ok(Ok(lines)) => write!(text, "{id}:\n{lines}"),
-            Ok(Err(error)) => writeln!(text, "{id}: {error}"),
-            Err(_) => writeln!(text, "{id}: it does not answer"),
+            Ok(Ok(lines)) if lines.is_empty() => writeln!(text, "{host}: no devices"),
+            Ok(Ok(lines)) => write!(text, "{host}:\n{lines}"),
+            Ok(Err(error)) => writeln!(text, "{host}: {error}"),
+            Err(_) => writeln!(text, "{host}: it does not answer"),
         };
     }
     text
 }
 
-fn list_host(host: &Host) -> String {
+fn list_host(host: Host) -> Result<String> {
+    let driver = finder::connect(host)?.ok_or_else(|| Error::Device(NOT_RUNNING.into()))?;
     let mut lines = String::new();
-    for direction in [Direction::Output, Direction::Input] {
-        let default = finder::default_device(host, direction);
-        for device in finder::devices(host, direction) {
-            let mark = if default.as_ref() == Some(&device) {
+    for side in [Direction::Output, Direction::Input] {
+        let default = driver.default_id(side)?;
+        for Device { id, description } in driver.devices(side)? {
+            let mark = if default.as_ref() == Some(&id) {
                 " (default)"
             } else {
                 ""
             };
-            let offer = Offer::of(host.id(), &device, direction);
-            let details = offer.map_or_else(|error| error.to_string(), |offer| offer.summary());
-            let (side, id) = (direction.name(), finder::id_of(&device));
+            let details = match driver.offer(side, &id) {
+                Ok(Some(offer)) => offer.summary(),
+                Ok(None) => "it is not there".into(),
+                Err(error) => error.to_string(),
+            };
             let _ = writeln!(
                 lines,
-                "  {side:6}  {id}{mark}\n          {device}: {details}"
+                "  {side:6}  {id}{mark}\n          {description}: {details}"
             );
         }
     }
-    lines
+    Ok(lines)
 }

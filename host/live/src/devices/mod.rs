@@ -1,82 +1,31 @@
 //! Sound systems and their devices. Only this module talks to them.
+//!
+//! cpal drives each host that it can drive safely. On PulseAudio it cannot give a stream the
+//! device's channel map or stop the server from moving it. On ALSA it cannot open a name that is
+//! not listed, pack 24 bits, or tell a device's own rate and channels from a plug-in's. So those
+//! two have drivers here.
 
+#[cfg(target_os = "linux")]
+mod alsa;
+mod driver;
 mod finder;
+mod host;
 mod listing;
 mod offer;
+mod portable;
 mod priority;
+#[cfg(target_os = "linux")]
+mod pulse;
+mod request;
+mod speakers;
 mod worker;
 
-pub use finder::host_named;
+#[cfg(target_os = "linux")]
+pub(crate) use alsa::hush as hush_alsa;
+pub(crate) use driver::Health;
+pub(crate) use finder::Offers;
+pub use host::Host;
 pub use listing::list_devices;
-pub(crate) use offer::{Choice, Offer};
-pub(crate) use worker::{Answer, Offers, Running, Streams, Worker};
-
-use cpal::HostId;
-
-use crate::clocks::Cadence;
-
-/// The devices and settings that were asked for. Whatever is absent is chosen.
-#[derive(Clone, Debug, Default)]
-pub struct DeviceRequest {
-    pub host: Option<HostId>,
-    pub output: Option<String>,
-    pub input: Option<String>,
-    pub rate: Option<u32>,
-    pub block: Option<u32>,
-    /// Device channels, counted from 0.
-    pub input_channels: Option<Vec<usize>>,
-    pub output_channels: Option<Vec<usize>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
-    Input,
-    Output,
-}
-
-impl Direction {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Input => "input",
-            Self::Output => "output",
-        }
-    }
-}
-
-/// The sound systems that need treating apart. They go by name, since cpal defines only those of
-/// the platform.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum System {
-    Jack,
-    PulseAudio,
-    Other,
-}
-
-impl System {
-    pub(crate) fn of(host: HostId) -> Self {
-        match host.name() {
-            "JACK" => Self::Jack,
-            "PulseAudio" => Self::PulseAudio,
-            _ => Self::Other,
-        }
-    }
-
-    pub(crate) fn cadence(self) -> Cadence {
-        match self {
-            Self::Jack => Cadence::Lockstep,
-            Self::PulseAudio => Cadence::Loose,
-            Self::Other => Cadence::Steady,
-        }
-    }
-}
-
-/// Whether a host tells of every missed deadline, so that a count of 0 means something.
-pub(crate) fn reports_xruns(host: HostId) -> bool {
-    matches!(host.name(), "JACK" | "ALSA" | "CoreAudio")
-}
-
-/// Keeps libasound from writing to stderr on this thread, as it does for each device that it lacks.
-pub(crate) fn hush_alsa() {
-    #[cfg(target_os = "linux")]
-    drop(alsa::Output::local_error_handler());
-}
+pub(crate) use offer::{Choice, Offer, Routing};
+pub use request::DeviceRequest;
+pub(crate) use worker::{Answer, Running, Streams, Worker};

@@ -1,229 +1,226 @@
 //! What a device can do, and the choice among that.
 
-use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use baton_effects::limits;
-use cpal::traits::DeviceTrait;
-use cpal::{
-    BufferSize, Device, ErrorKind, HostId, SampleFormat, StreamConfig, SupportedBufferSize,
-    SupportedStreamConfigRange,
-};
 
-use super::{Direction, System, finder};
+use super::host::Host;
+use super::request::Direction;
+use super::speakers::{self, Speaker};
 use crate::error::{Error, Result};
-use crate::realtime::samples::FORMATS;
+
+/// Rates in Hz, in rising order.
+pub(super) type Rates = Vec<RangeInclusive<u32>>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Offer {
-    pub(crate) host: HostId,
+    pub(crate) host: Host,
     pub(crate) id: String,
-    direction: Direction,
-    /// The rate and channels that it runs at when left alone.
-    native_rate: u32,
-    native_channels: usize,
-    ranges: Vec<SupportedStreamConfigRange>,
+    pub(super) direction: Direction,
+    /// Whether it was taken for being the default, rather than by name.
+    pub(crate) is_default: bool,
+    /// The rates that it opens at.
+    pub(super) rates: Rates,
+    /// Those at which the host neither resamples for us nor retunes a device that others share.
+    pub(super) own_rates: Rates,
+    /// Its channels, for each width at which the host mixes nothing, narrowest first.
+    pub(super) layouts: Vec<Vec<Speaker>>,
+    /// How many of the channels lead anywhere, if not all do.
+    pub(super) wired: Option<usize>,
+    pub(super) blocks: RangeInclusive<u32>,
+}
+
+/// Which of a device's channels a rack uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Routing {
+    /// The device channel for each of the rack's.
+    pub(crate) channels: Vec<usize>,
+    /// The channels in the stream.
+    pub(crate) width: usize,
 }
 
 /// How a stream is to be opened.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Choice {
-    pub(crate) config: StreamConfig,
-    pub(crate) format: SampleFormat,
+    pub(crate) device: Offer,
+    pub(crate) rate: u32,
+    pub(crate) width: usize,
+    pub(crate) block: u32,
 }
 
-/// Puts a host's error in terms of the device.
-pub(super) fn refusal(id: &str, direction: Direction, error: &cpal::Error) -> Error {
-    let side = direction.name();
-    match error.kind() {
-        ErrorKind::DeviceBusy => Error::Device(format!(
-            "{side} `{id}` is busy: another program has it open"
-        )),
-        ErrorKind::PermissionDenied => {
-            Error::Device(format!("{side} `{id}` may not be opened by this user"))
-        }
-        _ => Error::Device(format!(
-            "{side} `{id}` does not open ({})",
-            error.to_string().trim_end_matches('.')
-        )),
-    }
+fn holds(rates: &Rates, rate: u32) -> bool {
+    limits::RATES.contains(&rate) && rates.iter().any(|range| range.contains(&rate))
+}
+
+fn within_limits(rates: &Rates) -> impl Iterator<Item = RangeInclusive<u32>> {
+    let (least, most) = limits::RATES.into_inner();
+    let clamped =
+        (rates.iter()).map(move |range| *range.start().max(&least)..=*range.end().min(&most));
+    clamped.filter(|range| !range.is_empty())
 }
 
 impl Offer {
-    pub(super) fn of(host: HostId, device: &Device, direction: Direction) -> Result<Self> {
-        let id = finder::id_of(device);
-        let query = || match direction {
-            Direction::Input => Ok((
-                device.default_input_config()?,
-                Vec::from_iter(device.supported_input_configs()?),
-            )),
-            Direction::Output => Ok((
-                device.default_output_config()?,
-                Vec::from_iter(device.supported_output_configs()?),
-            )),
-        };
-        let (native, mut ranges) = query().map_err(|error| refusal(&id, direction, &error))?;
-        let native_channels = usize::from(native.channels());
-        ranges.retain(|range| {
-            // PulseAudio takes more channels than a device has, and mixes them down unasked.
-            let mixed = System::of(host) == System::PulseAudio
-                && usize::from(range.channels()) > native_channels;
-            FORMATS.contains(&range.sample_format())
-                && !mixed
-                && range.max_sample_rate() >= *limits::RATES.start()
-                && range.min_sample_rate() <= *limits::RATES.end()
-        });
-        if ranges.is_empty() {
-            return Err(Error::Device(format!(
-                "`{id}` takes no PCM from 8 to 768 kHz"
-            )));
-        }
-        Ok(Self {
-            host,
-            id,
-            direction,
-            native_rate: native.sample_rate(),
-            native_channels,
-            ranges,
-        })
-    }
-
-    fn system(&self) -> System {
-        System::of(self.host)
-    }
-
-    fn takes(&self, rate: u32) -> bool {
-        limits::RATES.contains(&rate) && self.ranges.iter().any(|range| range.contains_rate(rate))
+    fn refuse(&self, why: std::fmt::Arguments<'_>) -> Error {
+        Error::Device(format!("{} {why}", self.title()))
     }
 
     fn title(&self) -> String {
-        format!("{}: {} `{}`", self.host, self.direction.name(), self.id)
+        format!("{}: {} `{}`", self.host, self.direction, self.id)
     }
 
-    /// The rate to run at: `demanded` or an error, else `liked` if that spares resampling.
+    /// The rate to run at: `demanded` or an error, else `liked` if that is one of its own.
     pub(crate) fn rate(&self, demanded: Option<u32>, liked: Option<u32>) -> Result<u32> {
         if let Some(rate) = demanded {
-            if !self.takes(rate) {
-                return Err(Error::Device(format!(
-                    "{} runs at {}, not {rate} Hz",
-                    self.title(),
-                    self.rates()
-                )));
-            }
-            return Ok(rate);
+            let refusal = || {
+                self.refuse(format_args!(
+                    "runs at {}, not {rate} Hz",
+                    hertz(&self.rates)
+                ))
+            };
+            return holds(&self.rates, rate).then_some(rate).ok_or_else(refusal);
         }
-        // PulseAudio takes any rate, only to resample it less well than we do.
-        let liked = liked.filter(|_| self.system() != System::PulseAudio);
-        let mut rates = liked.into_iter().chain([self.native_rate, 48_000]);
-        let lowest = self.ranges[0].min_sample_rate().max(*limits::RATES.start());
-        Ok(rates.find(|&rate| self.takes(rate)).unwrap_or(lowest))
+        let nearest_to_48k = |rates| {
+            let each = within_limits(rates).map(|range| 48_000.clamp(*range.start(), *range.end()));
+            // A higher rate loses nothing.
+            each.min_by_key(|&rate| (rate < 44_100, rate.abs_diff(48_000)))
+        };
+        (liked.filter(|&rate| holds(&self.own_rates, rate)))
+            .or_else(|| nearest_to_48k(&self.own_rates))
+            .or_else(|| nearest_to_48k(&self.rates))
+            .ok_or_else(|| self.refuse(format_args!("has no rate from 8 to 768 kHz")))
     }
 
     pub(crate) fn most_channels(&self) -> usize {
-        let counts = self
-            .ranges
-            .iter()
-            .map(|range| usize::from(range.channels()));
-        counts.max().unwrap_or(0)
+        self.layouts.last().map_or(0, Vec::len)
     }
 
-    /// Settings for a stream that reaches these device channels. `block` is demanded; otherwise
-    /// the block is as near `usual_block` as it can be.
-    pub(crate) fn choose(
-        &self,
-        rate: u32,
-        channels: &[usize],
-        block: Option<u32>,
-        usual_block: u32,
-    ) -> Result<Choice> {
+    /// The narrowest stream that reaches these channels. A mono stream may be copied to two.
+    pub(crate) fn route(&self, channels: Vec<usize>) -> Result<Routing> {
         let needed = channels.iter().max().map_or(1, |last| last + 1);
-        // A stream narrower than its device is mixed to fit, so its channels are not the device's.
-        let plain_stereo = self.direction == Direction::Output && channels == [0, 1];
-        let wanted = match self.system() {
-            System::PulseAudio if !plain_stereo => self.native_channels,
-            _ => needed.max(2),
+        let most = self.most_channels();
+        let mut widths = self.layouts.iter().map(Vec::len);
+        match widths.find(|&width| width >= needed.max(most.min(2))) {
+            Some(width) => Ok(Routing { channels, width }),
+            None => Err(self.refuse(format_args!("has {}, and {needed} are needed", count(most)))),
+        }
+    }
+
+    /// The way to the speakers of a channel mask. `None` if the device names no speakers.
+    pub(crate) fn route_to_speakers(&self, mask: u32) -> Result<Option<Routing>> {
+        let wanted = speakers::of_mask(mask);
+        let names = |layout: &[Speaker]| Vec::from_iter(layout.iter().flatten().copied());
+        let fullest = self
+            .layouts
+            .iter()
+            .map(|layout| names(layout))
+            .max_by_key(Vec::len);
+        let Some(present) = fullest.filter(|names| !names.is_empty()) else {
+            return Ok(None);
         };
-        let at_rate = || self.ranges.iter().filter(|range| range.contains_rate(rate));
-        let wide_enough = at_rate().filter(|range| usize::from(range.channels()) >= needed);
-        let best = wide_enough.min_by_key(|range| {
-            let channels = usize::from(range.channels());
-            let format = FORMATS
-                .iter()
-                .position(|&format| format == range.sample_format());
-            (channels < wanted, channels, format)
+        let routing = self.layouts.iter().find_map(|layout| {
+            let (channels, width) = (speakers::find(&wanted, layout)?, layout.len());
+            Some(Routing { channels, width })
         });
-        let Some(range) = best else {
-            let most = at_rate()
-                .map(SupportedStreamConfigRange::channels)
-                .max()
-                .unwrap_or(0);
-            let plural = if most == 1 { "" } else { "s" };
-            return Err(Error::Device(format!(
-                "{} has {most} channel{plural}, and {needed} are needed",
-                self.title()
-            )));
-        };
-        let frames = match (*range.buffer_size(), block) {
-            (SupportedBufferSize::Range { min, max }, Some(block))
-                if !(min..=max).contains(&block) =>
-            {
-                let hint = if self.system() == System::Jack {
-                    ": the server sets that"
-                } else {
-                    ""
-                };
-                let blocks = span(min, max);
-                return Err(Error::Device(format!(
-                    "{} takes blocks of {blocks} frames, not {block}{hint}",
-                    self.title()
-                )));
-            }
-            (SupportedBufferSize::Range { min, max }, None) => Some(usual_block.max(min).min(max)),
-            (_, block) => block,
-        };
-        Ok(Choice {
-            config: StreamConfig {
-                channels: range.channels(),
-                sample_rate: rate,
-                buffer_size: frames.map_or(BufferSize::Default, BufferSize::Fixed),
-            },
-            format: range.sample_format(),
+        routing.map(Some).ok_or_else(|| Error::MissingSpeakers {
+            wanted: wanted.join(" "),
+            device: self.id.clone(),
+            present: present.join(" "),
         })
     }
 
-    fn rates(&self) -> String {
-        let (least, most) = limits::RATES.into_inner();
-        let ranges = self.ranges.iter();
-        let spans: BTreeSet<_> = ranges
-            .map(|range| {
-                (
-                    range.min_sample_rate().max(least),
-                    range.max_sample_rate().min(most),
-                )
-            })
-            .collect();
-        let spans: Vec<_> = spans.into_iter().map(|(min, max)| span(min, max)).collect();
-        format!("{} Hz", spans.join(", "))
+    /// A warning that a mask's channels can only be played in their order.
+    pub(crate) fn unnamed_speakers(&self, mask: u32) -> String {
+        let (title, order) = (self.title(), speakers::of_mask(mask).join(" "));
+        format!("{title} does not name its speakers, so its channels get {order}, in that order")
+    }
+
+    /// A warning, if some of these channels lead nowhere.
+    pub(crate) fn unwired(&self, routing: &Routing) -> Option<String> {
+        let wired = self.wired?;
+        let mut loose =
+            Vec::from_iter(routing.channels.iter().filter(|&&channel| channel >= wired));
+        loose.sort_unstable();
+        loose.dedup();
+        let numbers = Vec::from_iter(loose.iter().map(|&channel| (channel + 1).to_string()));
+        let (host, side, numbers) = (self.host, self.direction, numbers.join(", "));
+        (!loose.is_empty()).then(|| {
+            format!(
+                "{host}: the system's {side} has {}, so nothing is connected to {side} {numbers} \
+                 until you patch it",
+                count(wired)
+            )
+        })
+    }
+
+    /// Settings for a stream. `block` is demanded; otherwise it is as near `usual_block` as can be.
+    pub(crate) fn choose(
+        &self,
+        rate: u32,
+        routing: &Routing,
+        block: Option<u32>,
+        usual_block: u32,
+    ) -> Result<Choice> {
+        let (least, most) = self.blocks.clone().into_inner();
+        let block = block.unwrap_or(usual_block.min(most).max(least));
+        if !self.blocks.contains(&block) {
+            let hint = if least == most {
+                ": the server sets that"
+            } else {
+                ""
+            };
+            let blocks = span(self.blocks.clone());
+            return Err(self.refuse(format_args!(
+                "takes blocks of {blocks} frames, not {block}{hint}"
+            )));
+        }
+        Ok(Choice {
+            device: self.clone(),
+            rate,
+            width: routing.width,
+            block,
+        })
     }
 
     /// Its channels, rates and blocks, in one line.
     pub(super) fn summary(&self) -> String {
-        let plural = if self.most_channels() == 1 { "" } else { "s" };
-        let channels = format!("{} channel{plural}", self.most_channels());
-        match (self.system(), *self.ranges[0].buffer_size()) {
-            (System::PulseAudio, _) => format!("{channels}, {} Hz", self.native_rate),
-            (System::Jack, SupportedBufferSize::Range { max, .. }) => {
-                format!("up to {channels}, {}, blocks of {max} frames", self.rates())
-            }
-            _ => format!("up to {channels}, {}", self.rates()),
+        let mut text = match (&self.layouts[..], self.wired) {
+            (_, Some(wired)) => count(wired),
+            ([only], _) => count(only.len()),
+            _ => format!("up to {}", count(self.most_channels())),
+        };
+        let widest = self
+            .layouts
+            .last()
+            .into_iter()
+            .flatten()
+            .take(self.wired.unwrap_or(usize::MAX));
+        if let Some(names @ [_, _, _, ..]) = widest.copied().collect::<Option<Vec<_>>>().as_deref()
+        {
+            text += &format!(" ({})", names.join(" "));
         }
+        text += &format!(", {}", hertz(&self.own_rates));
+        if self.blocks.start() == self.blocks.end() {
+            text += &format!(", blocks of {} frames", self.blocks.start());
+        }
+        text
     }
 }
 
-fn span(min: u32, max: u32) -> String {
-    if min == max {
-        min.to_string()
-    } else {
-        format!("{min} to {max}")
+fn count(channels: usize) -> String {
+    format!("{channels} channel{}", if channels == 1 { "" } else { "s" })
+}
+
+fn hertz(rates: &Rates) -> String {
+    format!(
+        "{} Hz",
+        Vec::from_iter(within_limits(rates).map(span)).join(", ")
+    )
+}
+
+fn span(range: RangeInclusive<u32>) -> String {
+    match range.into_inner() {
+        (least, most) if least == most => least.to_string(),
+        (least, most) => format!("{least} to {most}"),
     }
 }
 
@@ -231,38 +228,38 @@ fn span(min: u32, max: u32) -> String {
 mod tests {
     use super::*;
 
-    /// An interface with eight channels or none, in 16 or 32 bits, at two rates.
+    /// An interface with eight channels or none, at two rates.
     fn interface() -> Offer {
-        let blocks = SupportedBufferSize::Range { min: 16, max: 128 };
-        let mut ranges = Vec::new();
-        for format in [SampleFormat::I16, SampleFormat::I32] {
-            for rate in [44_100, 96_000] {
-                ranges.push(SupportedStreamConfigRange::new(
-                    8, rate, rate, blocks, format,
-                ));
-            }
-        }
+        let rates = vec![44_100..=44_100, 96_000..=96_000];
         Offer {
-            host: *finder::hosts().last().unwrap(),
+            host: Host::all()[0],
             id: "card".into(),
             direction: Direction::Output,
-            native_rate: 96_000,
-            native_channels: 8,
-            ranges,
+            is_default: false,
+            own_rates: rates.clone(),
+            rates,
+            layouts: vec![vec![None; 8]],
+            wired: None,
+            blocks: 16..=128,
         }
     }
 
     #[test]
     fn what_is_not_demanded_is_fitted_to_the_device() {
         let offer = interface();
-        assert_eq!(offer.rate(None, Some(44_100)).unwrap(), 44_100);
-        assert_eq!(offer.rate(None, Some(48_000)).unwrap(), 96_000);
-        let choice = offer.choose(96_000, &[0, 1], None, 256).unwrap();
-        assert_eq!(
-            (choice.format, choice.config.channels),
-            (SampleFormat::I32, 8)
-        );
-        assert_eq!(choice.config.buffer_size, BufferSize::Fixed(128));
+        assert_eq!(offer.rate(None, Some(96_000)).unwrap(), 96_000);
+        assert_eq!(offer.rate(None, Some(48_000)).unwrap(), 44_100);
+        let routing = offer.route(vec![0, 1]).unwrap();
+        let choice = offer.choose(96_000, &routing, None, 256).unwrap();
+        assert_eq!((choice.width, choice.block), (8, 128));
+    }
+
+    #[test]
+    fn a_shared_device_keeps_its_rate_unless_another_is_demanded() {
+        let mut offer = interface();
+        offer.own_rates = vec![96_000..=96_000];
+        assert_eq!(offer.rate(None, Some(44_100)).unwrap(), 96_000);
+        assert_eq!(offer.rate(Some(44_100), None).unwrap(), 44_100);
     }
 
     #[test]
@@ -273,17 +270,11 @@ mod tests {
             offer.rate(Some(48_000), None).unwrap_err(),
             "44100, 96000 Hz, not 48000",
         );
+        let routing = offer.route(vec![0]).unwrap();
         says(
-            offer.choose(96_000, &[0], Some(8), 256).unwrap_err(),
+            offer.choose(96_000, &routing, Some(8), 256).unwrap_err(),
             "16 to 128 frames, not 8",
         );
-        says(
-            offer.choose(96_000, &[8], None, 256).unwrap_err(),
-            "has 8 channels, and 9",
-        );
-        says(
-            refusal("card", Direction::Input, &ErrorKind::DeviceBusy.into()),
-            "is busy",
-        );
+        says(offer.route(vec![8]).unwrap_err(), "has 8 channels, and 9");
     }
 }

@@ -3,7 +3,6 @@
 
 mod file_feed;
 mod gauges;
-pub(crate) mod samples;
 mod splice;
 
 pub(crate) use file_feed::{FileFeed, FileTap};

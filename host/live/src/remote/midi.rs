@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use midir::{MidiInput, MidiInputConnection};
 
-use crate::devices::hush_alsa;
 use crate::error::{Error, Result};
 
 const CLIENT: &str = "baton";
@@ -35,7 +34,8 @@ impl Midi {
 
     /// Connects afresh to the inputs that are there now, and gives the names of any that are new.
     pub(crate) fn connect(&mut self) -> Result<Vec<String>> {
-        hush_alsa();
+        #[cfg(target_os = "linux")]
+        crate::devices::hush_alsa();
         let client = || MidiInput::new(CLIENT).map_err(|_| Error::NoMidi);
         let lister = client()?;
         let (mut connections, mut all, mut new) = (HashMap::new(), Vec::new(), Vec::new());

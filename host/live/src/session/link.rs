@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use baton_files::Spec;
 use ringbuf::HeapProd;
 
+use super::watchdog::Watchdog;
 use super::{OpenInput, Session};
 use crate::callback::{Callback, Feed, Setup};
-use crate::connection::{self, Layout, Watchdog};
+use crate::connection::{self, Layout};
 use crate::devices::{Offers, Running, Streams};
 use crate::error::{Error, Result};
 
@@ -32,18 +33,14 @@ impl Session {
                 if let Err(error) = watchdog.check(step) {
                     self.earlier += self.seconds(self.gauges.frames.get());
                     self.earlier_in_file += self.seconds(self.gauges.file_frames.get());
-                    self.fail(Error::Device(format!("the device was lost: {error}")), now)?;
+                    self.fail(error)?;
                 }
                 return Ok(());
             }
             Link::Down(retry) if now >= *retry => {
-                let mut request = self.settings.devices.clone();
-                // When a server dies, another host's default may be a loudspeaker in another room.
-                request.host = self
-                    .layout
-                    .as_ref()
-                    .map(|layout| layout.host)
-                    .or(request.host);
+                let request = self.layout.as_ref().map(|layout| &layout.request);
+                let request = request.unwrap_or(&self.settings.devices).clone();
+                self.last_attempt = now;
                 self.worker
                     .find(request, matches!(self.input, OpenInput::Device(_)));
                 self.link = Link::Finding(now);
@@ -57,7 +54,7 @@ impl Session {
         }
         if let Some(layout) = self.layout.as_ref().filter(|_| self.has_run) {
             self.earlier += step.as_secs_f64();
-            if self.frames_left(layout.rate) == Some(0) {
+            if self.frames_left(layout.choice.rate) == Some(0) {
                 return Err(Error::Device(format!(
                     "the time ran out without a device: {}",
                     self.trouble
@@ -73,13 +70,13 @@ impl Session {
     }
 
     /// Gives up on this connection. Only the first attempt's failure ends the run.
-    fn fail(&mut self, error: Error, now: Instant) -> Result<()> {
+    fn fail(&mut self, error: Error) -> Result<()> {
         if !self.has_run {
             return Err(error);
         }
         self.worker.close(Duration::ZERO);
         self.controller.abandon_processor();
-        self.link = Link::Down(now + RETRY);
+        self.link = Link::Down(self.last_attempt + RETRY);
         let trouble = error.with_causes();
         if trouble != self.trouble {
             self.frontend
@@ -96,14 +93,14 @@ impl Session {
                 self.link = Link::Starting(now);
                 Ok(())
             }
-            Err(error) => self.fail(error, now),
+            Err(error) => self.fail(error),
         }
     }
 
-    pub(super) fn started(&mut self, running: Result<Running>, now: Instant) -> Result<()> {
+    pub(super) fn started(&mut self, running: Result<Running>) -> Result<()> {
         let running = match running {
             Ok(running) => running,
-            Err(error) => return self.fail(error, now),
+            Err(error) => return self.fail(error),
         };
         let layout = self.layout.as_ref().expect("streams have a layout");
         if !std::mem::replace(&mut self.has_run, true) {
@@ -113,14 +110,12 @@ impl Session {
                     .note(&"running without real-time priority, which the system refused");
             }
         }
+        for warning in &layout.warnings {
+            self.frontend.warn(warning);
+        }
         self.frontend.connected(&layout.route);
         let has_input = matches!(self.input, OpenInput::Device(_));
-        self.link = Link::Up(Watchdog::new(
-            running,
-            self.gauges.clone(),
-            layout.rate,
-            has_input,
-        ));
+        self.link = Link::Up(Watchdog::new(running.health, layout.choice.rate, has_input));
         self.trouble.clear();
         Ok(())
     }
@@ -128,47 +123,52 @@ impl Session {
     /// Builds everything that the callbacks need, to suit these devices.
     fn streams(&mut self, offers: &Offers) -> Result<Streams> {
         let request = &self.settings.devices;
+        let mut warning = None;
         let (format, feed, input) = match (&self.input, &offers.input) {
             (OpenInput::File(file), _) => {
-                let format = connection::file_format(offers, request, file.rate, file.channels)?;
-                let start = baton_language::Time::Seconds(file.track.start + self.earlier_in_file);
+                let format =
+                    connection::file_format(&offers.output, request, file, self.earlier_in_file)?;
                 (
-                    format.with_start(start.frames(format.rate)),
+                    format,
                     Feed::File(file.feed(format.rate, self.earlier_in_file)?),
                     None,
                 )
             }
             (OpenInput::Device(buffering), Some(input)) => {
-                let (format, choice, capture, feed) =
-                    connection::capture(input, &offers.output, request, *buffering)?;
-                (format, Feed::Capture(feed), Some((choice, capture)))
+                let source = connection::capture(input, &offers.output, request, *buffering)?;
+                warning = source.warning;
+                (
+                    source.format,
+                    Feed::Capture(source.feed),
+                    Some((source.choice, source.capture)),
+                )
             }
             (OpenInput::Device(_), None) => return Err(Error::Device("there is no input".into())),
         };
         let processor = connection::start(&mut self.controller, format, &offers.output, request)?;
-        let layout = Layout::new(offers, request, &processor)?;
+        let mut layout = Layout::new(offers, request, &processor, &mut self.controller)?;
+        layout.warnings.extend(warning);
         if self
             .layout
             .as_ref()
-            .is_none_or(|last| last.rate != layout.rate)
+            .is_none_or(|last| last.choice.rate != format.rate)
         {
             self.show_warnings();
         }
         let setup = Setup {
-            format: layout.choice.format,
-            device_channels: layout.choice.config.channels.into(),
-            routing: layout.routing.clone(),
+            device_channels: layout.routing.width,
+            routing: layout.routing.channels.clone(),
             stop: self.stopping.clone(),
-            duration: self.frames_left(layout.rate),
-            tape: self.tape(Spec::new(layout.rate, layout.routing.len())?)?,
-            scope: self.frontend.scope(layout.rate),
+            duration: self.frames_left(format.rate),
+            tape: self.tape(Spec::new(format.rate, layout.routing.channels.len())?)?,
+            scope: self.frontend.scope(format.rate),
             gauges: self.gauges.clone(),
         };
         self.gauges.frames.set(0);
         self.gauges.file_frames.set(0);
         let callback = Callback::new(processor, feed, setup);
         Ok(Streams {
-            output: (self.layout.insert(layout).choice, callback),
+            output: (self.layout.insert(layout).choice.clone(), callback),
             input,
             gauges: self.gauges.clone(),
         })

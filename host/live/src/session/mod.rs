@@ -2,6 +2,7 @@
 
 mod link;
 mod reloading;
+mod watchdog;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,7 +15,7 @@ use baton_files::identity::Sources;
 
 use crate::connection::Layout;
 use crate::decoder::Decoder;
-use crate::devices::{Answer, Worker, reports_xruns};
+use crate::devices::{Answer, Worker};
 use crate::error::{Error, Result};
 use crate::event::{Event, Events, Waker};
 use crate::frontend::{Action, Frontend, Scene};
@@ -50,6 +51,8 @@ pub struct Session {
     gauges: Arc<Gauges>,
     worker: Worker,
     link: Link,
+    /// When the devices were last looked for.
+    last_attempt: Instant,
     /// The latest connection's layout, and whether any connection has worked.
     layout: Option<Layout>,
     has_run: bool,
@@ -95,6 +98,7 @@ impl Session {
             gauges: Arc::default(),
             worker: Worker::spawn(events.sender(Event::Devices))?,
             link: Link::Down(Instant::now()),
+            last_attempt: Instant::now(),
             layout: None,
             has_run: false,
             earlier: 0.0,
@@ -191,7 +195,7 @@ impl Session {
         let scene = layout.map(|layout| Scene {
             gauges: &self.gauges,
             route: &layout.route,
-            reports_xruns: reports_xruns(layout.host),
+            reports_xruns: layout.choice.device.host.reports_xruns(),
             is_waiting: !matches!(self.link, Link::Up(..)),
             track: match &self.input {
                 OpenInput::File(decoder) => Some(&decoder.track),
@@ -216,7 +220,7 @@ impl Session {
     /// The length of some frames of the present connection.
     fn seconds(&self, frames: u64) -> f64 {
         match (&self.link, &self.layout) {
-            (Link::Up(..), Some(layout)) => frames as f64 / f64::from(layout.rate),
+            (Link::Up(..), Some(layout)) => frames as f64 / f64::from(layout.choice.rate),
             _ => 0.0,
         }
     }
@@ -253,7 +257,7 @@ impl Session {
             }
             Event::Midi(message) => self.controller.midi(&message),
             Event::Devices(Answer::Found(offers)) => self.found(offers, now)?,
-            Event::Devices(Answer::Started(running)) => self.started(running, now)?,
+            Event::Devices(Answer::Started(running)) => self.started(running)?,
             Event::Decoded(Ok(warnings)) => warnings
                 .into_iter()
                 .for_each(|text| self.frontend.warn(&text)),

@@ -1,0 +1,151 @@
+//! One socket to the server, on which each side speaks in turn.
+
+use std::ffi::CString;
+use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use pulseaudio::protocol::{
+    self, AuthParams, AuthReply, Command, CommandReply, CommandTag, Prop, Props, ProtocolError,
+    SetClientNameReply, TagStructReader,
+};
+
+pub(super) type Outcome<T> = Result<T, ProtocolError>;
+
+/// How long the server may take to answer.
+const PATIENCE: Duration = Duration::from_secs(5);
+const COOKIE_BYTES: usize = 256;
+/// The most that the server's own library accepts.
+const LONGEST_MESSAGE: usize = 16 << 20;
+/// A command is a message on no stream's channel.
+const COMMANDS: u32 = u32::MAX;
+
+pub(super) struct Connection {
+    socket: BufReader<UnixStream>,
+    version: u16,
+    /// The latest message.
+    message: Vec<u8>,
+}
+
+pub(super) enum Message<'a> {
+    Audio(&'a [u8]),
+    Command(CommandTag, &'a [u8]),
+}
+
+impl Connection {
+    /// `None` if no server is running.
+    pub(super) fn open() -> Outcome<Option<Self>> {
+        let socket = match pulseaudio::socket_path_from_env().map(UnixStream::connect) {
+            // A server that has gone may leave its socket behind.
+            Some(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => return Ok(None),
+            Some(socket) => socket?,
+            None => return Ok(None),
+        };
+        socket.set_read_timeout(Some(PATIENCE))?;
+        let mut connection = Self {
+            socket: BufReader::new(socket),
+            version: protocol::MAX_VERSION,
+            message: Vec::new(),
+        };
+        // A server lets its own user in whatever the cookie holds, but checks its length.
+        let cookie = pulseaudio::cookie_path_from_env().and_then(|path| std::fs::read(path).ok());
+        let mut cookie = cookie.unwrap_or_default();
+        cookie.resize(COOKIE_BYTES, 0);
+        let reply: AuthReply = connection.ask(&Command::Auth(AuthParams {
+            version: connection.version,
+            cookie,
+            ..AuthParams::default()
+        }))?;
+        connection.version = connection.version.min(reply.version);
+        let (mut props, pid) = (Props::new(), CString::new(std::process::id().to_string()));
+        props.set(Prop::ApplicationName, c"baton");
+        props.set(Prop::ApplicationProcessId, pid.unwrap_or_default());
+        connection.ask::<SetClientNameReply>(&Command::SetClientName(props))?;
+        Ok(Some(connection))
+    }
+
+    /// Another connection to a server that was there a moment ago.
+    pub(super) fn reopen() -> Outcome<Self> {
+        Self::open()?.ok_or_else(|| io::Error::other("the server has stopped").into())
+    }
+
+    pub(super) fn version(&self) -> u16 {
+        self.version
+    }
+
+    pub(super) fn ask<R: CommandReply>(&mut self, command: &Command) -> Outcome<R> {
+        let version = self.version;
+        TagStructReader::new(&mut self.order(command)?, version).read()
+    }
+
+    /// Sends a command, and gives the bytes of its reply.
+    pub(super) fn order(&mut self, command: &Command) -> Outcome<&[u8]> {
+        protocol::write_command_message(self.socket.get_mut(), 0, command, self.version)?;
+        let version = self.version;
+        let length = loop {
+            match self.receive()? {
+                Message::Command(CommandTag::Reply, body) => break body.len(),
+                Message::Command(CommandTag::Error, mut body) => {
+                    let error = TagStructReader::new(&mut body, version).read_enum()?;
+                    return Err(ProtocolError::ServerError(error));
+                }
+                _ => {}
+            }
+        };
+        Ok(&self.message[self.message.len() - length..])
+    }
+
+    /// From now on it waits without limit, and takes messages of this length without allocating.
+    /// The function that it gives ends such a wait from another thread.
+    pub(super) fn listen(&mut self, bytes: usize) -> Outcome<impl Fn() + use<>> {
+        self.message.reserve(bytes);
+        let socket = self.socket.get_ref().try_clone()?;
+        socket.set_read_timeout(None)?;
+        Ok(move || drop(socket.shutdown(Shutdown::Both)))
+    }
+
+    /// Whether another message has already come.
+    pub(super) fn has_more(&self) -> bool {
+        !self.socket.buffer().is_empty()
+    }
+
+    pub(super) fn receive(&mut self) -> Outcome<Message<'_>> {
+        let descriptor = protocol::read_descriptor(&mut self.socket)?;
+        if descriptor.length as usize > LONGEST_MESSAGE {
+            return Err(ProtocolError::Invalid("a message is over 16 MB".into()));
+        }
+        self.message.resize(descriptor.length as usize, 0);
+        self.socket.read_exact(&mut self.message)?;
+        let mut body = &self.message[..];
+        if descriptor.channel != COMMANDS {
+            return Ok(Message::Audio(body));
+        }
+        let mut head = TagStructReader::new(&mut body, self.version);
+        let (tag, _sequence) = (head.read_enum()?, head.read_u32()?);
+        Ok(Message::Command(tag, body))
+    }
+
+    /// Sends a message that has its descriptor.
+    pub(super) fn send(&mut self, message: &[u8]) -> Outcome<()> {
+        Ok(self.socket.get_mut().write_all(message)?)
+    }
+}
+
+/// What went wrong, for a user.
+pub(super) fn explain(error: ProtocolError) -> String {
+    match error {
+        ProtocolError::Io(error) => match error.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => "the server does not answer".into(),
+            ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => {
+                "the server has stopped".into()
+            }
+            _ => error.to_string(),
+        },
+        ProtocolError::ServerError(protocol::PulseError::AccessDenied) => {
+            "the server does not let baton in: set PULSE_COOKIE to the path of its pulse/cookie file"
+                .into()
+        }
+        error => error.to_string(),
+    }
+}

@@ -1,0 +1,216 @@
+//! A playback or record stream, each on a connection and a thread of its own.
+
+use std::io;
+use std::time::SystemTime;
+
+use pulseaudio::protocol::stream::{BufferAttr, StreamFlags};
+use pulseaudio::protocol::{
+    self, Command, CommandTag, CreatePlaybackStreamReply, CreateRecordStreamReply, DESCRIPTOR_SIZE,
+    Descriptor, LatencyParams, PlaybackLatency, PlaybackStreamParams, Prop, Props, RecordLatency,
+    RecordStreamParams, Request, SampleFormat, SampleSpec, TagStructReader,
+};
+
+use super::connection::{Connection, Message, Outcome};
+use super::survey::Endpoint;
+use crate::devices::driver::{Fill, Health, Take};
+use crate::devices::offer::Choice;
+use crate::devices::request::Direction;
+
+const SAMPLE_BYTES: usize = size_of::<f32>();
+/// PulseAudio cuts what it records into messages of at most this length, even within a frame.
+const SERVER_PIECE: usize = 1 << 16;
+const LATENCY_QUERIES_A_SECOND: usize = 2;
+
+pub(super) enum Client {
+    Playback(Fill),
+    Record(Take),
+}
+
+pub(super) struct PulseStream {
+    server: Connection,
+    channel: u32,
+    client: Client,
+    frame_bytes: usize,
+    second_bytes: usize,
+    samples: Box<[f32]>,
+    /// A message to be sent, or recorded bytes that do not yet make a frame.
+    bytes: Vec<u8>,
+    /// Bytes that the server has asked for.
+    owed: usize,
+    /// Bytes that have passed since the server was asked its latency.
+    unmeasured: usize,
+}
+
+impl PulseStream {
+    /// The stream has the device's own channel map, so that the server has nothing to mix, and may
+    /// not be moved, so that it ends when the device goes.
+    pub(super) fn open(device: &Endpoint, choice: &Choice, client: Client) -> Outcome<Self> {
+        if usize::from(device.channels.num_channels()) != choice.width {
+            return Err(io::Error::other("its channels have just changed").into());
+        }
+        let (mut server, mut props) = (Connection::reopen()?, Props::new());
+        props.set(Prop::MediaName, c"baton");
+        let sample_spec = SampleSpec {
+            format: SampleFormat::Float32Le,
+            channels: device.channels.num_channels(),
+            sample_rate: choice.rate,
+        };
+        let flags = StreamFlags {
+            no_move: true,
+            no_remap_channels: true,
+            no_remix_channels: true,
+            adjust_latency: true,
+            ..StreamFlags::default()
+        };
+        let frame_bytes = choice.width * SAMPLE_BYTES;
+        let block = choice.block * frame_bytes as u32;
+        let (channel, owed) = match client {
+            Client::Playback(_) => {
+                let reply: CreatePlaybackStreamReply =
+                    server.ask(&Command::CreatePlaybackStream(PlaybackStreamParams {
+                        sample_spec,
+                        channel_map: device.channels,
+                        sink_index: Some(device.index),
+                        buffer_attr: BufferAttr {
+                            target_length: 2 * block,
+                            minimum_request_length: block,
+                            ..BufferAttr::default()
+                        },
+                        props,
+                        flags,
+                        ..PlaybackStreamParams::default()
+                    }))?;
+                (reply.channel, reply.requested_bytes as usize)
+            }
+            Client::Record(_) => {
+                let reply: CreateRecordStreamReply =
+                    server.ask(&Command::CreateRecordStream(RecordStreamParams {
+                        sample_spec,
+                        channel_map: device.channels,
+                        source_index: Some(device.index),
+                        buffer_attr: BufferAttr {
+                            fragment_size: block,
+                            ..BufferAttr::default()
+                        },
+                        props,
+                        flags,
+                        ..RecordStreamParams::default()
+                    }))?;
+                (reply.channel, 0)
+            }
+        };
+        let room = (2 * block as usize)
+            .max(SERVER_PIECE)
+            .next_multiple_of(frame_bytes);
+        Ok(Self {
+            server,
+            channel,
+            client,
+            frame_bytes,
+            second_bytes: frame_bytes * choice.rate as usize,
+            samples: vec![0.0; room / SAMPLE_BYTES].into(),
+            bytes: Vec::with_capacity(DESCRIPTOR_SIZE + room),
+            owed,
+            unmeasured: usize::MAX / 2,
+        })
+    }
+
+    /// See [`Connection::listen`].
+    pub(super) fn listen(&mut self) -> Outcome<impl Fn() + use<>> {
+        self.server.listen(self.bytes.capacity())
+    }
+
+    /// Gives the server what it is owed, and takes its next message. Only a failure allocates.
+    pub(super) fn step(&mut self, health: &Health) -> Outcome<()> {
+        self.pay()?;
+        self.ask_latency()?;
+        let version = self.server.version();
+        let (tag, mut body) = match (self.server.receive()?, &mut self.client) {
+            (Message::Command(tag, body), _) => (tag, body),
+            (Message::Audio(bytes), Client::Record(take)) => {
+                self.unmeasured += bytes.len();
+                for piece in bytes.chunks(self.samples.len() * SAMPLE_BYTES - self.frame_bytes) {
+                    self.bytes.extend_from_slice(piece);
+                    let whole = self.bytes.len() - self.bytes.len() % self.frame_bytes;
+                    let samples = &mut self.samples[..whole / SAMPLE_BYTES];
+                    for (sample, bytes) in samples.iter_mut().zip(self.bytes.as_chunks().0) {
+                        *sample = f32::from_le_bytes(*bytes);
+                    }
+                    take(samples);
+                    self.bytes.drain(..whole);
+                }
+                return Ok(());
+            }
+            (Message::Audio(_), Client::Playback(_)) => return Ok(()),
+        };
+        let mut body = TagStructReader::new(&mut body, version);
+        let seconds = |micros: u64, queued: i64| {
+            micros as f32 / 1e6 + queued.max(0) as f32 / self.second_bytes as f32
+        };
+        match (tag, &self.client) {
+            (CommandTag::Request, _) => self.owed += body.read::<Request>()?.length as usize,
+            (CommandTag::Underflow, _) => health.gauges.xruns.add(1),
+            (CommandTag::Reply, Client::Playback(_)) => {
+                let it: PlaybackLatency = body.read()?;
+                let latency = seconds(it.sink_usec, it.write_offset - it.read_offset);
+                health.set_latency(Direction::Output, latency);
+            }
+            (CommandTag::Reply, Client::Record(_)) => {
+                let it: RecordLatency = body.read()?;
+                let latency = seconds(it.source_usec, it.write_offset - it.read_offset);
+                health.set_latency(Direction::Input, latency);
+            }
+            (CommandTag::PlaybackStreamKilled | CommandTag::RecordStreamKilled, _) => {
+                health.lose("the server has closed the stream");
+            }
+            // PipeWire lets its user move any stream.
+            (CommandTag::PlaybackStreamMoved | CommandTag::RecordStreamMoved, _) => {
+                health.lose("the server has moved the stream");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn pay(&mut self) -> Outcome<()> {
+        while let (Client::Playback(fill), frames @ 1..) =
+            (&mut self.client, self.owed / self.frame_bytes)
+        {
+            let length = (frames * self.frame_bytes).min(self.samples.len() * SAMPLE_BYTES);
+            let samples = &mut self.samples[..length / SAMPLE_BYTES];
+            fill(samples);
+            let descriptor = Descriptor {
+                length: length as u32,
+                channel: self.channel,
+                offset: 0,
+                flags: Default::default(),
+            };
+            self.bytes.clear();
+            protocol::write_descriptor(&mut self.bytes, &descriptor)?;
+            (self.bytes).extend(samples.iter().flat_map(|sample| sample.to_le_bytes()));
+            self.server.send(&self.bytes)?;
+            self.owed -= length;
+            self.unmeasured += length;
+        }
+        Ok(())
+    }
+
+    fn ask_latency(&mut self) -> Outcome<()> {
+        if self.unmeasured < self.second_bytes / LATENCY_QUERIES_A_SECOND {
+            return Ok(());
+        }
+        self.unmeasured = 0;
+        let params = LatencyParams {
+            channel: self.channel,
+            now: SystemTime::UNIX_EPOCH,
+        };
+        let command = match self.client {
+            Client::Playback(_) => Command::GetPlaybackLatency(params),
+            Client::Record(_) => Command::GetRecordLatency(params),
+        };
+        let mut message = [0; 64];
+        let length =
+            protocol::encode_command_message(&mut message[..], 0, &command, self.server.version())?;
+        self.server.send(&message[..length])
+    }
+}
