@@ -19,7 +19,9 @@ pub fn fuzz_audio_file(bytes: &[u8]) {
             && let Ok(audio) = reader.read_to_end(1 << 14)
         {
             assert!(audio.iter().flatten().all(|sample| sample.is_finite()));
-            assert!(!info.bounded || Some(audio[0].len() as u64) <= info.frames);
+            assert!(
+                !info.bounded || length.is_none() || Some(audio[0].len() as u64) <= info.frames
+            );
         }
         let mut metadata = info.metadata;
         metadata.adopt_chunks(reader.findings().late_chunks);

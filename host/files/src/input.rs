@@ -2,18 +2,25 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use symphonia::core::io::MediaSource;
 
-/// Bytes to decode. Reads are unbuffered: sample data is read in bulk.
+const READ_AHEAD: usize = 64 << 10;
+
+/// Bytes to decode. Only a peek fills the buffer: plain samples are read in bulk, past it.
 pub(crate) struct Input {
     source: Box<dyn MediaSource>,
     /// Known only if the source can seek.
     length: Option<u64>,
     position: u64,
-    peeked: Vec<u8>,
+    buffer: Vec<u8>,
+    /// The part of `buffer` that was peeked at and not yet consumed.
+    peeked: Range<usize>,
+    /// Whether a peek has met the end.
+    exhausted: bool,
 }
 
 impl Input {
@@ -40,7 +47,9 @@ impl Input {
             source: Box::new(source),
             length,
             position: 0,
-            peeked: Vec::new(),
+            buffer: Vec::new(),
+            peeked: 0..0,
+            exhausted: false,
         }
     }
 
@@ -54,19 +63,47 @@ impl Input {
     }
 
     /// The next `count` bytes, fewer at the end, without consuming them.
+    #[inline]
     pub(crate) fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
-        let missing = count.saturating_sub(self.peeked.len()) as u64;
-        (&mut self.source)
-            .take(missing)
-            .read_to_end(&mut self.peeked)?;
-        Ok(&self.peeked[..count.min(self.peeked.len())])
+        if self.peeked.len() < count && !self.exhausted {
+            self.read_ahead(count)?;
+        }
+        Ok(&self.buffer[self.peeked.start..][..count.min(self.peeked.len())])
     }
 
-    /// Changes bytes that were peeked at. The input is a pipe from then on, since a seek would
-    /// undo the change.
-    pub(crate) fn alter_peeked(&mut self, at: usize, bytes: &[u8]) {
-        self.peeked[at..][..bytes.len()].copy_from_slice(bytes);
-        self.treat_as_pipe();
+    fn read_ahead(&mut self, count: usize) -> io::Result<()> {
+        self.buffer.copy_within(self.peeked.clone(), 0);
+        self.peeked = 0..self.peeked.len();
+        while self.peeked.end < count && !self.exhausted {
+            let room = self.peeked.end..self.peeked.end + READ_AHEAD;
+            self.buffer.resize(room.end.max(self.buffer.len()), 0);
+            match self.source.read(&mut self.buffer[room]) {
+                Ok(0) => self.exhausted = true,
+                Ok(count) => self.peeked.end += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes over `count` bytes that were peeked at.
+    pub(crate) fn consume(&mut self, count: usize) {
+        assert!(count <= self.peeked.len());
+        self.peeked.start += count;
+        self.position += count as u64;
+    }
+
+    /// The last `count` bytes of a file, or nothing of a pipe.
+    pub(crate) fn tail(&mut self, count: u64) -> io::Result<Vec<u8>> {
+        let Some(length) = self.length else {
+            return Ok(Vec::new());
+        };
+        let position = self.position;
+        self.seek(SeekFrom::Start(length.saturating_sub(count)))?;
+        let bytes = self.read_up_to(count)?;
+        self.seek(SeekFrom::Start(position))?;
+        Ok(bytes)
     }
 
     pub(crate) fn treat_as_pipe(&mut self) {
@@ -96,6 +133,10 @@ impl Input {
 
     /// Passes over `count` bytes, fewer at the end, and says how many.
     pub(crate) fn skip(&mut self, count: u64) -> io::Result<u64> {
+        if count <= self.peeked.len() as u64 {
+            self.consume(count as usize);
+            return Ok(count);
+        }
         let Some(remaining) = self.remaining() else {
             return io::copy(&mut self.take(count), &mut io::sink());
         };
@@ -123,8 +164,8 @@ impl Read for Input {
         let count = if self.peeked.is_empty() {
             self.source.read(out)?
         } else {
-            let count = self.peeked.as_slice().read(out)?;
-            self.peeked.drain(..count);
+            let count = (&self.buffer[self.peeked.clone()]).read(out)?;
+            self.peeked.start += count;
             count
         };
         self.position += count as u64;
@@ -139,7 +180,7 @@ impl Seek for Input {
             absolute => absolute,
         };
         self.position = self.source.seek(to)?;
-        self.peeked.clear();
+        (self.peeked, self.exhausted) = (0..0, false);
         Ok(self.position)
     }
 }

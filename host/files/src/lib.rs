@@ -23,6 +23,7 @@ mod decode;
 pub mod destination;
 mod encode;
 mod error;
+mod flac_format;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 #[doc(hidden)]

@@ -63,7 +63,7 @@ impl Reader {
 
     fn open_with(
         path: &Path,
-        open: impl FnOnce(Input) -> anyhow::Result<decode::Opened>,
+        open: impl FnOnce(Input) -> anyhow::Result<decode::Stream>,
     ) -> Result<Self> {
         let name = match path.to_str() {
             Some("-") => "stdin".into(),

@@ -21,7 +21,8 @@ pub struct StreamInfo {
     pub lossy: bool,
     /// The length as declared or estimated. Only reading to the end tells for sure.
     pub frames: Option<u64>,
-    /// Whether the stream cannot turn out longer than `frames`.
+    /// Whether the stream cannot turn out longer than `frames`, unless another file follows it in
+    /// a pipe.
     #[doc(hidden)]
     pub bounded: bool,
     #[doc(hidden)]

@@ -167,9 +167,10 @@ impl Facts {
         } = &self.info;
         let mut tags = serde_json::Map::new();
         for (name, value) in &metadata.tags {
-            let earlier = tags.get(name).and_then(|earlier| earlier.as_str());
-            let joined = earlier.map_or(value.clone(), |earlier| format!("{earlier}; {value}"));
-            tags.insert(name.clone(), joined.into());
+            match tags.get_mut(name) {
+                Some(serde_json::Value::String(earlier)) => earlier.extend(["; ", value]),
+                _ => drop(tags.insert(name.clone(), value.as_str().into())),
+            }
         }
         // −∞ becomes null.
         let rounded = |level: f64| (level * 1000.0).round() / 1000.0;

@@ -5,11 +5,16 @@
 
 mod advice;
 mod batches;
+mod bitstreams;
+mod channel_order;
 mod command_line;
 mod compressed;
+mod damage;
 mod dither;
 mod fades;
 mod faults;
+mod headers;
+mod joined;
 mod keys;
 mod layouts;
 mod levels;

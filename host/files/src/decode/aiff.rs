@@ -2,17 +2,20 @@
 
 use anyhow::{Context, Result};
 
-use super::chunks::{Dialect, Walk};
+use super::channel_order::ChannelOrder;
+use super::chunks::Walk;
+use super::part::Opened;
 use super::pcm::{Layout, Packing, Pcm};
-use super::{Opened, big_endian, unsupported};
+use super::search::Dialect;
+use super::{big_endian, unsupported};
 use crate::input::Input;
 use crate::metadata::{Chunk, Metadata, decode_text};
 use crate::{SampleFormat, Spec};
 
-pub(super) fn open(mut input: Input) -> Result<Opened> {
+pub(super) fn open(input: &mut Input) -> Result<Opened> {
     let is_aifc = input.peek(12)?.ends_with(b"AIFC");
     let mut walk = Walk::new(Dialect::Aiff);
-    let size = walk.find_audio(&mut input)?;
+    let size = walk.find_audio(input)?;
     let common = walk.find(b"COMM").context("it has no format chunk")?;
     let (layout, frames) = parse_common(common, is_aifc)?;
     let preamble = input.read_up_to(8)?;
@@ -28,9 +31,23 @@ pub(super) fn open(mut input: Input) -> Result<Opened> {
     };
     let declared = size.map(|size| size.saturating_sub(8 + offset).min(counted));
     let metadata = metadata(&walk, layout.spec.rate);
-    let mut pcm = Pcm::new(input, layout, declared);
-    pcm.warnings = walk.warnings;
-    Ok(pcm.opened("AIFF", metadata))
+    let order = channel_order(&walk, layout.spec.channels);
+    let mut pcm = Pcm::new(layout, declared);
+    (pcm.trailer, pcm.kind) = (Some(walk), Some(*b"AIF"));
+    Ok(pcm.opened(input, "AIFF", metadata).in_order(order))
+}
+
+fn channel_order(walk: &Walk, channels: usize) -> Option<ChannelOrder> {
+    let layout = walk.find(b"CHAN")?;
+    let order = ChannelOrder::of_core_audio(layout, channels)?;
+    // ffmpeg, which is known by putting this chunk first, tags 7.1 without reordering it.
+    let is_mistagged =
+        &walk.chunks[0].id == b"CHAN" && matches!(big_endian(layout, 0, 2), Some(126 | 128));
+    Some(if is_mistagged {
+        ChannelOrder::unchanged(order.speakers)
+    } else {
+        order
+    })
 }
 
 fn parse_common(chunk: &[u8], is_aifc: bool) -> Result<(Layout, u64)> {
@@ -45,8 +62,12 @@ fn parse_common(chunk: &[u8], is_aifc: bool) -> Result<(Layout, u64)> {
         *b"NONE"
     };
     let name = name.map(|letter| letter.to_ascii_lowercase());
+    // Little-endian integers have their names backwards, though libsndfile misspells one.
+    let is_little_endian = matches!(&name, b"sowt" | b"42ni" | b"42n1" | b"23ni");
     let (format, packing) = match &name {
-        b"none" | b"twos" | b"sowt" | b"in24" | b"in32" => match SampleFormat::integer(bits) {
+        b"in24" | b"42ni" | b"42n1" => (SampleFormat::S24, Packing::Plain),
+        b"in32" | b"23ni" => (SampleFormat::S32, Packing::Plain),
+        b"none" | b"twos" | b"sowt" => match SampleFormat::integer(bits) {
             Some(SampleFormat::U8) => (SampleFormat::U8, Packing::Signed8),
             Some(format) => (format, Packing::Plain),
             None => anyhow::bail!("it claims {bits}-bit samples: baton takes up to 32"),
@@ -67,7 +88,7 @@ fn parse_common(chunk: &[u8], is_aifc: bool) -> Result<(Layout, u64)> {
         spec,
         format,
         packing,
-        big_endian: &name != b"sowt",
+        big_endian: !is_little_endian,
     };
     Ok((layout, field(2, 4)?))
 }

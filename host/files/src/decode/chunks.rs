@@ -3,24 +3,17 @@
 //! The outer size is ignored: it is often wrong, and the file's own length says more.
 
 use std::io::{self, Seek, SeekFrom};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 
+use super::search::{Dialect, Format, tag_length};
 use crate::input::Input;
 use crate::metadata::{Chunk, MAX_METADATA_BYTES};
 
 const MAX_CHUNKS: usize = 4096;
 /// What follows the four letters in the GUID of a Wave64 chunk that RIFF has too.
 const WAVE64_SUFFIX: &[u8] = b"\xf3\xac\xd3\x11\x8c\xd1\x00\xc0\x4f\x8e\xdb\x8a";
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Dialect {
-    /// RF64 and BW64 too.
-    Riff,
-    Rifx,
-    Wave64,
-    Aiff,
-}
 
 impl Dialect {
     fn header_bytes(self) -> usize {
@@ -56,6 +49,12 @@ impl Dialect {
     }
 }
 
+/// Whether `input` stands at something that only looks like a chunk.
+fn is_at_file_or_tag(input: &mut Input) -> io::Result<bool> {
+    let next = input.peek(32)?;
+    Ok(Format::by_signature(next).is_some() || tag_length(next).is_some())
+}
+
 fn is_name(id: &[u8]) -> bool {
     id[0] != b' ' && id.iter().all(|byte| (b' '..=b'~').contains(byte))
 }
@@ -74,6 +73,12 @@ pub(super) struct Walk {
     pub(super) warnings: Vec<String>,
     kept_bytes: usize,
     dropped_some: bool,
+    /// Where the audio chunk's body starts and ends, if that is known.
+    audio: Option<Range<u64>>,
+    /// Whether more than chunks follows the audio in a file.
+    pub(super) goes_on: bool,
+    /// Whether the audio was seen to end where its size says.
+    pub(super) ends_well: bool,
 }
 
 impl Walk {
@@ -84,6 +89,9 @@ impl Walk {
             warnings: Vec::new(),
             kept_bytes: 0,
             dropped_some: false,
+            audio: None,
+            goes_on: false,
+            ends_well: false,
         }
     }
 
@@ -121,12 +129,13 @@ impl Walk {
             .map(|&s| u64::from_le_bytes(s));
         size = wide.unwrap_or(size);
         let placeholder = is_placeholder(size) && wide.is_none_or(|size| size >= 1 << 62);
+        let start = input.position();
         let Some(remaining) = input.remaining() else {
-            let open_ended = placeholder || (size == 0 && !self.is_at_chunk_or_end(input)?);
+            let open_ended = placeholder || (size == 0 && !self.is_at_boundary(input)?);
+            self.audio = (!open_ended).then(|| start..start + size);
             return Ok((!open_ended).then_some(size));
         };
 
-        let start = input.position();
         // Writers that know no RF64 let the size wrap at 4 GiB.
         let unwrapped = size + (remaining.saturating_sub(size) >> 32 << 32);
         let mut ends_well = false;
@@ -134,7 +143,7 @@ impl Walk {
             if !ends_well && candidate <= remaining {
                 input.seek(SeekFrom::Start(start + candidate))?;
                 self.skip_padding(input, candidate)?;
-                ends_well = self.is_at_chunk_or_end(input)?;
+                ends_well = self.is_at_boundary(input)?;
                 size = if ends_well { candidate } else { size };
             }
         }
@@ -147,32 +156,41 @@ impl Walk {
             }
             None
         } else {
-            if size < remaining {
-                // It may be a chunk that is itself cut short, or a tag that is no chunk at all.
-                let is_tag = [&b"ID3"[..], b"TAG", b"APE"].contains(&input.peek(3)?);
-                if remaining - size > 4096 && !is_tag {
-                    let extra = remaining - size;
-                    self.warn(format!(
-                        "{extra} bytes after the declared audio were ignored"
-                    ));
-                }
-            }
             Some(size)
         };
+        self.ends_well = ends_well;
+        self.goes_on = size.is_some_and(|size| size < remaining) && input.remaining() != Some(0);
+        self.audio = size.map(|size| start..start + size);
         input.seek(SeekFrom::Start(start))?;
         Ok(size)
     }
 
-    /// Collects the chunks from here to the end.
-    pub(super) fn collect_rest(&mut self, input: &mut Input) -> io::Result<()> {
-        while let Some((id, size)) = self.next(input)? {
+    /// Passes over what is left of the audio chunk, and collects those after it afresh.
+    pub(super) fn finish(&mut self, input: &mut Input) -> io::Result<()> {
+        (self.chunks, self.kept_bytes) = (Vec::new(), 0);
+        if let Some(audio) = self.audio.take() {
+            input.skip(audio.end.saturating_sub(input.position()))?;
+            self.skip_padding(input, audio.end - audio.start)?;
+            self.collect_rest(input)?;
+        }
+        Ok(())
+    }
+
+    /// Collects the chunks from here to the end of this file.
+    fn collect_rest(&mut self, input: &mut Input) -> io::Result<()> {
+        while !is_at_file_or_tag(input)?
+            && let Some((id, size)) = self.next(input)?
+        {
             self.keep(input, id, size)?;
         }
         Ok(())
     }
 
     /// Passes over the padding after a body of `size` bytes, which some writers leave out.
-    pub(super) fn skip_padding(&self, input: &mut Input, size: u64) -> io::Result<()> {
+    fn skip_padding(&self, input: &mut Input, size: u64) -> io::Result<()> {
+        if !size.is_multiple_of(8) && Format::by_signature(input.peek(12)?).is_some() {
+            return Ok(());
+        }
         if self.dialect == Dialect::Wave64 {
             input.skip(size.wrapping_neg() % 8)?;
         } else if size % 2 == 1 {
@@ -190,7 +208,11 @@ impl Walk {
         self.warnings.push(warning.into());
     }
 
-    fn is_at_chunk_or_end(&self, input: &mut Input) -> io::Result<bool> {
+    /// Whether `input` stands where audio could end.
+    fn is_at_boundary(&self, input: &mut Input) -> io::Result<bool> {
+        if Format::by_signature(input.peek(12)?).is_some() {
+            return Ok(true);
+        }
         let room = input.remaining().unwrap_or(MAX_METADATA_BYTES as u64);
         let next = input.peek(self.dialect.header_bytes())?;
         let header = self.dialect.header(next);

@@ -1,84 +1,132 @@
 //! Tells a format by its first bytes and opens its decoder.
+//!
+//! An input is one file, or several joined end to end. Each is a [`part::Part`], which reads up to
+//! where the next starts. A compressed part is a container, which finds packets and keeps time, and
+//! a [`codec`], which turns a packet into samples.
 
 mod aiff;
+mod channel_order;
 mod chunks;
+mod codec;
 mod compressed;
 mod flac;
-mod mp3_sync;
-mod mp4_edits;
+mod mp4;
+mod mp4_boxes;
+mod mpeg;
+mod mpeg_frames;
+mod mpeg_header;
+mod ogg;
+mod ogg_pages;
+mod part;
 mod pcm;
-mod surround_vorbis;
+mod search;
 mod wav;
 
-use anyhow::{Error, Result, bail};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::{Error, Result, anyhow, bail};
 
 use crate::input::Input;
+use crate::metadata::{MAX_METADATA_BYTES, Metadata};
 use crate::stream::{Decoder, StreamInfo};
-use chunks::Dialect;
+use crate::{SampleFormat, Spec};
+use mpeg_header::Header;
+use part::{Joined, Opened};
+use search::{Dialect, Format};
 
-pub(super) use pcm::open_raw;
+/// How far into an input its first frame may lie.
+const SEARCH_BYTES: usize = 64 << 10;
 
-pub(super) type Opened = (StreamInfo, Box<dyn Decoder>);
+pub(super) type Stream = (StreamInfo, Box<dyn Decoder>);
 
-pub(super) fn open(mut input: Input) -> Result<Opened> {
-    let tag_bytes = id3_length(input.peek(10)?);
-    let head = input.peek(tag_bytes + 12)?;
-    let head = head.get(tag_bytes..).unwrap_or_default().to_vec();
-    let has = |at: usize, magic: &[u8]| head.get(at..).is_some_and(|rest| rest.starts_with(magic));
-    let starts_with_any = |magics: &[&str]| magics.iter().any(|magic| has(0, magic.as_bytes()));
-
-    let dialect = if starts_with_any(&["RIFF", "RF64", "BW64"]) && has(8, b"WAVE") {
-        Some(Dialect::Riff)
-    } else if has(0, b"RIFX") && has(8, b"WAVE") {
-        Some(Dialect::Rifx)
-    } else if has(0, b"riff\x2e\x91\xcf\x11") {
-        Some(Dialect::Wave64)
-    } else if has(0, b"FORM") && (has(8, b"AIFF") || has(8, b"AIFC")) {
-        Some(Dialect::Aiff)
-    } else {
-        None
-    };
-    if let Some(dialect) = dialect {
-        input.skip(tag_bytes as u64)?;
-        return match dialect {
-            Dialect::Aiff => aiff::open(input),
-            _ => wav::open(input, dialect),
-        };
-    }
-
-    if has(0, b"fLaC") {
-        flac::open(input, tag_bytes + 4)
-    } else if has(0, b"OggS") {
-        compressed::open(input, "Ogg", Vec::new())
-    } else if has(4, b"ftyp") {
-        input.make_seekable()?;
-        let edits = mp4_edits::read(&mut input)?;
-        compressed::open(input, "MP4", edits)
-    } else if matches!(head[..], [0xff, second, ..] if second & 0xf6 == 0xf0) {
-        compressed::open(input, "ADTS", Vec::new())
-    } else if head.is_empty() && tag_bytes == 0 {
-        bail!("it is empty")
-    } else if !starts_with_any(&["RIFF", "caff", ".snd", "FORM", "\x1a", "wvpk", "MAC "])
-        && (has(0, b"ID3") || mp3_sync::is_found(&mut input, tag_bytes)?)
+pub(super) fn open(mut input: Input) -> Result<Stream> {
+    let mut metadata = Metadata::default();
+    while input.peek(3)? == b"ID3"
+        && let Some(length) = search::tag_length(input.peek(10)?)
     {
-        compressed::open(input, "MP3", Vec::new())
-    } else {
-        Err(unsupported(
-            "it is not WAV, AIFF, FLAC, MP3, Ogg Vorbis, AAC or ALAC",
-        ))
+        if input.position() + length <= MAX_METADATA_BYTES as u64 {
+            metadata.add_id3(&input.read_up_to(length)?);
+        } else {
+            input.skip(length)?;
+            metadata.warn("some metadata was dropped: there is more than 64 MiB of it");
+        }
     }
+    let format = find_start(&mut input, &mut metadata)?;
+    let tail = input.tail(128)?;
+    let mut opened = open_part(&mut input, format, metadata)?;
+    // ID3v1 repeats the other tags, cut to 30 letters.
+    let metadata = &mut opened.info.metadata;
+    if matches!(format, Format::Mpeg(_) | Format::Flac)
+        && metadata.tags.is_empty()
+        && tail.starts_with(b"TAG")
+    {
+        metadata.add_id3(&tail);
+    }
+    Ok(Joined::start(input, opened, open_part))
 }
 
-/// The size of the ID3v2 tag that `head` starts, or 0.
-fn id3_length(head: &[u8]) -> usize {
-    let [b'I', b'D', b'3', _, _, flags, size @ ..] = head else {
-        return 0;
-    };
-    let body = size
-        .iter()
-        .fold(0, |n, &byte| n << 7 | usize::from(byte & 0x7f));
-    let footer = if flags & 0x10 == 0 { 0 } else { 10 };
-    10 + body + footer
+pub(super) fn open_raw(input: Input, format: SampleFormat, spec: Spec) -> Stream {
+    let opened = pcm::open_raw(&input, format, spec);
+    Joined::start(input, opened, open_part)
+}
+
+fn open_part(input: &mut Input, format: Format, metadata: Metadata) -> Result<Opened> {
+    contained(|| match format {
+        Format::Chunks(Dialect::Aiff) => aiff::open(input),
+        Format::Chunks(dialect) => wav::open(input, dialect),
+        Format::Flac => flac::open(input, metadata),
+        Format::Ogg => ogg::open(input, metadata),
+        Format::Mp4 => mp4::open(input, metadata),
+        Format::Mpeg(first) => mpeg::open(input, first, metadata),
+    })
+}
+
+/// Leaves `input` where its audio starts. A capture of a broadcast may begin in mid-frame, and a
+/// tag may be followed by padding that it does not count.
+fn find_start(input: &mut Input, metadata: &mut Metadata) -> Result<Format> {
+    let is_tagged = input.position() > 0;
+    if let Some(format) = Format::by_signature(input.peek(12)?) {
+        return Ok(format);
+    }
+    let head = input.peek(mpeg_header::CHAIN_BYTES)?;
+    if head.is_empty() && !is_tagged {
+        bail!("it is empty");
+    }
+    if let Some(header) = Header::of_whole_stream(head) {
+        return Ok(Format::Mpeg(header));
+    }
+    let first = Header::parse(head);
+    if !search::is_foreign(head) {
+        for at in 0..SEARCH_BYTES {
+            let format = match Format::at(input, at)? {
+                Some(format @ Format::Mpeg(header))
+                    if first.is_some_and(|first| first.is_like(header)) =>
+                {
+                    // The damage comes after the start, and so has a length.
+                    return Ok(format);
+                }
+                Some(format @ Format::Mpeg(_)) => format,
+                Some(format) if is_tagged => format,
+                // An archive, perhaps.
+                Some(_) => break,
+                None if flac::has_frames_at(input, at)? => Format::Flac,
+                None => continue,
+            };
+            if input.peek(at)?.iter().any(|&byte| byte != 0) {
+                metadata.warn(&format!("{at} bytes before the audio were ignored"));
+            }
+            input.consume(at);
+            return Ok(format);
+        }
+    }
+    Err(unsupported(
+        "it is not WAV, AIFF, FLAC, MP3, Ogg Vorbis, AAC or ALAC",
+    ))
+}
+
+/// Other people's decoders can panic on a damaged file.
+fn contained<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(anyhow!("it is damaged")))
 }
 
 /// The unsigned number of `width` bytes at `at`.
@@ -94,4 +142,8 @@ pub(super) struct Unsupported(String);
 
 fn unsupported(reason: impl std::fmt::Display) -> Error {
     Unsupported(reason.to_string()).into()
+}
+
+fn changes_shape() -> Error {
+    unsupported("its rate, depth or channel count changes part-way")
 }

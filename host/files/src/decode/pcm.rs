@@ -1,12 +1,15 @@
 //! Uncompressed samples, in every arrangement that WAV and AIFF allow.
 
+use std::io;
+
 use anyhow::Result;
 
-use super::Opened;
 use super::chunks::Walk;
+use super::part::{Opened, Part};
+use super::search::{self, Format};
 use crate::input::Input;
 use crate::metadata::Metadata;
-use crate::stream::{Decoder, Findings, StreamInfo};
+use crate::stream::{Findings, StreamInfo};
 use crate::{SampleFormat, Spec};
 
 /// How a stored sample differs from the [`SampleFormat`] that is delivered.
@@ -91,39 +94,51 @@ fn expand_mu_law(code: u8) -> i16 {
 }
 
 pub(super) struct Pcm {
-    input: Input,
     layout: Layout,
     /// The audio's size in bytes, or `None` if it runs to the end of the input.
     declared: Option<u64>,
     consumed: u64,
     ended: bool,
-    /// Continues after the audio, if chunks there are still unseen.
+    /// Continues after the audio.
     pub(super) trailer: Option<Walk>,
-    pub(super) warnings: Vec<String>,
+    /// Whether the chunks there are still unseen, and wanted.
+    pub(super) has_late_chunks: bool,
+    /// Bytes 8 to 10 of the file. Where its size is in doubt, only they show that another starts.
+    pub(super) kind: Option<[u8; 3]>,
+    findings: Findings,
     stored: Vec<u8>,
 }
 
 impl Pcm {
-    /// `input` stands at the first sample.
-    pub(super) fn new(input: Input, layout: Layout, declared: Option<u64>) -> Self {
+    pub(super) fn new(layout: Layout, declared: Option<u64>) -> Self {
         Self {
-            input,
             layout,
             declared,
             consumed: 0,
             ended: false,
             trailer: None,
-            warnings: Vec::new(),
+            has_late_chunks: false,
+            kind: None,
+            findings: Findings::default(),
             stored: Vec::new(),
         }
     }
 
-    pub(super) fn opened(self, container: &'static str, metadata: Metadata) -> Opened {
-        let bytes = self
-            .declared
-            .into_iter()
-            .chain(self.input.remaining())
-            .min();
+    /// `input` stands at the first sample.
+    pub(super) fn opened(
+        mut self,
+        input: &Input,
+        container: &'static str,
+        metadata: Metadata,
+    ) -> Opened {
+        let bytes = self.declared.into_iter().chain(input.remaining()).min();
+
+        let mut goes_on = false;
+        if let Some(walk) = &mut self.trailer {
+            self.findings.warnings.append(&mut walk.warnings);
+            goes_on = walk.goes_on;
+            self.kind.take_if(|_| walk.ends_well);
+        }
         let info = StreamInfo {
             spec: self.layout.spec,
             format: self.layout.format,
@@ -136,10 +151,10 @@ impl Pcm {
             lossy: false,
             frames: bytes.map(|bytes| bytes / self.layout.stored_frame_bytes()),
             // Without a declared size, a recorder may still be adding to the file.
-            bounded: self.declared.is_some(),
+            bounded: self.declared.is_some() && !goes_on,
             metadata,
         };
-        (info, Box::new(self))
+        Opened::new(info, self)
     }
 
     /// How many bytes to take for `frames` frames.
@@ -163,29 +178,57 @@ impl Pcm {
             if let Some(declared) = self.declared {
                 let declared = declared / frame_bytes;
                 let warning = format!("it is cut short: {found} of {declared} frames are there");
-                self.warnings.push(warning);
+                self.findings.warnings.push(warning);
             } else if self.consumed % frame_bytes > self.consumed.is_multiple_of(2) as u64 {
                 // One byte that makes the length even is padding.
-                self.warnings
+                self.findings
+                    .warnings
                     .push("it ends in the middle of a frame".into());
             }
         }
         taken / frame_bytes
     }
+
+    /// How many of the next `wanted` bytes come before another file of this kind.
+    fn own_bytes(&self, input: &mut Input, wanted: usize) -> io::Result<usize> {
+        let Some(kind) = self.kind else {
+            return Ok(wanted);
+        };
+        let bytes = input.peek(wanted + 11)?;
+        let mut starts = memchr::memmem::find_iter(bytes, &kind).filter_map(|at| at.checked_sub(8));
+        let next = starts.find(|&at| Format::by_signature(&bytes[at..]).is_some());
+        Ok(next.unwrap_or(wanted))
+    }
+
+    /// Once the audio is spent, goes on to the end of the input or to the next file in it.
+    fn finish(&mut self, input: &mut Input) -> io::Result<()> {
+        let is_spent = !self.ended && self.budget(1) == 0;
+        if let Some(mut walk) = self.trailer.take_if(|_| is_spent) {
+            walk.finish(input)?;
+            self.findings.warnings.append(&mut walk.warnings);
+            if self.has_late_chunks {
+                self.findings.late_chunks = walk.chunks;
+            }
+            let extra = search::skip_slack(input)?;
+            self.findings.warnings.extend(search::slack_warning(extra));
+        }
+        Ok(())
+    }
 }
 
-impl Decoder for Pcm {
-    fn read(&mut self, out: &mut [u8]) -> Result<usize> {
+impl Part for Pcm {
+    fn read(&mut self, input: &mut Input, out: &mut [u8]) -> Result<usize> {
         let layout = self.layout;
         let frame_bytes = layout.format.bytes() * layout.spec.channels;
         let wanted = self.budget((out.len() / frame_bytes) as u64) as usize;
+        let own = self.own_bytes(input, wanted)?;
         let stored = if layout.packing == Packing::Plain {
             &mut out[..wanted]
         } else {
             self.stored.resize(wanted, 0);
             &mut self.stored[..]
         };
-        let taken = self.input.fill(stored)?;
+        let taken = input.fill(&mut stored[..own])?;
         if layout.big_endian {
             stored
                 .chunks_exact_mut(layout.stored_bytes())
@@ -194,44 +237,39 @@ impl Decoder for Pcm {
         if layout.packing != Packing::Plain {
             layout.unpack(&self.stored, out);
         }
-        Ok(self.advance(taken as u64, wanted as u64) as usize * frame_bytes)
+        let filled = self.advance(taken as u64, wanted as u64) as usize * frame_bytes;
+        if filled < out.len() {
+            self.finish(input)?;
+        }
+        Ok(filled)
     }
 
-    fn skip(&mut self, frames: u64) -> Result<u64> {
+    fn skip(&mut self, input: &mut Input, frames: u64) -> Result<u64> {
+        // What is not read cannot be searched.
+        if self.kind.is_some() {
+            return Ok(0);
+        }
         let wanted = self.budget(frames);
-        let taken = self.input.skip(wanted)?;
+        let taken = input.skip(wanted)?;
         Ok(self.advance(taken, wanted))
     }
 
-    fn findings(&mut self) -> Findings {
-        let mut findings = Findings {
-            warnings: std::mem::take(&mut self.warnings),
-            ..Findings::default()
-        };
-        if let (Some(mut walk), Some(declared)) = (self.trailer.take(), self.declared)
-            && !self.ended
-            && self.budget(1) == 0
-        {
-            let read = (self.input.skip(declared - self.consumed))
-                .and_then(|_| walk.skip_padding(&mut self.input, declared))
-                .and_then(|()| walk.collect_rest(&mut self.input));
-            if let Err(error) = read {
-                walk.warnings
-                    .push(format!("cannot read the metadata after the audio: {error}"));
-            }
-            findings.warnings.append(&mut walk.warnings);
-            findings.late_chunks = walk.chunks;
+    fn findings(&mut self, input: &mut Input) -> Findings {
+        // An excerpt can end just where the audio does.
+        if let Err(error) = self.finish(input) {
+            let warning = format!("cannot read the metadata after the audio: {error}");
+            self.findings.warnings.push(warning);
         }
-        findings
+        std::mem::take(&mut self.findings)
     }
 }
 
-pub(crate) fn open_raw(input: Input, format: SampleFormat, spec: Spec) -> Opened {
+pub(super) fn open_raw(input: &Input, format: SampleFormat, spec: Spec) -> Opened {
     let layout = Layout {
         spec,
         format,
         packing: Packing::Plain,
         big_endian: false,
     };
-    Pcm::new(input, layout, None).opened("raw", Metadata::default())
+    Pcm::new(layout, None).opened(input, "raw", Metadata::default())
 }

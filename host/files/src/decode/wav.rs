@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::chunks::{Dialect, Walk};
+use super::chunks::Walk;
+use super::part::Opened;
 use super::pcm::{Layout, Packing, Pcm};
-use super::{Opened, unsupported};
+use super::search::Dialect;
+use super::unsupported;
 use crate::input::Input;
 use crate::metadata::{B_FORMAT_GUID, Chunk, Metadata, Speakers};
 use crate::{SampleFormat, Spec};
@@ -15,7 +17,7 @@ const A_LAW: u32 = 6;
 const MU_LAW: u32 = 7;
 const EXTENSIBLE: u32 = 0xfffe;
 
-pub(super) fn open(mut input: Input, dialect: Dialect) -> Result<Opened> {
+pub(super) fn open(input: &mut Input, dialect: Dialect) -> Result<Opened> {
     let container = match input.peek(4)? {
         b"RIFX" => "RIFX",
         b"RF64" => "RF64",
@@ -23,8 +25,9 @@ pub(super) fn open(mut input: Input, dialect: Dialect) -> Result<Opened> {
         b"riff" => "Wave64",
         _ => "WAV",
     };
+    let kind = input.peek(11)?.last_chunk().copied();
     let mut walk = Walk::new(dialect);
-    let declared = walk.find_audio(&mut input)?;
+    let declared = walk.find_audio(input)?;
     let format = walk.find(b"fmt ").context("it has no format chunk")?;
     let (layout, speakers) = parse_format(format, dialect == Dialect::Rifx)?;
     if dialect == Dialect::Rifx {
@@ -34,12 +37,11 @@ pub(super) fn open(mut input: Input, dialect: Dialect) -> Result<Opened> {
         speakers,
         ..Metadata::default()
     };
-    metadata.adopt_chunks(walk.chunks);
-    let is_pipe = input.remaining().is_none();
-    let mut pcm = Pcm::new(input, layout, declared);
-    pcm.warnings = walk.warnings;
-    pcm.trailer = (is_pipe && dialect != Dialect::Rifx).then(|| Walk::new(dialect));
-    Ok(pcm.opened(container, metadata))
+    metadata.adopt_chunks(std::mem::take(&mut walk.chunks));
+    let mut pcm = Pcm::new(layout, declared);
+    (pcm.trailer, pcm.kind) = (Some(walk), kind);
+    pcm.has_late_chunks = input.remaining().is_none() && dialect != Dialect::Rifx;
+    Ok(pcm.opened(input, container, metadata))
 }
 
 fn parse_format(chunk: &[u8], big_endian: bool) -> Result<(Layout, Speakers)> {

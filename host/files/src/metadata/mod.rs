@@ -3,8 +3,11 @@
 //! WAV chunks are kept byte for byte and edited only where a render makes them untrue. Tags from
 //! every format meet under their Vorbis comment names.
 
+mod comments;
 mod tags;
 mod timeline;
+
+use std::collections::HashSet;
 
 pub use baton_engine::Speakers;
 pub(super) use tags::decode_text;
@@ -96,9 +99,19 @@ pub struct Metadata {
     /// Names in upper case, and values. Includes the tags that `chunks` hold.
     pub tags: Vec<(String, String)>,
     pub(super) pictures: Vec<Picture>,
+    /// Every tag that was ever added, so that a repeat is found quickly.
+    pub(super) seen: HashSet<(String, String)>,
+    /// What could not be taken in.
+    pub(super) warnings: Vec<String>,
 }
 
 impl Metadata {
+    pub(super) fn warn(&mut self, warning: &str) {
+        if !self.warnings.iter().any(|known| known == warning) {
+            self.warnings.push(warning.into());
+        }
+    }
+
     /// Takes in a WAV file's chunks, leaving out those that are not metadata.
     pub fn adopt_chunks(&mut self, mut chunks: Vec<Chunk>) {
         chunks.retain(Chunk::is_metadata);
@@ -109,9 +122,7 @@ impl Metadata {
         if let Some(id3) = chunks.iter().find(|chunk| chunk.is_id3()) {
             self.add_id3(&id3.data);
         }
-        for info in chunks.iter().filter(|chunk| chunk.is_list_of(b"INFO")) {
-            self.add_info(info);
-        }
+        self.add_info(chunks.iter().filter(|chunk| chunk.is_list_of(b"INFO")));
         self.chunks.append(&mut chunks);
         if self.time_reference().is_some() {
             self.take_tag(tags::TIME_REFERENCE);

@@ -1,18 +1,18 @@
-//! Tags, translated between RIFF INFO, ID3v2, MP4 and Vorbis comments.
+//! Tags, translated between RIFF INFO, ID3, MP4 and Vorbis comments.
 
+use std::collections::HashSet;
 use std::io::Cursor;
 
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::meta::{
     MetadataReader, MetadataRevision, RawValue, StandardTag, StandardVisualKey, Tag,
 };
-use symphonia::default::meta::Id3v2Reader;
+use symphonia::default::meta::{Id3v1Reader, Id3v2Reader};
 
 use super::{Chunk, Metadata, Picture};
 
 pub(super) const TIME_REFERENCE: &str = "TIME_REFERENCE";
-const CHANNEL_MASK: &str = "WAVEFORMATEXTENSIBLE_CHANNEL_MASK";
-const MAX_TAGS: usize = 4096;
+pub(super) const MAX_TAGS: usize = 100_000;
 
 /// A tag's name as a Vorbis comment, in RIFF INFO and in ID3v2.4, where it has one.
 const NAMES: [(&str, &str, &str); 23] = [
@@ -51,42 +51,38 @@ pub(crate) fn decode_text(bytes: &[u8]) -> String {
 }
 
 impl Metadata {
-    fn add_tag(&mut self, name: &str, value: String) {
+    /// Adds those that are not there yet.
+    pub(super) fn add_tags(&mut self, tags: impl IntoIterator<Item = (String, String)>) {
         let legal = |c: char| {
             if (' '..='}').contains(&c) && c != '=' {
-                c
+                c.to_ascii_uppercase()
             } else {
                 '_'
             }
         };
-        let tag = (
-            name.to_ascii_uppercase().chars().map(legal).collect(),
-            value,
-        );
-        if !name.is_empty()
-            && !tag.1.is_empty()
-            && self.tags.len() < MAX_TAGS
-            && !self.tags.contains(&tag)
-        {
+
+        for (name, value) in tags {
+            let tag = (name.chars().map(legal).collect(), value);
+            if name.is_empty() || tag.1.is_empty() || self.seen.contains(&tag) {
+                continue;
+            }
+            if self.tags.len() == MAX_TAGS {
+                return self.warn("some tags were dropped: there are more than 100,000");
+            }
+            self.seen.insert(tag.clone());
             self.tags.push(tag);
         }
     }
 
     pub(crate) fn add_tag_if_absent(&mut self, name: &str, value: String) {
         if self.tags.iter().all(|(known, _)| known != name) {
-            self.add_tag(name, value);
+            self.add_tags([(name.into(), value)]);
         }
     }
 
     pub(super) fn take_tag(&mut self, name: &str) -> Option<String> {
         let index = self.tags.iter().position(|(known, _)| known == name)?;
         Some(self.tags.remove(index).1)
-    }
-
-    /// The mask of a FLAC file whose layout is not the usual one.
-    pub(crate) fn take_channel_mask(&mut self) -> Option<u32> {
-        let text = self.take_tag(CHANNEL_MASK)?;
-        u32::from_str_radix(text.get(2..)?, 16).ok()
     }
 
     /// The priming and the true length, as Apple's encoders note them.
@@ -96,20 +92,29 @@ impl Metadata {
         Some((field(1)?, field(3).filter(|&length| length > 0)))
     }
 
-    pub(super) fn add_info(&mut self, list: &Chunk) {
-        for (id, body) in list.entries().into_iter().take(MAX_TAGS) {
-            let id = decode_text(&id);
-            let known = NAMES.iter().find(|names| names.1 == id && !id.is_empty());
-            let name = known.map_or(&*id, |names| names.0);
-            self.add_tag_if_absent(name, decode_text(&list.data[body]));
-        }
+    /// Adds the first value of each name that has none yet.
+    pub(super) fn add_info<'a>(&mut self, lists: impl Iterator<Item = &'a Chunk>) {
+        let mut named: HashSet<_> = self.tags.iter().map(|(name, _)| name.clone()).collect();
+        let tags = lists.flat_map(|list| {
+            list.entries().into_iter().map(|(id, body)| {
+                let id = decode_text(&id);
+                let known = NAMES.iter().find(|names| names.1 == id && !id.is_empty());
+                let name = known.map_or(id, |names| names.0.into());
+                (name, decode_text(&list.data[body]))
+            })
+        });
+        self.add_tags(tags.filter(|(name, value)| !value.is_empty() && named.insert(name.clone())));
     }
 
-    /// A tag that cannot be read adds nothing: it is no reason to refuse the audio.
+    /// Takes version 1 or 2. A tag that cannot be read is no reason to refuse the audio.
     pub(crate) fn add_id3(&mut self, tag: &[u8]) {
         let read = || {
             let stream = MediaSourceStream::new(Box::new(Cursor::new(tag)), Default::default());
-            Id3v2Reader::try_new(stream, Default::default())?.read_all()
+            if tag.starts_with(b"TAG") {
+                Id3v1Reader::try_new(stream, Default::default())?.read_all()
+            } else {
+                Id3v2Reader::try_new(stream, Default::default())?.read_all()
+            }
         };
         if let Ok(Ok(buffer)) = std::panic::catch_unwind(read) {
             self.add_revision(&buffer.revision);
@@ -117,19 +122,11 @@ impl Metadata {
     }
 
     pub(crate) fn add_revision(&mut self, revision: &MetadataRevision) {
-        let is_vorbis = matches!(revision.info.short_name, "vorbis" | "flac");
         let tracks = revision.per_track.iter().map(|track| &track.metadata);
         for container in tracks.chain([&revision.media]) {
-            for tag in &container.tags {
-                let named = match &tag.raw.value {
-                    RawValue::Binary(_) | RawValue::Flag => None,
-                    value if is_vorbis => Some((tag.raw.key.clone(), value.to_string())),
-                    _ => translate(tag),
-                };
-                if let Some((name, value)) = named {
-                    self.add_tag(&name, value);
-                }
-            }
+            let is_text =
+                |tag: &&Tag| !matches!(tag.raw.value, RawValue::Binary(_) | RawValue::Flag);
+            self.add_tags(container.tags.iter().filter(is_text).map(translate));
             self.pictures
                 .extend(container.visuals.iter().map(|visual| Picture {
                     kind: match visual.usage {
@@ -143,26 +140,6 @@ impl Metadata {
         }
     }
 
-    /// The tags for a FLAC file of `channels` channels, with what other tools look for there.
-    pub(crate) fn vorbis_comments(&self, channels: usize) -> Vec<String> {
-        let mut comments: Vec<_> = self
-            .tags
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
-        comments.extend(
-            self.time_reference()
-                .map(|frames| format!("{TIME_REFERENCE}={frames}")),
-        );
-        if let super::Speakers::Mask(mask) = self.speakers
-            && (mask != super::Speakers::usual_mask(channels) || matches!(channels, 5 | 6))
-        {
-            // Decoders disagree on whether the usual surrounds are at the side or the back.
-            comments.push(format!("{CHANNEL_MASK}={mask:#06x}"));
-        }
-        comments
-    }
-
     /// The chunks for a WAV file. Tags from another format go into an INFO list, and into an
     /// ID3 chunk as well if that list cannot hold them all.
     pub(crate) fn wav_chunks(&self) -> Vec<Chunk> {
@@ -171,16 +148,15 @@ impl Metadata {
             return chunks;
         }
         let mut info = b"INFO".to_vec();
-        let mut listed = Vec::new();
+        let mut listed = HashSet::new();
         for (name, value) in &self.tags {
             let id = NAMES
                 .iter()
                 .find(|names| names.0 == name)
                 .map_or(&**name, |names| names.1);
             if let Ok(id @ [b'I', ..]) = <&[u8; 4]>::try_from(id.as_bytes())
-                && !listed.contains(id)
+                && listed.insert(*id)
             {
-                listed.push(*id);
                 info.extend(Chunk::new(id, [value.as_bytes(), &[0]].concat()).to_bytes());
             }
         }
@@ -225,7 +201,7 @@ impl Metadata {
 }
 
 /// An ID3 or MP4 tag under its Vorbis name.
-fn translate(tag: &Tag) -> Option<(String, String)> {
+fn translate(tag: &Tag) -> (String, String) {
     use StandardTag as Std;
     let raw = tag.raw.value.to_string();
     let mut fields = tag.raw.sub_fields.iter().flatten();
@@ -235,10 +211,10 @@ fn translate(tag: &Tag) -> Option<(String, String)> {
         .map(|field| field.value.to_string())
         .filter(|name| !name.is_empty())
     {
-        return Some((name, raw));
+        return (name, raw);
     }
     if let Some((_, name)) = tag.raw.key.rsplit_once(':') {
-        return Some((name.into(), raw));
+        return (name.into(), raw);
     }
     let (name, value) = match &tag.std {
         Some(Std::TrackNumber(number)) => ("TRACKNUMBER", number.to_string()),
@@ -268,5 +244,5 @@ fn translate(tag: &Tag) -> Option<(String, String)> {
             (known.map_or(&*tag.raw.key, |names| names.0), raw)
         }
     };
-    Some((name.into(), value))
+    (name.into(), value)
 }

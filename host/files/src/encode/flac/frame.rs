@@ -1,15 +1,11 @@
 //! Codes one block of audio as a FLAC frame (RFC 9639, section 9).
 
-use crc::{CRC_8_SMBUS, CRC_16_UMTS, Crc, Table};
-
 use super::bits::Bits;
 use super::predictor::{self, Predictor};
+use crate::flac_format::{FRAME_CRC, HEADER_CRC, RATES};
 
 pub(super) const BLOCK_FRAMES: usize = 4096;
 const MAX_PARTITION_ORDER: u32 = 6;
-
-static HEADER_CRC: Crc<u8> = Crc::<u8>::new(&CRC_8_SMBUS);
-static FRAME_CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_UMTS);
 
 pub(super) struct FrameCoder {
     rate: u32,
@@ -50,9 +46,6 @@ impl FrameCoder {
     }
 
     fn header(&mut self, number: u32, length: u32, layout: u32) {
-        const RATES: [u32; 11] = [
-            88_200, 176_400, 192_000, 8000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 96_000,
-        ];
         let (length_code, length_bits) = if length as usize == BLOCK_FRAMES {
             (12, 0)
         } else {

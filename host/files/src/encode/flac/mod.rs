@@ -14,14 +14,10 @@ use std::io::{Error, Result};
 use super::Encoder;
 use super::wav::Header;
 use crate::destination::Destination;
-use crate::metadata::{Chunk, Metadata, Picture};
+use crate::flac_format::{APPLICATION, PICTURE, STREAM_INFO, VORBIS_COMMENT};
+use crate::metadata::{Chunk, Metadata, Picture, Speakers};
 use crate::{SampleFormat, Spec, WriterSettings, samples};
 use frame::{BLOCK_FRAMES, FrameCoder};
-
-const STREAM_INFO: u8 = 0;
-const APPLICATION: u8 = 2;
-const VORBIS_COMMENT: u8 = 4;
-const PICTURE: u8 = 6;
 
 pub(crate) struct Flac {
     spec: Spec,
@@ -58,7 +54,8 @@ impl Flac {
             sizes: None,
             md5: Md5::new(),
             pending: Vec::new(),
-            foreign: (!chunks.is_empty())
+            // Only WAV's format chunk can say B-format.
+            foreign: (!chunks.is_empty() || metadata.speakers == Speakers::BFormat)
                 .then(|| Header::new(spec, format, metadata.speakers, chunks)),
             tag_blocks,
         };
