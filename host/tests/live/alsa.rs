@@ -117,6 +117,10 @@ fn a_plug_in_is_not_left_to_resample_unless_a_rate_is_demanded() {
         if kind == "plug" {
             assert_holds(&heard, &studio.read("own.wav"));
         }
+        let said = studio
+            .spawn("baton play in.wav --output plug:default")
+            .finish(0);
+        assert!(said.contains(&format!("default, {own} Hz")), "{said}");
         let said = studio.spawn("baton play in.wav --rate 32k").finish(0);
         assert!(said.contains("default, 32000 Hz"), "{said}");
     }

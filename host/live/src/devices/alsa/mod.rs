@@ -115,7 +115,7 @@ fn offer(direction: Direction, id: &str) -> alsa::Result<Offer> {
             .unwrap_or(48_000);
         vec![rate..=rate]
     } else {
-        probe::own_rates(&pcm, widths.first().copied().unwrap_or(2))?
+        probe::own_rates(&pcm)?
     };
     Ok(Offer {
         host: Host::Alsa,

@@ -7,7 +7,6 @@ use alsa::pcm::{ChmapType, HwParams};
 use alsa::{Output, PCM};
 use baton_effects::limits;
 
-use super::stream;
 use crate::devices::offer::Rates;
 use crate::devices::speakers::{self, Speaker};
 
@@ -34,26 +33,17 @@ pub(super) fn rates(params: &HwParams<'_>) -> alsa::Result<Rates> {
     Ok(rates.into_iter().map(|rate| rate..=rate).collect())
 }
 
-/// The rates at which no plug-in resamples. Only `plug` can be told not to, so a chain that still
-/// takes any rate is set up, and its description shows the rate at the far end.
-pub(super) fn own_rates(pcm: &PCM, width: usize) -> alsa::Result<Rates> {
+/// The rates at which no plug-in resamples. `plug` can be told not to. `rate` cannot, but describes
+/// itself with the rate that it converts to.
+pub(super) fn own_rates(pcm: &PCM) -> alsa::Result<Rates> {
+    let description = description(pcm)?;
+    if let Some((_, rest)) = description.rsplit_once("Rate conversion PCM (")
+        && let Some(Ok(rate)) = rest.split([',', ')']).next().map(str::parse)
+    {
+        return Ok(vec![rate..=rate]);
+    }
     let params = HwParams::any(pcm)?;
     params.set_rate_resample(false)?;
-    if params.test_rate(ODD_RATE).is_ok() && stream::configure(pcm, ODD_RATE, width, 1024).is_ok() {
-        let rate = |line: &str| {
-            line.trim()
-                .strip_prefix("rate ")?
-                .split_once(':')?
-                .1
-                .trim()
-                .parse()
-                .ok()
-        };
-        match description(pcm)?.lines().rev().find_map(rate) {
-            Some(ODD_RATE) | None => {}
-            Some(rate) => return Ok(vec![rate..=rate]),
-        }
-    }
     rates(&params)
 }
 
@@ -63,7 +53,7 @@ pub(super) fn is_server(pcm: &PCM) -> bool {
         .is_ok_and(|text| text.contains("PulseAudio PCM") || text.contains("PipeWire PCM"))
 }
 
-/// Each plug-in of the chain, and its set-up if it has one.
+/// Each plug-in of the chain, in words.
 fn description(pcm: &PCM) -> alsa::Result<String> {
     let mut text = Output::buffer_open()?;
     pcm.dump(&mut text)?;

@@ -12,7 +12,7 @@ const PERIODS: Frames = 2;
 const WAIT_MS: u32 = 200;
 
 /// Sets the PCM up in the best format that it has at this rate and width.
-pub(super) fn configure(pcm: &PCM, rate: u32, width: usize, block: u32) -> alsa::Result<Coding> {
+fn configure(pcm: &PCM, rate: u32, width: usize, block: u32) -> alsa::Result<Coding> {
     let params = HwParams::any(pcm)?;
     params.set_access(Access::RWInterleaved)?;
     params.set_channels(width as u32)?;

@@ -34,6 +34,14 @@ pub(super) enum Message<'a> {
 }
 
 impl Connection {
+    pub(super) fn on(socket: UnixStream) -> Self {
+        Self {
+            socket: BufReader::new(socket),
+            version: protocol::MAX_VERSION,
+            message: Vec::new(),
+        }
+    }
+
     /// `None` if no server is running.
     pub(super) fn open() -> Outcome<Option<Self>> {
         let socket = match pulseaudio::socket_path_from_env().map(UnixStream::connect) {
@@ -43,11 +51,7 @@ impl Connection {
             None => return Ok(None),
         };
         socket.set_read_timeout(Some(PATIENCE))?;
-        let mut connection = Self {
-            socket: BufReader::new(socket),
-            version: protocol::MAX_VERSION,
-            message: Vec::new(),
-        };
+        let mut connection = Self::on(socket);
         // A server lets its own user in whatever the cookie holds, but checks its length.
         let cookie = pulseaudio::cookie_path_from_env().and_then(|path| std::fs::read(path).ok());
         let mut cookie = cookie.unwrap_or_default();

@@ -62,8 +62,7 @@ impl PulseStream {
             adjust_latency: true,
             ..StreamFlags::default()
         };
-        let frame_bytes = choice.width * SAMPLE_BYTES;
-        let block = choice.block * frame_bytes as u32;
+        let block = choice.block * (choice.width * SAMPLE_BYTES) as u32;
         let (channel, owed) = match client {
             Client::Playback(_) => {
                 let reply: CreatePlaybackStreamReply =
@@ -99,20 +98,38 @@ impl PulseStream {
                 (reply.channel, 0)
             }
         };
-        let room = (2 * block as usize)
+        let stream = Self::new(
+            server,
+            channel,
+            client,
+            (choice.rate, choice.width),
+            block as usize,
+        );
+        Ok(Self { owed, ..stream })
+    }
+
+    fn new(
+        server: Connection,
+        channel: u32,
+        client: Client,
+        (rate, width): (u32, usize),
+        block_bytes: usize,
+    ) -> Self {
+        let frame_bytes = width * SAMPLE_BYTES;
+        let room = (2 * block_bytes)
             .max(SERVER_PIECE)
             .next_multiple_of(frame_bytes);
-        Ok(Self {
+        Self {
             server,
             channel,
             client,
             frame_bytes,
-            second_bytes: frame_bytes * choice.rate as usize,
+            second_bytes: frame_bytes * rate as usize,
             samples: vec![0.0; room / SAMPLE_BYTES].into(),
             bytes: Vec::with_capacity(DESCRIPTOR_SIZE + room),
-            owed,
+            owed: 0,
             unmeasured: usize::MAX / 2,
-        })
+        }
     }
 
     /// See [`Connection::listen`].
@@ -212,5 +229,76 @@ impl PulseStream {
         let length =
             protocol::encode_command_message(&mut message[..], 0, &command, self.server.version())?;
         self.server.send(&message[..length])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::os::unix::net::UnixStream;
+
+    use ringbuf::HeapRb;
+    use ringbuf::traits::{Consumer, Producer, Split};
+
+    use super::*;
+
+    /// A six-channel stream on channel 7, and the server's end of its socket.
+    fn connected(client: Client) -> (PulseStream, UnixStream) {
+        let (near, far) = UnixStream::pair().unwrap();
+        let mut stream = PulseStream::new(Connection::on(near), 7, client, (48_000, 6), 2400);
+        let _ = stream.listen().unwrap();
+        (stream, far)
+    }
+
+    fn run_without_allocating(stream: &mut PulseStream, steps: usize, health: &Health) {
+        let steps = || (0..steps).for_each(|_| stream.step(health).unwrap());
+        assert_eq!(baton_conformance::count_allocations(steps), 0);
+    }
+
+    #[test]
+    fn recorded_frames_stay_whole_wherever_the_server_cuts_them() {
+        let (mut tape, mut heard) = HeapRb::new(600).split();
+        let (mut stream, mut server) = connected(Client::Record(Box::new(move |samples| {
+            assert_eq!(samples.len() % 6, 0);
+            tape.push_slice(samples);
+        })));
+        let sent = Vec::from_iter((0..600).map(|index| index as f32));
+        let bytes = Vec::from_iter(sent.iter().flat_map(|sample| sample.to_le_bytes()));
+        for piece in bytes.chunks(241) {
+            protocol::write_memblock(&mut server, 7, piece, 0).unwrap();
+        }
+        run_without_allocating(&mut stream, 10, &Health::default());
+        assert_eq!(Vec::from_iter(heard.pop_iter()), sent);
+    }
+
+    #[test]
+    fn a_request_is_paid_in_whole_frames() {
+        let (mut stream, mut server) =
+            connected(Client::Playback(Box::new(|samples| samples.fill(0.5))));
+        let underflow = Command::Underflow(protocol::Underflow {
+            channel: 7,
+            offset: 0,
+        });
+        for command in [
+            Command::Request(Request {
+                channel: 7,
+                length: 250,
+            }),
+            underflow,
+        ] {
+            protocol::write_command_message(&mut server, 0, &command, protocol::MAX_VERSION)
+                .unwrap();
+        }
+        let health = Health::default();
+        run_without_allocating(&mut stream, 2, &health);
+        assert_eq!((stream.owed, health.gauges.xruns.get()), (10, 1));
+        drop(stream);
+        let mut received = Vec::new();
+        server.read_to_end(&mut received).unwrap();
+        let (head, samples) = received.split_at(received.len() - 240);
+        let descriptor =
+            protocol::read_descriptor(&mut &head[head.len() - DESCRIPTOR_SIZE..]).unwrap();
+        assert_eq!((descriptor.channel, descriptor.length), (7, 240));
+        assert_eq!(samples, 0.5_f32.to_le_bytes().repeat(60));
     }
 }
