@@ -12,6 +12,8 @@ pub(crate) mod oversampler;
 pub(crate) mod pairs;
 pub(crate) mod resampler;
 pub(crate) mod resources;
+pub(crate) mod section;
 pub(crate) mod simd;
 pub(crate) mod state_variable;
+pub(crate) mod tuning;
 pub(crate) mod units;

@@ -6,6 +6,7 @@ use baton_engine::{Block, Effect, Error, Panel, Stage};
 
 use crate::dsp::cascade::Cascade;
 use crate::dsp::resources::{OutOfMemory, Resources};
+use crate::dsp::section::Section;
 use crate::spec::{Filter, LiveValues};
 
 struct Member {
@@ -50,8 +51,12 @@ impl Bank {
         }
         resources.reserve(size_of_val(&*members) + size_of_val(&*controls))?;
         let changed = u32::MAX >> (32 - members.len());
+        let mut cascade = Cascade::new(resources, sections)?;
+        if members.iter().any(|member| member.filter.is_automated) {
+            cascade.expect_steps();
+        }
         let bank = Self {
-            cascade: Cascade::new(resources, sections)?,
+            cascade,
             changed,
             members: members.into(),
             controls: controls.into(),
@@ -59,8 +64,9 @@ impl Bank {
         Ok(Stage::fused(bank, panels))
     }
 
+    /// Gives `apply` each section of the members that have changed, in order.
     #[inline(never)]
-    fn redesign(&mut self) {
+    fn redesign(&mut self, apply: impl Fn(&mut Cascade, usize, Section)) {
         while self.changed != 0 {
             let Member {
                 filter,
@@ -69,7 +75,8 @@ impl Bank {
                 engaged,
             } = &self.members[self.changed.trailing_zeros() as usize];
             for section in 0..filter.sections {
-                self.cascade.set(
+                apply(
+                    &mut self.cascade,
                     first_section + section,
                     (filter.design)(*values, section).mixed(*engaged),
                 );
@@ -82,7 +89,7 @@ impl Bank {
 impl Effect for Bank {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
         if self.changed != 0 {
-            self.redesign();
+            self.redesign(|cascade, index, section| cascade.retune(index, section, block));
         }
         self.cascade.process(block);
         Ok(())
@@ -99,7 +106,7 @@ impl Effect for Bank {
     }
 
     fn reset(&mut self) {
-        self.redesign();
+        self.redesign(Cascade::set);
         self.cascade.reset();
     }
 
@@ -110,12 +117,13 @@ impl Effect for Bank {
         let (new, was) = (&self.members[member], &old.members[old_member]);
         let alike = new.filter.sections == was.filter.sections;
         if alike {
-            self.cascade.adopt(
+            let differs = self.cascade.adopt(
                 new.first_section,
                 &old.cascade,
                 was.first_section,
                 new.filter.sections,
             );
+            self.changed |= u32::from(differs) << member;
         }
         alike
     }

@@ -1,7 +1,8 @@
 //! An effect that is nothing but biquads, which the planner can fuse with its neighbours.
 
 use super::setup::Setup;
-use crate::dsp::biquad::Biquad;
+use super::value::Value;
+use crate::dsp::section::Section;
 
 /// A filter's live values, as the engine numbers them.
 pub(crate) type LiveValues = [f64; 4];
@@ -9,7 +10,8 @@ pub(crate) type LiveValues = [f64; 4];
 /// A filter, as a recipe for its sections.
 pub(crate) struct Filter {
     pub(crate) sections: usize,
-    pub(crate) design: Box<dyn Fn(LiveValues, usize) -> Biquad + Send>,
+    pub(crate) is_automated: bool,
+    pub(crate) design: Box<dyn Fn(LiveValues, usize) -> Section + Send>,
 }
 
 impl Filter {
@@ -19,7 +21,7 @@ impl Filter {
         setup: &Setup<'_>,
         names: [&str; N],
         sections: usize,
-        design: impl Fn([f64; N], usize) -> Biquad + Send + 'static,
+        design: impl Fn([f64; N], usize) -> Section + Send + 'static,
     ) -> Self {
         let indices = names.map(|name| {
             let index = setup.live_names().position(|live| live == name);
@@ -27,6 +29,7 @@ impl Filter {
         });
         Self {
             sections,
+            is_automated: (setup.values.iter()).any(|value| matches!(value, Value::Automated(_))),
             design: Box::new(move |values, section| {
                 design(indices.map(|index| values[index]), section)
             }),
@@ -37,7 +40,7 @@ impl Filter {
     pub(crate) fn single<const N: usize>(
         setup: &Setup<'_>,
         names: [&str; N],
-        design: impl Fn([f64; N]) -> Biquad + Send + 'static,
+        design: impl Fn([f64; N]) -> Section + Send + 'static,
     ) -> Self {
         Self::new(setup, names, 1, move |values, _| design(values))
     }

@@ -5,6 +5,8 @@ mod delay;
 mod dynamics;
 mod limiter;
 mod modulation;
+mod moving_filters;
+mod normalize;
 mod oversample;
 mod pitch;
 mod probe;

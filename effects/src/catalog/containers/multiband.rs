@@ -7,8 +7,8 @@ use baton_engine::{Block, Branch, FixedDelay, Stage};
 
 use super::fan::{self, Routing};
 use super::same_format;
-use crate::dsp::biquad::{Biquad, Shape};
 use crate::dsp::cascade::{Cascade, MOST_SECTIONS};
+use crate::dsp::section::{Section, Shape};
 use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static MULTIBAND: EffectSpec = EffectSpec::container(
@@ -67,7 +67,7 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
             sections.extend(
                 shapes
                     .iter()
-                    .map(|&shape| Biquad::cookbook(shape, split, 0.0, FRAC_1_SQRT_2, rate)),
+                    .map(|&shape| Section::cookbook(shape, split, 0.0, FRAC_1_SQRT_2, rate)),
             );
         }
         let mut cascade = Cascade::new(setup.resources, sections.len())?;

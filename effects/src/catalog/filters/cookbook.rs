@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
 
 use super::{GAIN, frequency, warn_at_nyquist};
-use crate::dsp::biquad::{Biquad, Shape};
+use crate::dsp::section::{Section, Shape};
 use crate::spec::{EffectSpec, Filter, ParamSpec, Problem, Setup};
 
 const Q: ParamSpec = ParamSpec::plain("q", "the sharpness", 0.01, 1000.0)
@@ -109,7 +109,7 @@ fn build(setup: &mut Setup<'_>, shape: Shape) -> Result<Filter, Problem> {
     }
     let design = move |freq, gain, q| {
         let q = octaves.map_or(q, |octaves| q_of_bandwidth(octaves, freq / rate));
-        Biquad::cookbook(shape, freq, gain, q, rate)
+        Section::cookbook(shape, freq, gain, q, rate)
     };
     Ok(match shape {
         Shape::Peak | Shape::LowShelf | Shape::HighShelf => {

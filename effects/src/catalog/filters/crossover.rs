@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use super::{frequency, warn_at_nyquist};
-use crate::dsp::biquad::{Biquad, Shape, prewarp};
+use crate::dsp::section::{Section, Shape, prewarp};
 use crate::spec::{EffectSpec, Filter, ParamSpec, Problem, Setup, params};
 
 const TYPE: ParamSpec = ParamSpec::choice("type", "which side it keeps", &["lowpass", "highpass"]);
@@ -94,7 +94,7 @@ fn linkwitz(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
             let ratio = prewarp(freq, rate)
                 .zip(prewarp(to, rate))
                 .map_or(1.0, |(from, to)| from / to);
-            Biquad::second_order(
+            Section::second_order(
                 [ratio * ratio, ratio / q, 1.0],
                 [1.0, to_q.recip(), 1.0],
                 to,
@@ -119,7 +119,7 @@ fn butterworths(setup: &mut Setup<'_>, order: usize, copies: usize) -> Filter {
     Filter::new(setup, ["freq"], sections, move |[freq], section| {
         let pair = section / copies;
         if 2 * pair + 1 == order {
-            return Biquad::first_order(
+            return Section::first_order(
                 if low { [1.0, 0.0] } else { [0.0, 1.0] },
                 [1.0, 1.0],
                 freq,
@@ -127,7 +127,7 @@ fn butterworths(setup: &mut Setup<'_>, order: usize, copies: usize) -> Filter {
             );
         }
         let q = 0.5 / (PI * (2 * pair + 1) as f64 / (2 * order) as f64).sin();
-        Biquad::cookbook(
+        Section::cookbook(
             if low { Shape::LowPass } else { Shape::HighPass },
             freq,
             0.0,

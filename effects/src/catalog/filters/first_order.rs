@@ -1,7 +1,7 @@
 //! Gentle filters with one pole.
 
 use super::{GAIN, frequency, warn_at_nyquist};
-use crate::dsp::biquad::Biquad;
+use crate::dsp::section::Section;
 use crate::dsp::units::db_to_gain;
 use crate::spec::{EffectSpec, Filter, ParamSpec, Problem, Setup, params};
 
@@ -53,7 +53,7 @@ fn tilt(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
         ["gain", "freq"],
         move |[gain, freq]| {
             let g = db_to_gain(gain / 2.0);
-            Biquad::first_order([1.0, g], [g, 1.0], freq, rate)
+            Section::first_order([1.0, g], [g, 1.0], freq, rate)
         },
     ))
 }
@@ -66,7 +66,7 @@ pub(crate) static DCBLOCK: EffectSpec =
 fn dcblock(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
     let rate = setup.rate();
     Ok(Filter::single(setup, ["freq"], move |[freq]| {
-        Biquad::first_order([0.0, 1.0], [1.0, 1.0], freq, rate)
+        Section::first_order([0.0, 1.0], [1.0, 1.0], freq, rate)
     }))
 }
 
@@ -83,7 +83,7 @@ fn shelf(
         ["freq", "gain"],
         move |[freq, gain]| {
             let (zeros, poles) = prototype(db_to_gain(gain / 2.0));
-            Biquad::first_order(zeros, poles, freq, rate)
+            Section::first_order(zeros, poles, freq, rate)
         },
     ))
 }

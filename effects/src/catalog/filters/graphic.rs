@@ -1,6 +1,7 @@
 //! A graphic equaliser whose response meets its sliders.
 
-use crate::dsp::biquad::{Biquad, Shape};
+use crate::dsp::biquad::Biquad;
+use crate::dsp::section::{Section, Shape};
 use crate::spec::{EffectSpec, Filter, ParamSpec, Problem, Setup, params};
 
 pub(crate) static GRAPHIC: EffectSpec = EffectSpec::filter(
@@ -55,7 +56,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
         // The bilinear transform narrows a band near half the rate; this widens it again.
         let angle = std::f64::consts::TAU * centre / rate;
         let octaves = OVERLAP * spacing * (angle / angle.sin()).min(3.0);
-        Biquad::cookbook(
+        Section::cookbook(
             Shape::Peak,
             centre,
             gain_db,
@@ -65,14 +66,14 @@ fn build(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
     };
     // Gauss-Seidel: each band in turn takes up the error at its own centre.
     let mut gains = vec![0.0; centres.len()];
-    let mut sections = vec![Biquad::flat(1.0); centres.len()];
+    let mut sections = vec![Section::from(Biquad::flat(1.0)); centres.len()];
     for _ in 0..MOST_ROUNDS {
         let mut worst: f64 = 0.0;
         for (index, &centre) in centres.iter().enumerate() {
             let error = wanted[index]
                 - sections
                     .iter()
-                    .map(|section| section.gain_db(centre, rate))
+                    .map(|section| section.biquad.gain_db(centre, rate))
                     .sum::<f64>();
             gains[index] = (gains[index] + error).clamp(-72.0, 72.0);
             sections[index] = band(centre, gains[index]);

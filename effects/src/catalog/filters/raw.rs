@@ -32,7 +32,7 @@ fn biquad(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
     };
     check_poles("coefficients", &[a0, a1, a2])?;
     Ok(Filter::single(setup, [], move |[]| {
-        Biquad::normalised([b0, b1, b2], [a0, a1, a2])
+        Biquad::normalised([b0, b1, b2], [a0, a1, a2]).into()
     }))
 }
 

@@ -2,28 +2,30 @@
 //!
 //! Each kernel computes the same recurrence on the same state, so they can take turns freely.
 
+mod form;
+mod motion;
 mod state_space;
 mod wavefront;
 
 use baton_engine::Block;
 use fearless_simd::prelude::*;
 
+use self::form::{Form, tick};
 use crate::dsp::aligned::Aligned;
 use crate::dsp::biquad::Biquad;
 use crate::dsp::resources::{OutOfMemory, Resources};
+use crate::dsp::section::Section;
 use crate::dsp::simd::{Kernels, vectorised};
 
 /// The most sections in a cascade: one wavefront at the widest level.
 pub(crate) const MOST_SECTIONS: usize = 32;
 
-/// A section's two delays.
-type Memory = [f64; 2];
-
 pub(crate) struct Cascade {
     kernels: Kernels,
     /// How many f64 values a vector holds.
     lanes: usize,
-    sections: Box<[Biquad]>,
+    sections: Box<[Section]>,
+    forms: Box<[Form]>,
     /// For each channel, a row of memories, padded to whole vectors.
     memories: Aligned<f64>,
     row: usize,
@@ -34,6 +36,11 @@ pub(crate) struct Cascade {
     in_wavefronts: usize,
     /// One bit for each section that has changed since the tables were made.
     stale: u32,
+    /// One bit for each section that will return to the direct form once it rests.
+    moving: u32,
+    /// One bit for each section that has been retuned for the coming block.
+    retuned: u32,
+    expects_steps: bool,
 }
 
 impl Cascade {
@@ -43,11 +50,12 @@ impl Cascade {
         let lanes = resources.kernels.f64_lanes();
         let row = (2 * count).next_multiple_of(lanes);
         let wavefronts_start = state_space::table_length(lanes, count);
-        resources.reserve(count * size_of::<Biquad>())?;
+        resources.reserve(count * (size_of::<Section>() + size_of::<Form>()))?;
         Ok(Self {
             kernels: resources.kernels,
             lanes,
-            sections: vec![Biquad::flat(1.0); count].into(),
+            sections: vec![Biquad::flat(1.0).into(); count].into(),
+            forms: vec![Form::Direct(Biquad::flat(1.0)); count].into(),
             memories: Aligned::new(resources, row * resources.format.channels)?,
             row,
             tables: Aligned::new(
@@ -57,23 +65,55 @@ impl Cascade {
             wavefronts_start,
             in_wavefronts: 0,
             stale: u32::MAX,
+            moving: 0,
+            retuned: 0,
+            expects_steps: false,
         })
     }
 
-    pub(crate) fn set(&mut self, index: usize, section: Biquad) {
+    /// Replaces a section that is silent, or that cannot be [retuned](Self::retune).
+    pub(crate) fn set(&mut self, index: usize, section: Section) {
         if self.sections[index] != section {
             self.sections[index] = section;
-            self.stale |= 1 << index;
+            let form = match section.tuning {
+                Some(tuning) if self.expects_steps => Form::StateVariable(tuning.solved()),
+                _ => Form::Direct(section.biquad),
+            };
+            self.run_as(index, form);
         }
     }
 
+    fn run_as(&mut self, index: usize, form: Form) {
+        let moving = matches!(form, Form::StateVariable(_)) && !self.expects_steps;
+        self.moving = self.moving & !(1 << index) | u32::from(moving) << index;
+        self.forms[index] = form;
+        self.stale |= 1 << index;
+    }
+
     pub(crate) fn reset(&mut self) {
+        self.settle(0);
         self.memories.fill(0.0);
         self.tabulate();
     }
 
-    /// Copies the memories of `count` sections from another cascade with as many channels.
-    pub(crate) fn adopt(&mut self, first: usize, old: &Self, old_first: usize, count: usize) {
+    /// Takes over `count` sections, as they stand, from another cascade with as many channels. It
+    /// says whether any of them differs from the one that it replaces.
+    pub(crate) fn adopt(
+        &mut self,
+        first: usize,
+        old: &Self,
+        old_first: usize,
+        count: usize,
+    ) -> bool {
+        let mut differs = false;
+        for (index, old_index) in (first..first + count).zip(old_first..) {
+            let (section, form) = (old.sections[old_index], old.forms[old_index]);
+            if (section, form) != (self.sections[index], self.forms[index]) {
+                self.sections[index] = section;
+                self.run_as(index, form);
+                differs = true;
+            }
+        }
         for (row, old_row) in self
             .memories
             .chunks_exact_mut(self.row)
@@ -81,10 +121,14 @@ impl Cascade {
         {
             row[2 * first..][..2 * count].copy_from_slice(&old_row[2 * old_first..][..2 * count]);
         }
+        differs
     }
 
     #[inline]
     pub(crate) fn process(&mut self, block: &mut Block) {
+        if self.moving != 0 {
+            self.settle(block.frames());
+        }
         // While a parameter glides, blocks are one frame long, so the tables wait for it to rest.
         if block.frames() < self.lanes {
             return self.process_few(block);
@@ -98,8 +142,8 @@ impl Cascade {
     #[inline(never)]
     fn tabulate(&mut self) {
         let (matrices, wavefronts) = self.tables.split_at_mut(self.wavefronts_start);
-        state_space::tabulate(self.lanes, &self.sections, self.stale, matrices);
-        self.in_wavefronts = wavefront::tabulate(self.lanes, &self.sections, wavefronts);
+        state_space::tabulate(self.lanes, &self.forms, self.stale, matrices);
+        self.in_wavefronts = wavefront::tabulate(self.lanes, &self.forms, wavefronts);
         self.stale = 0;
     }
 
@@ -110,7 +154,7 @@ impl Cascade {
             .zip(self.memories.chunks_exact_mut(self.row))
         {
             for sample in channel {
-                *sample = tick(&self.sections, row, f64::from(*sample)) as f32;
+                *sample = tick(&self.forms, row, f64::from(*sample)) as f32;
             }
         }
     }
@@ -127,7 +171,7 @@ impl Cascade {
         };
         let (matrices, wavefronts) = self.tables.split_at_mut(self.wavefronts_start);
         let late = Late {
-            sections: &self.sections[first..],
+            sections: &self.forms[first..],
             matrices: &matrices[skipped..],
             first,
         };
@@ -159,7 +203,7 @@ impl Cascade {
 
 /// The sections from `first` on, which no wavefront has run.
 struct Late<'a> {
-    sections: &'a [Biquad],
+    sections: &'a [Form],
     matrices: &'a [f64],
     first: usize,
 }
@@ -185,18 +229,6 @@ impl Late<'_> {
             narrow(simd, wide[n], channels[n]);
         }
     }
-}
-
-/// One sample through every section.
-#[inline(always)]
-fn tick(sections: &[Biquad], row: &mut [f64], input: f64) -> f64 {
-    let memories: &mut [Memory] = row.as_chunks_mut().0;
-    sections
-        .iter()
-        .zip(memories)
-        .fold(input, |sample, (section, memory)| {
-            section.tick(memory, sample)
-        })
 }
 
 #[inline(always)]

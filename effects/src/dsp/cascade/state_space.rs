@@ -7,8 +7,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::tick;
-use crate::dsp::biquad::Biquad;
+use super::form::{Form, tick};
 
 /// The values that the matrices of the first `sections` sections take.
 #[inline(always)]
@@ -17,7 +16,7 @@ pub(super) fn table_length(lanes: usize, sections: usize) -> usize {
 }
 
 /// Remakes the matrices of each group that has a stale section, by running each unit vector.
-pub(super) fn tabulate(lanes: usize, sections: &[Biquad], mut stale: u32, mut table: &mut [f64]) {
+pub(super) fn tabulate(lanes: usize, sections: &[Form], mut stale: u32, mut table: &mut [f64]) {
     for group in sections.chunks(lanes / 2) {
         let matrices = table
             .split_off_mut(..table_length(lanes, group.len()))
@@ -40,7 +39,7 @@ pub(super) fn tabulate(lanes: usize, sections: &[Biquad], mut stale: u32, mut ta
 #[inline(always)]
 pub(super) fn run<S: Simd, const N: usize>(
     simd: S,
-    sections: &[Biquad],
+    sections: &[Form],
     mut table: &[f64],
     mut rows: [&mut [f64]; N],
     channels: &mut [&mut [f64]; N],

@@ -12,6 +12,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::form::Form;
 use crate::dsp::biquad::Biquad;
 use crate::dsp::simd::{Kernels, vectorised};
 
@@ -51,8 +52,9 @@ fn place(lanes: usize, section: usize) -> usize {
     section % VECTORS * lanes + lanes - 1 - section / VECTORS
 }
 
-/// Fills the table, and says how many sections it covers. It stops where the scaling would fail.
-pub(super) fn tabulate(lanes: usize, sections: &[Biquad], table: &mut [f64]) -> usize {
+/// Fills the table, and says how many sections it covers. It stops at one that is not in direct
+/// form, or where the scaling would fail.
+pub(super) fn tabulate(lanes: usize, sections: &[Form], table: &mut [f64]) -> usize {
     let width = VECTORS * lanes;
     let mut covered = 0;
     for (run, table) in sections
@@ -61,8 +63,11 @@ pub(super) fn tabulate(lanes: usize, sections: &[Biquad], table: &mut [f64]) -> 
     {
         let mut scale = 1.0;
         for index in 0..width {
-            let Biquad { b0, b1, b2, a1, a2 } =
-                run.get(index).copied().unwrap_or(Biquad::flat(1.0));
+            let padding = Form::Direct(Biquad::flat(1.0));
+            let &Form::Direct(Biquad { b0, b1, b2, a1, a2 }) = run.get(index).unwrap_or(&padding)
+            else {
+                return covered;
+            };
             scale *= b0;
             if !(1e-100..1e100).contains(&scale.abs()) {
                 return covered;
