@@ -119,12 +119,16 @@ impl Controls {
         (control.next_change, self.next_change) = (0, 0);
     }
 
+    /// Ends a parameter's glide at its target.
+    pub(crate) fn arrive(&mut self, param: usize) {
+        let control = &mut self.items[param];
+        (control.glide, control.next_change) = (Glide::resting(control.glide.to), 0);
+        self.next_change = 0;
+    }
+
     /// Ends every glide, for a stream that starts again.
     pub(crate) fn settle(&mut self) {
-        self.next_change = 0;
-        for control in &mut self.items {
-            (control.glide, control.next_change) = (Glide::resting(control.glide.to), 0);
-        }
+        (0..self.items.len()).for_each(|param| self.arrive(param));
     }
 
     /// Trades `count` controls with another stage's.

@@ -47,6 +47,12 @@ pub trait Effect: Any + Send {
     fn adopt(&mut self, _member: usize, _old: &mut dyn Effect, _old_member: usize) -> bool {
         false
     }
+
+    /// Which member of a [fused](crate::Stage::fused) stage is to blame for its fault. It is asked
+    /// once for each fault, and the effect is reset before it runs again. *Audio thread.*
+    fn failed_member(&mut self) -> usize {
+        0
+    }
 }
 
 /// The memory of a [coroutine stage](crate::Stage::coroutine), which the rack owns and lends to it.

@@ -49,7 +49,12 @@ pub(crate) struct BranchStart {
 pub(crate) enum Status {
     Running,
     Finished,
-    Faulted { cause: Cause, reported: bool },
+    Faulted {
+        cause: Cause,
+        /// Which member failed, once that has been asked.
+        member: Option<usize>,
+        reported: bool,
+    },
 }
 
 /// What all of a rack's nodes use in turn.
@@ -183,8 +188,25 @@ impl Node {
     }
 
     pub(crate) fn fail(&mut self, cause: Cause) {
-        let reported = false;
-        self.stop(Status::Faulted { cause, reported });
+        self.stop(Status::Faulted {
+            cause,
+            member: None,
+            reported: false,
+        });
+    }
+
+    /// The index of the panel that is to blame, if the node has faulted.
+    pub(crate) fn failed_stage(&mut self) -> Option<usize> {
+        let Status::Faulted { member, .. } = &mut self.status else {
+            return None;
+        };
+        let member = member.get_or_insert_with(|| match &mut self.memory.work {
+            Work::Effect(effect) if self.members > 1 => {
+                catch_unwind(AssertUnwindSafe(|| effect.failed_member())).unwrap_or(0)
+            }
+            _ => 0,
+        });
+        Some(self.stage + (self.members - 1).min(*member))
     }
 
     /// Forgets past audio and faults, and starts the coroutine again at frame `now`.

@@ -226,7 +226,7 @@ impl Rack {
     }
 
     /// Fades a stage into or out of bypass. A bypassed stage keeps its latency and forgets its
-    /// audio. It does nothing if there is no such stage. *Audio thread.*
+    /// audio and any fault. It does nothing if there is no such stage. *Audio thread.*
     pub fn bypass(&mut self, stage: usize, bypassed: bool) {
         let Some((at, control, now)) = self.locate(stage) else {
             return;
@@ -238,6 +238,11 @@ impl Rack {
                 .memory
                 .controls
                 .aim(engaged, if bypassed { 0.0 } else { 1.0 }, now);
+            // Without the member that failed, the others can run again.
+            if bypassed && nodes[at].failed_stage() == Some(stage) {
+                nodes[at].memory.controls.arrive(engaged);
+                nodes[at].restart(now);
+            }
         } else if nodes[at].switch(bypassed, now) {
             nodes[at].restart(now);
             for inner in at + 1..=at + nodes[at].descendants {
@@ -330,16 +335,18 @@ impl Rack {
         } = &mut self.trampoline;
         while let Some(node) = nodes.get_mut(*first_unreported) {
             *first_unreported += 1;
-            if let Status::Faulted {
-                cause,
-                reported: reported @ false,
-            } = &mut node.status
+            if let Some(stage) = node.failed_stage()
+                && let Status::Faulted {
+                    cause,
+                    reported: reported @ false,
+                    ..
+                } = &mut node.status
             {
                 *reported = true;
-                let panel = &self.panels[node.stage];
+                let panel = &self.panels[stage];
                 let name = panel.label.as_ref().unwrap_or(&panel.name).clone();
                 return Some(Fault {
-                    stage: node.stage,
+                    stage,
                     name,
                     cause: cause.clone(),
                 });

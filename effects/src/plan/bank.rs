@@ -127,4 +127,11 @@ impl Effect for Bank {
         }
         alike
     }
+
+    fn failed_member(&mut self) -> usize {
+        let sections =
+            |member: &Member| member.first_section..member.first_section + member.filter.sections;
+        self.cascade
+            .first_to_overflow(self.members.iter().map(sections))
+    }
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod compressor;
 mod containers;
 mod convolution;
+mod faults;
 mod filters;
 mod random_racks;
 mod reference;

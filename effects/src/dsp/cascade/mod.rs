@@ -4,6 +4,7 @@
 
 mod form;
 mod motion;
+mod overflow;
 mod state_space;
 mod wavefront;
 
