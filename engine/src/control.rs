@@ -28,6 +28,8 @@ struct Control {
     max: f64,
     logarithmic: bool,
     is_mix: bool,
+    /// How much of the stage's own latency lies before the place where it acts.
+    latency: u64,
     /// The automation stays in place when it is overridden, since dropping it might free memory.
     automated: bool,
     automation: Option<Automation>,
@@ -43,6 +45,7 @@ impl Control {
             max: param.max,
             logarithmic: param.logarithmic,
             is_mix: param.is_mix,
+            latency: 0,
             automated: param.automation.is_some(),
             automation: param.automation.clone(),
         };
@@ -60,7 +63,7 @@ impl Control {
         if self.automated
             && let Some(automation) = &self.automation
         {
-            let (rate, origin) = (f64::from(clock.rate), clock.origin as f64);
+            let (rate, origin) = (f64::from(clock.rate), (clock.origin + self.latency) as f64);
             if let Some((value, until)) =
                 automation.at((frame as f64 - origin) / rate, self.logarithmic)
             {
@@ -85,6 +88,13 @@ impl Controls {
             next_change: 0,
             items: params.map(Control::new).collect(),
             clock: Clock { rate, origin },
+        }
+    }
+
+    /// Makes a parameter's automation, if there is such a parameter, wait for more latency.
+    pub(crate) fn set_latency(&mut self, param: usize, latency: usize) {
+        if let Some(control) = self.items.get_mut(param) {
+            control.latency = latency as u64;
         }
     }
 

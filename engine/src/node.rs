@@ -81,14 +81,20 @@ impl Node {
                     .then_some(&switches[usize::from(panel.bypassed)]),
             )
         });
-        let controls = Controls::new(params, input.rate, upstream as u64);
+        let mut controls = Controls::new(params, input.rate, upstream as u64);
         let blend = match &stage.panels[0] {
             _ if stage.fused => Blend::new(None, false),
-            panel => Blend::new(
-                panel.params.iter().position(|param| param.is_mix),
-                panel.bypassed,
-            ),
+            panel => {
+                let mix = panel.params.iter().position(|param| param.is_mix);
+                if let Some(mix) = mix {
+                    controls.set_latency(mix, stage.latency);
+                }
+                Blend::new(mix, panel.bypassed)
+            }
         };
+        for &(param, latency) in &stage.param_latencies {
+            controls.set_latency(param, latency);
+        }
         let own_dry = stage.latency > 0 || !branches.is_empty();
         Self {
             coroutine: stage.coroutine,

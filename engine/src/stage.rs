@@ -14,6 +14,8 @@ pub struct Stage {
     pub(crate) panels: Vec<Panel>,
     pub(crate) fused: bool,
     pub(crate) latency: usize,
+    /// Parameters, each with the part of the latency that lies before it.
+    pub(crate) param_latencies: Vec<(usize, usize)>,
     pub(crate) tail: Option<Tail>,
     pub(crate) output_channels: Option<usize>,
     pub(crate) output_speakers: Option<Speakers>,
@@ -53,6 +55,7 @@ impl Stage {
             panels: vec![Panel::new(path.rsplit("::").next().unwrap_or(path))],
             fused: false,
             latency: effect.latency(),
+            param_latencies: Vec::new(),
             tail: effect.tail(),
             output_channels: effect.output_channels(),
             output_speakers: None,
@@ -111,6 +114,7 @@ impl Stage {
             panels: vec![Panel::new("coroutine")],
             fused: false,
             latency: 0,
+            param_latencies: Vec::new(),
             tail: None,
             output_channels: None,
             output_speakers: None,
@@ -126,6 +130,16 @@ impl Stage {
     /// Declares by how many frames the output lags the input.
     pub fn with_latency(self, latency: usize) -> Self {
         Self { latency, ..self }
+    }
+
+    /// Declares that a parameter acts on audio that the stage has already delayed by `latency`
+    /// frames, so that its automation waits as long. `param` is as [`Effect::set`] numbers it.
+    ///
+    /// Otherwise a parameter is taken to act on the input, and the [mix](crate::Param::mix) on the
+    /// output.
+    pub fn with_param_latency(mut self, param: usize, latency: usize) -> Self {
+        self.param_latencies.push((param, latency));
+        self
     }
 
     /// Declares what rings on after the input ends.

@@ -131,3 +131,19 @@ fn a_new_rack_takes_over_a_stage_in_mid_glide() {
     assert_eq!(new.adopt(&mut old, &[(0, 0), (1, 0)]), 1);
     assert_close(&run(&mut new, &[1.0; 30]), |frame| 1.0 + ease(frame + 10.0));
 }
+
+#[test]
+fn automation_waits_for_the_latency_before_its_parameter() {
+    let fade = |to| Automation::Breakpoints([(0.010, 0.0), (0.020, to)].into());
+    let mix = Panel::new("late").with(Param::mix(0.0).automated(fade(100.0)));
+    let late_scale = scaler(scale(0.0).automated(fade(1.0))).with_param_latency(0, 3);
+    for (stage, input, start) in [
+        (affine(0.0, 1.0).with_panel(mix), 0.0, 22.0),
+        (late_scale, 1.0, 18.0),
+    ] {
+        let mut rack = rack([affine(1.0, 0.0).with_latency(5), stage.with_latency(7)]);
+        assert_close(&run(&mut rack, &[input; 40]), |frame| {
+            ((frame - start) / 10.0).clamp(0.0, 1.0)
+        });
+    }
+}

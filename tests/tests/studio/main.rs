@@ -1,5 +1,6 @@
 //! The dynamics, time, colour and routing effects, each against what theory says it does.
 
+mod automation_timing;
 mod colour;
 mod delay;
 mod dynamics;

@@ -2,7 +2,7 @@
 
 use baton_engine::{Block, Effect, Error, Stage};
 
-use super::shaper::{Shaper, oversample};
+use super::shaper::{self, Shaper, oversample};
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::units::{ceiling_to_gain, db_to_gain};
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
@@ -30,12 +30,17 @@ params! {
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
-    Ok(Stage::effect(Clipper {
+    let effect = Clipper {
         kernels: setup.kernels(),
         shaper: Shaper::new(setup)?,
         ceiling: 1.0,
         knee: 0.0,
-    }))
+    };
+    Ok(shaper::stage(
+        effect,
+        [Live::Ceiling, Live::Knee].map(Live::index),
+        setup,
+    ))
 }
 
 struct Clipper {

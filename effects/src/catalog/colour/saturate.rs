@@ -4,7 +4,7 @@ use std::f32::consts::{PI, TAU};
 
 use baton_engine::{Block, Effect, Error, Stage};
 
-use super::shaper::{Shaper, oversample};
+use super::shaper::{self, Shaper, oversample};
 use crate::dsp::lfo::sine;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
@@ -60,7 +60,7 @@ struct Saturate {
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
-    Ok(Stage::effect(Saturate {
+    let effect = Saturate {
         kernels: setup.kernels(),
         shaper: Shaper::new(setup)?,
         curve: match setup.choice("curve") {
@@ -74,7 +74,12 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         makeup: 1.0,
         offsets: pair_states(setup.resources, setup.format().channels)?,
         offset_speed: std::f64::consts::TAU * OFFSET_CUTOFF_HZ / setup.rate(),
-    }))
+    };
+    Ok(shaper::stage(
+        effect,
+        [Live::Drive, Live::Makeup].map(Live::index),
+        setup,
+    ))
 }
 
 /// Lambert's continued fraction, up to where it reaches 1: within 0.00001 everywhere.

@@ -1,6 +1,6 @@
 //! Bends samples through a curve, at a raised rate if that is asked for.
 
-use baton_engine::Block;
+use baton_engine::{Block, Effect, Stage};
 
 use crate::dsp::oversampler::Oversampler;
 use crate::spec::{ParamSpec, Problem, Setup};
@@ -16,6 +16,17 @@ pub(super) const fn oversample(default: f64) -> ParamSpec {
         16,
     )
     .or(default)
+}
+
+/// The stage of an effect that has a [`Shaper`], whose parameters all act at the curve.
+pub(super) fn stage(effect: impl Effect, params: [usize; 2], setup: &Setup<'_>) -> Stage {
+    let latency = match setup.number("oversample") as usize {
+        1 => 0,
+        factor => Oversampler::latency_up(factor),
+    };
+    (params.into_iter()).fold(Stage::effect(effect), |stage, param| {
+        stage.with_param_latency(param, latency)
+    })
 }
 
 pub(super) struct Shaper(Option<Box<Oversampler>>);

@@ -68,7 +68,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     for (frame, weight) in window.iter_mut().enumerate() {
         *weight = (0.5 - 0.5 * (TAU * frame as f64 / length as f64).cos()) as f32;
     }
-    Ok(Stage::effect(Pitch {
+    let pitch = Pitch {
         shifter: PeakShifter::new(setup, size, length, hop)?,
         window,
         inputs: setup.buffer(channels * length)?,
@@ -82,7 +82,9 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         )?,
         forward,
         inverse,
-    }))
+    };
+    // A shift applies to the whole of a window, whose middle is this old.
+    Ok(Stage::effect(pitch).with_param_latency(Live::Shift.index(), length / 2))
 }
 
 const MISMATCH: Error = Error::new("its Fourier transform refused a buffer");

@@ -24,9 +24,9 @@ pub(crate) static VIBRATO: EffectSpec = EffectSpec::new(
 .with_params(PARAMS);
 
 params! {
-    const PARAMS;
-    ParamSpec::hz("rate", "cycles a second", SLOWEST_HZ, 40.0).or(5.0),
-    ParamSpec::semitones("depth", "how far the pitch moves each way", 0.0, 2.0).or(0.3),
+    const PARAMS, enum Live;
+    ParamSpec::hz("rate", "cycles a second", SLOWEST_HZ, 40.0).or(5.0) => Rate,
+    ParamSpec::semitones("depth", "how far the pitch moves each way", 0.0, 2.0).or(0.3) => Depth,
     ParamSpec::mix(100.0),
 }
 
@@ -46,5 +46,9 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         feedback: 0.0,
         width_ms: |sweep| width_ms(sweep.rate_hz, sweep.depth),
     };
-    Ok(design.build(setup)?.with_latency(NEAREST))
+    Ok(design
+        .build(setup)?
+        .with_latency(NEAREST)
+        .with_param_latency(Live::Rate.index(), NEAREST)
+        .with_param_latency(Live::Depth.index(), NEAREST))
 }
