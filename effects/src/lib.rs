@@ -53,6 +53,8 @@ pub use catalog::{Registry, catalog, find_effect};
 #[doc(hidden)]
 pub use dsp::resampler::{Resampler, ResamplerStep};
 pub use dsp::simd::SimdLevel;
+#[doc(hidden)]
+pub use dsp::true_peak::TruePeakMeter;
 pub use plan::{Description, Item, Options, Report};
 pub use spec::{
     Body, Category, Clip, EffectSpec, Kind, Number, ParamSpec, Problem, Setup, Unit, Value, limits,

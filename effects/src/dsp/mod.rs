@@ -15,5 +15,6 @@ pub(crate) mod resources;
 pub(crate) mod section;
 pub(crate) mod simd;
 pub(crate) mod state_variable;
+pub(crate) mod true_peak;
 pub(crate) mod tuning;
 pub(crate) mod units;

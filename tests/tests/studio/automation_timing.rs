@@ -78,3 +78,23 @@ fn a_shift_of_pitch_is_centred_on_its_step() {
         assert_near(change as f64, STEP as f64, half_a_hop + 16.0);
     }
 }
+
+#[test]
+fn a_falling_ceiling_is_reached_on_its_frame_and_clips_nothing_before() {
+    for (peak, margin_db) in [("sample", 0.0), ("true", -0.1)] {
+        let text = format!("limiter $ lookahead=20ms peak={peak}");
+        let [_, moved, _] = renders(&text, [0.0, -20.0], &vec![0.5; 2 * STEP]);
+        assert_eq!(moved[STEP - 961], 0.5, "{text}");
+        assert_near(moved[STEP - 480], 0.3, 0.002);
+        assert_near(db(moved[STEP]), -20.0 + margin_db, 0.02);
+    }
+}
+
+#[test]
+fn a_limiters_release_changes_on_its_frame() {
+    let input = steps(&[(0.0, 1000), (-20.0, 2 * STEP)]);
+    let text = "limiter -12 release=$ lookahead=20ms";
+    let [slow, moved, _] = renders(text, [10_000.0, 0.0], &input);
+    let halfway = (STEP / 2..).find(|&at| moved[at] > 0.5 * (slow[at] + input[at]));
+    assert_near(halfway.unwrap() as f64, STEP as f64, 2.0);
+}

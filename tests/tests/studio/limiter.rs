@@ -80,6 +80,61 @@ fn a_steady_bass_note_is_not_distorted() {
     );
 }
 
+/// How far a limited note is from the same note turned down, in dB.
+fn distortion_db(text: &str, rate: u32, note: impl Fn(f64) -> [f64; 2]) -> f64 {
+    let frames = rate as usize;
+    let at = |frame: usize| note(TAU * frame as f64 / f64::from(rate));
+    let input = [0, 1].map(|side| Vec::from_iter((0..frames).map(|frame| at(frame)[side] as f32)));
+    let rack = build_as(text, Format::new(rate, 2), &Options::default());
+    let steady = frames * 7 / 10..frames * 9 / 10;
+    let (output, input) = (&aligned(rack, &input)[0][steady.clone()], &input[0][steady]);
+    let gain = (rms(output) / rms(input)) as f32;
+    assert!(gain < 0.95);
+    error_db(output, &Vec::from_iter(input.iter().map(|x| gain * x)))
+}
+
+#[test]
+fn the_lowest_notes_are_not_distorted() {
+    for rate in [8_000, 44_100, 96_000] {
+        for hz in [20.0, 25.0, 30.0, 35.0, 41.2] {
+            for text in [
+                "limiter -1",
+                "limiter -6 peak=true",
+                "limiter -30 release=5",
+            ] {
+                let pure = distortion_db(text, rate, |turn| [(hz * turn).sin(); 2]);
+                assert_under(pure, -80.0, &format!("{text}: {hz} Hz at {rate}"));
+            }
+            // This peaks only once a cycle.
+            let lopsided = |turn: f64| [(hz * turn).cos() + 0.3 * (2.0 * hz * turn).cos(); 2];
+            let wide = |turn: f64| [(hz * turn).sin(), 0.9 * (hz * turn + 1.0).sin()];
+            assert_under(
+                distortion_db("limiter -6", rate, lopsided),
+                -80.0,
+                "lopsided",
+            );
+            assert_under(distortion_db("limiter -6", rate, wide), -80.0, "wide");
+        }
+    }
+}
+
+#[test]
+fn only_bass_lengthens_the_hold() {
+    for (hz, text, least_ms, most_ms) in [
+        (1000.0, "limiter -6 release=0", 11.0, 15.0),
+        (25.0, "limiter -6 release=0", 40.0, 55.0),
+        (25.0, "limiter -6 release=0 hold=0", 0.0, 3.0),
+    ] {
+        // The note stops at a crest, and a quiet constant shows the gain.
+        let end = SECOND / 4;
+        let note = signal(end, |time| (TAU * hz * (time - 0.25)).cos());
+        let output = run_mono(text, &[note, vec![0.125; end]].concat());
+        let held = output[end..].iter().position(|&sample| sample == 0.125);
+        let held_ms = held.unwrap() as f64 / 48.0;
+        assert!((least_ms..most_ms).contains(&held_ms), "{text}: {held_ms}");
+    }
+}
+
 #[test]
 fn release_is_a_time_constant() {
     let input = steps(&[(6.0206, 4800), (-20.0, SECOND)]);

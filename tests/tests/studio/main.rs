@@ -14,3 +14,4 @@ mod probe;
 mod routing;
 mod side_chain;
 mod swept_filters;
+mod true_peak;

@@ -1,6 +1,7 @@
 //! Compressors and their kin.
 
 mod ballistics;
+mod bass_hold;
 pub(crate) mod compressor;
 pub(crate) mod deesser;
 mod detector;
@@ -12,7 +13,6 @@ pub(crate) mod limiter;
 mod lookahead;
 pub(crate) mod tap;
 pub(crate) mod transient;
-mod true_peak;
 
 use crate::spec::ParamSpec;
 
