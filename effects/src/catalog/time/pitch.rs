@@ -20,7 +20,9 @@ pub(crate) static PITCH: EffectSpec = EffectSpec::new(
     "A phase vocoder moves each spectral peak with its surroundings (Laroche and Dolson's \
      method), so it takes chords and full mixes. All channels move together, which keeps the \
      stereo image. Formants move with the pitch, and attacks soften. A longer window suits bass \
-     and dense chords, a shorter one speech and drums.",
+     and dense chords, a shorter one speech and drums. Peaks are picked, so the least \
+     change in its input, such as an earlier stage's rounding at another block size, can change \
+     the phases of its output.",
 )
 .with_example("pitch shift=+7st")
 .with_params(PARAMS);

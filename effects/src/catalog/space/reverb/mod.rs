@@ -20,7 +20,8 @@ pub(crate) static REVERB: EffectSpec = EffectSpec::new(
     "Each pair of channels passes through a pre-delay and four all-pass diffusers into 16 delay \
      lines. The lines are modulated by slowly turning the matrix that mixes them, which loses no \
      energy and dulls nothing. The wet signal has about half the power of the input, whatever the \
-     decay.",
+     decay. The first echo comes `predelay` plus the shortest line after the sound, and that line \
+     is about 18 ms at a `size` of 100%.",
 )
 .with_example("reverb decay=1.8s mix=20%")
 .with_params(PARAMS);
@@ -30,7 +31,7 @@ params! {
     ParamSpec::seconds("decay", "the mid-band time to fall 60 dB", 0.1, 100.0).or(1.5).logarithmic() => Decay,
     ParamSpec::mix(25.0),
     ParamSpec::percent("damping", "how much sooner the highs die", 0.0, 100.0).or(60.0) => Damping,
-    ParamSpec::ms("predelay", "the wait before it starts", 0.0, 2000.0).or(5.0).sizing(250.0) => Predelay,
+    ParamSpec::ms("predelay", "the wait before the room", 0.0, 2000.0).or(5.0).sizing(250.0) => Predelay,
     ParamSpec::percent("width", "from mono to full stereo", 0.0, 100.0).or(100.0) => Width,
     ParamSpec::percent("modulation", "how fast the resonances drift", 0.0, 100.0).or(50.0) => Modulation,
     ParamSpec::percent("size", "the length of the delay lines", 25.0, 400.0).or(100.0).fixed(),
