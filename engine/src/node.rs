@@ -246,10 +246,11 @@ impl Node {
     }
 
     /// Switches the bypass, and says whether the node wakes from a full bypass with stale state.
-    pub(crate) fn switch(&mut self, bypassed: bool, now: u64) -> bool {
+    pub(crate) fn switch(&mut self, bypassed: bool, now: u64, warm_up_seconds: f64) -> bool {
+        let warm_up = (warm_up_seconds * f64::from(self.input.rate)) as usize;
         let wakes = !bypassed && self.blend.is_bypassed(now);
         self.blend
-            .switch(bypassed, now, self.input.rate, self.latency);
+            .switch(bypassed, now, self.input.rate, self.latency.max(warm_up));
         self.plain = false;
         wakes
     }
@@ -264,6 +265,14 @@ impl Node {
                 .iter()
                 .map(|branch| branch.format)
                 .eq(old.branches.iter().map(|branch| branch.format))
+    }
+
+    /// Fails if `old` has, and takes its bypass, which decides what a failed node emits.
+    pub(crate) fn adopt_fault(&mut self, old: &mut Self) {
+        if let Status::Faulted { cause, .. } = &old.status {
+            self.fail(cause.clone());
+            swap(&mut self.blend, &mut old.blend);
+        }
     }
 
     /// Takes over the running state of one of `old`'s members, but not its controls.

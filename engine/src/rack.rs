@@ -228,6 +228,12 @@ impl Rack {
     /// Fades a stage into or out of bypass. A bypassed stage keeps its latency and forgets its
     /// audio and any fault. It does nothing if there is no such stage. *Audio thread.*
     pub fn bypass(&mut self, stage: usize, bypassed: bool) {
+        self.bypass_warmly(stage, bypassed, 0.0);
+    }
+
+    /// The same for a stage that must run for this many seconds before it is heard. *Audio thread.*
+    #[doc(hidden)]
+    pub fn bypass_warmly(&mut self, stage: usize, bypassed: bool, seconds: f64) {
         let Some((at, control, now)) = self.locate(stage) else {
             return;
         };
@@ -243,7 +249,7 @@ impl Rack {
                 nodes[at].memory.controls.arrive(engaged);
                 nodes[at].restart(now);
             }
-        } else if nodes[at].switch(bypassed, now) {
+        } else if nodes[at].switch(bypassed, now, seconds) {
             nodes[at].restart(now);
             for inner in at + 1..=at + nodes[at].descendants {
                 let node = &mut nodes[inner];
@@ -274,6 +280,17 @@ impl Rack {
             .iter()
             .filter(|&&(stage, old_stage)| self.adopt_stage(stage, old, old_stage).is_some())
             .count()
+    }
+
+    /// Fails each stage whose old one has failed, which [`adopt`](Self::adopt) leaves to start
+    /// afresh. *Audio thread.*
+    #[doc(hidden)]
+    pub fn adopt_faults(&mut self, old: &mut Self, pairs: &[(usize, usize)]) {
+        for &(stage, old_stage) in pairs {
+            if let Some(((at, ..), (old_at, ..))) = self.locate(stage).zip(old.locate(old_stage)) {
+                self.trampoline.nodes[at].adopt_fault(&mut old.trampoline.nodes[old_at]);
+            }
+        }
     }
 
     fn adopt_stage(&mut self, stage: usize, old: &mut Self, old_stage: usize) -> Option<()> {

@@ -54,6 +54,14 @@ impl Description {
         self.open(Item::new(&CROSSFADE))
     }
 
+    /// The same for a second stage that takes this many seconds to be ready. Setting the
+    /// container's one parameter to 1 meanwhile calls the fade off.
+    #[doc(hidden)]
+    pub fn open_crossfade_after(&mut self, seconds: f64) -> usize {
+        let item = Item::new(&CROSSFADE).with("wait", seconds);
+        self.open(item.expect("a wait is finite and not negative"))
+    }
+
     /// Ends the innermost open container, if there is one.
     pub fn close(&mut self) {
         if let Some(index) = self.open.pop() {

@@ -15,7 +15,7 @@ use crate::guard::Guard;
 use crate::levels::{Levels, Meter, Peaks};
 use crate::processor::Processor;
 use crate::queues::{self, ControllerEnd};
-use crate::reload::{Candidate, Control, Reloader, Setting};
+use crate::reload::{Candidate, Control, Refusal, Reloader, Setting};
 
 /// Sets a rack's values, reads its meters and changes it into other racks, while it sounds.
 ///
@@ -106,7 +106,7 @@ impl Controller {
             let earlier = (self.started.as_ref())
                 .filter(|started| started.format.channels == format.channels)
                 .and_then(|started| started.guarded);
-            last.channels = last.channels.max(earlier.unwrap_or(most.min(2)));
+            last = last.with_channels(last.channels.max(earlier.unwrap_or(most.min(2))));
             let (built, more) = Guard::build(file, last, &self.options).map_err(Error::Rack)?;
             warnings.extend(more);
             last = guard.insert(built).rack().output_format();
@@ -155,8 +155,12 @@ impl Controller {
 
     /// Changes to another rack without a click. After an error the old one plays on.
     ///
-    /// Stages that stay keep their audio, and what was [set](Self::set) in them unless that value
-    /// was edited. A reload takes about 100 ms to play, and up to eight wait their turn.
+    /// Stages that stay keep their audio. What was [set](Self::set) in a stage lasts until that
+    /// value is edited, wherever the stage goes.
+    ///
+    /// A reload takes about 100 ms to play, and up to eight wait their turn. If new stages are silent
+    /// at first, as a delay is, the old ones play on for up to a minute until they are ready. Values
+    /// and later reloads do not wait for that.
     pub fn reload(&mut self, file: impl Into<RackFile>) -> Result<(), Error> {
         let file = file.into();
         if let Some(started) = &mut self.started {
@@ -183,10 +187,13 @@ impl Controller {
                 return Err(Error::OtherSpeakers);
             }
             let warnings = file.warnings(&candidate.report.warnings);
-            let change = started.reloader.reload(candidate);
-            let change = change.map_err(|problem| Error::Rack(file.explain(&problem)))?;
-            if let Some(queues) = queues {
-                queues.change(change);
+            match queues {
+                Some(queues) => match started.reloader.reload(candidate) {
+                    Ok(change) => queues.change(change),
+                    Err(Refusal::Rack(problem)) => return Err(Error::Rack(file.explain(&problem))),
+                    Err(Refusal::Busy) => return Err(Error::Busy),
+                },
+                None => drop(started.reloader.restart(candidate)),
             }
             self.warnings = warnings;
         }
@@ -205,12 +212,13 @@ impl Controller {
         }) = &mut self.started
         {
             queues.exchange(|fault, is_current| {
-                // A reload that was already on its way starts the stage afresh.
+                // A fade that was already on its way starts the stage afresh.
                 if is_current {
                     reloader.note_fault(fault.stage);
                 }
                 faults.push(fault);
             });
+            reloader.tidy();
         }
         faults
     }
@@ -222,13 +230,14 @@ impl Controller {
     }
 
     /// Whether, as of the last [`poll`](Self::poll), a reload or a flood of values had yet to be
-    /// played.
+    /// played. A reload that only waits for its stages to be ready holds up nothing, and does not
+    /// count.
     pub fn is_busy(&self) -> bool {
-        let queues = self
-            .started
-            .as_ref()
-            .and_then(|started| started.queues.as_ref());
-        queues.is_some_and(|queues| queues.is_open() && queues.is_busy())
+        self.started.as_ref().is_some_and(|started| {
+            let can_overtake = started.reloader.can_overtake();
+            (started.queues.as_ref())
+                .is_some_and(|queues| queues.is_open() && queues.is_busy(can_overtake))
+        })
     }
 
     /// The latest rack.
@@ -374,12 +383,7 @@ impl Controller {
 
     fn send(&mut self, stage: usize, control: Control, value: f64) {
         if let Some(started) = &mut self.started {
-            let setting = Setting {
-                stage,
-                control,
-                value,
-            };
-            started.reloader.note(setting);
+            let setting = started.reloader.note(Setting::new(stage, control, value));
             if let Some(queues) = &mut started.queues {
                 queues.set(setting);
             }
@@ -398,7 +402,7 @@ impl fmt::Debug for Controller {
 }
 
 fn build(file: &RackFile, format: Format, options: Options) -> Result<Candidate, Error> {
-    let built = Candidate::build(file.description().clone(), format, options);
+    let built = Candidate::build(file, format, options);
     built.map_err(|problem| Error::Rack(file.explain(&problem)))
 }
 

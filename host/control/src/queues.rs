@@ -15,11 +15,12 @@ const MOST_CHANGES: usize = 8;
 
 enum Command {
     Set(Setting),
-    Change(Box<Change>),
+    Change(Change),
 }
 
 enum Notice {
-    Retired(#[allow(dead_code, reason = "it is here to be dropped")] Box<Change>),
+    /// It is here to be dropped.
+    Retired(Change),
     Fault(Fault),
     GuardFault(Fault),
 }
@@ -32,6 +33,7 @@ pub(crate) fn connect() -> (ControllerEnd, ProcessorEnd) {
         notices: notice_receiver,
         waiting: BTreeMap::new(),
         changes: 0,
+        fades: 0,
         guard_fault: None,
     };
     (controller, ProcessorEnd { commands, notices })
@@ -41,9 +43,10 @@ pub(crate) struct ControllerEnd {
     commands: HeapProd<Command>,
     notices: HeapCons<Notice>,
     /// Settings for which there was no room. Only a control's latest waits, however fast they come.
-    waiting: BTreeMap<(usize, Control), f64>,
-    /// Changes that have been sent and have not come back.
+    waiting: BTreeMap<(usize, Control), Setting>,
+    /// Changes that have been sent and have not come back, and how many of those are fades.
     changes: usize,
+    fades: usize,
     pub(crate) guard_fault: Option<Fault>,
 }
 
@@ -53,8 +56,9 @@ impl ControllerEnd {
         self.commands.read_is_held()
     }
 
-    pub(crate) fn is_busy(&self) -> bool {
-        self.changes > 0 || !self.has_room_for_a_change()
+    /// `can_overtake` says that a change need not wait for the latest fade.
+    pub(crate) fn is_busy(&self, can_overtake: bool) -> bool {
+        self.changes > usize::from(can_overtake && self.fades > 0) || !self.has_room_for_a_change()
     }
 
     /// Settings that wait are numbered for the present rack, so they must go first.
@@ -62,7 +66,8 @@ impl ControllerEnd {
         self.changes < MOST_CHANGES && self.waiting.is_empty() && !self.commands.is_full()
     }
 
-    pub(crate) fn change(&mut self, change: Box<Change>) {
+    pub(crate) fn change(&mut self, change: Change) {
+        self.fades += usize::from(matches!(change, Change::Fade(_)));
         let is_sent = self.commands.try_push(Command::Change(change)).is_ok();
         assert!(is_sent, "there is room for a change");
         self.changes += 1;
@@ -70,19 +75,15 @@ impl ControllerEnd {
 
     pub(crate) fn set(&mut self, setting: Setting) {
         self.waiting
-            .insert((setting.stage, setting.control), setting.value);
+            .insert((setting.stage, setting.control), setting);
         self.send_waiting();
     }
 
     fn send_waiting(&mut self) {
         while !self.commands.is_full()
-            && let Some(((stage, control), value)) = self.waiting.pop_first()
+            && let Some((_, setting)) = self.waiting.pop_first()
         {
-            let _ = (self.commands).try_push(Command::Set(Setting {
-                stage,
-                control,
-                value,
-            }));
+            let _ = (self.commands).try_push(Command::Set(setting));
         }
     }
 
@@ -92,8 +93,11 @@ impl ControllerEnd {
         self.send_waiting();
         for notice in self.notices.pop_iter() {
             match notice {
-                Notice::Retired(_) => self.changes -= 1,
-                Notice::Fault(fault) => report(fault, self.changes == 0),
+                Notice::Retired(change) => {
+                    self.changes -= 1;
+                    self.fades -= usize::from(matches!(change, Change::Fade(_)));
+                }
+                Notice::Fault(fault) => report(fault, self.fades == 0),
                 Notice::GuardFault(fault) => self.guard_fault = Some(fault),
             }
         }
@@ -111,23 +115,28 @@ impl ProcessorEnd {
     pub(crate) fn obey(&mut self, rack: &mut ChangingRack) {
         // The bound keeps a busy sender from holding the audio thread here.
         for _ in 0..QUEUE_LENGTH {
-            if rack.is_changing() && matches!(self.commands.try_peek(), Some(Command::Change(_))) {
+            if matches!(self.commands.try_peek(), Some(Command::Change(next)) if !rack.admits(next))
+            {
                 return;
             }
             match self.commands.try_pop() {
                 Some(Command::Set(setting)) => rack.set(setting),
-                Some(Command::Change(change)) => rack.begin(change),
+                Some(Command::Change(change)) => self.retire(rack.begin(change)),
                 None => return,
             }
         }
     }
 
-    /// Hands back a change that is done, and reports faults.
-    pub(crate) fn report(&mut self, rack: &mut ChangingRack, guard: Option<&mut Guard>) {
-        if let Some(change) = rack.advance() {
+    fn retire(&mut self, change: Option<Change>) {
+        if let Some(change) = change {
             // Faults leave room for it, but a leak would be better than freeing here.
             std::mem::forget(self.notices.try_push(Notice::Retired(change)));
         }
+    }
+
+    /// Hands back a change that is done, and reports faults.
+    pub(crate) fn report(&mut self, rack: &mut ChangingRack, guard: Option<&mut Guard>) {
+        self.retire(rack.advance());
         if self.notices.vacant_len() > MOST_CHANGES
             && let Some(fault) = guard.and_then(Guard::take_fault)
         {

@@ -2,11 +2,11 @@
 
 use std::f64::consts::PI;
 
-use baton_engine::{Block, Branch, Error, FixedDelay, Port, Stage, State};
+use baton_engine::{Block, Branch, Controls, Error, FixedDelay, Port, Stage, State};
 
 use super::{same_format, shaped_like};
 use crate::catalog::dynamics::tap::Taps;
-use crate::spec::{Body, Container, EffectSpec, Problem, Setup};
+use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static CROSSFADE: EffectSpec = EffectSpec::container(
     "crossfade",
@@ -15,7 +15,14 @@ pub(crate) static CROSSFADE: EffectSpec = EffectSpec::container(
         before_branch: mark_outgoing,
         ..Container::new(Body::Branches, same_format, build)
     },
-);
+)
+.with_params(PARAMS);
+
+params! {
+    const PARAMS, enum Live;
+    ParamSpec::plain("abandoned", "1 to stay with the first stage, unless the second is already heard", 0.0, 1.0).or(0.0) => Abandoned,
+    ParamSpec::seconds("wait", "how long the second stage takes to be ready", 0.0, f64::MAX).or(0.0).fixed(),
+}
 
 const FADE_SECONDS: f64 = 0.04;
 const OLD: usize = 0;
@@ -31,7 +38,8 @@ struct Crossfade {
     /// The more of the two branches' channels, so that a channel that goes fades out too.
     output_channels: usize,
     fade: u64,
-    latency: u64,
+    /// The frames that the new branch takes to be ready: at least its latency.
+    wait: u64,
     /// The frame at which it first ran.
     start: Option<u64>,
 }
@@ -58,7 +66,7 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
         old_channels: old.output.channels,
         output_channels,
         fade: (FADE_SECONDS * setup.rate()) as u64,
-        latency: new.latency as u64,
+        wait: (new.latency as u64).max((setup.number("wait") * setup.rate()) as u64),
         start: None,
     };
     Ok(shaped_like(Stage::coroutine(state, run), new).with_output_channels(output_channels))
@@ -66,7 +74,15 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
 
 async fn run(mut port: Port<Crossfade>) -> Result<Block, Error> {
     let mut block = port.receive().await;
+    let mut heard = NEW;
     while port.with(|fade, _| fade.keep_input(&block)).await {
+        if port
+            .with(|fade, controls| fade.is_abandoned(&block, controls))
+            .await
+        {
+            heard = OLD;
+            break;
+        }
         block = port.branch(OLD, block).await;
         port.with(|fade, _| fade.feed_new(&mut block)).await;
         block = port.branch(NEW, block).await;
@@ -74,7 +90,7 @@ async fn run(mut port: Port<Crossfade>) -> Result<Block, Error> {
         block = port.pass(block).await;
     }
     loop {
-        block = port.branch(NEW, block).await;
+        block = port.branch(heard, block).await;
         port.with(|fade, _| fade.widen(&mut block)).await;
         block = port.pass(block).await;
     }
@@ -84,11 +100,16 @@ impl Crossfade {
     /// Copies the input and says so, unless the fade is over.
     fn keep_input(&mut self, block: &Block) -> bool {
         let start = *self.start.get_or_insert(block.position());
-        let fading = (start..start + 2 * self.fade + self.latency).contains(&block.position());
+        let fading = (start..start + 2 * self.fade + self.wait).contains(&block.position());
         if fading {
             self.input.push(block);
         }
         fading
+    }
+
+    fn is_abandoned(&self, block: &Block, controls: &Controls) -> bool {
+        self.rise(block.position(), self.fade + self.wait) == 0.0
+            && controls.at(Live::Abandoned.index(), block.position()) > 0.0
     }
 
     /// A raised cosine that leaves 0 at `delay` frames after the start.
@@ -141,7 +162,7 @@ impl Crossfade {
             };
             let old = (source < self.old_channels).then(|| self.old_output.channel(source));
             for (offset, sample) in channel.iter_mut().enumerate() {
-                let new = self.rise(position + offset as u64, self.fade + self.latency);
+                let new = self.rise(position + offset as u64, self.fade + self.wait);
                 // In this form, branches that agree pass exactly.
                 *sample += (1.0 - new) * (old.map_or(0.0, |old| old[offset]) - *sample);
             }

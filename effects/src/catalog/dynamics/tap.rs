@@ -93,21 +93,15 @@ pub(super) struct TapPoint {
 /// The latest tap with each label, in lower case, among the stages built so far.
 #[derive(Default)]
 pub(crate) struct Taps {
-    staying: HashMap<String, TapPoint>,
-    /// Taps that are being faded out. Only other such stages may hear them.
-    outgoing: HashMap<String, TapPoint>,
+    /// By how many crossfades each is being faded out. No stage that outlasts a tap may hear it.
+    points: HashMap<(String, usize), TapPoint>,
     /// How many crossfades are fading out the stage that is being built.
     pub(crate) fading_out: usize,
 }
 
 impl Taps {
     fn offer(&mut self, label: &str, point: TapPoint) {
-        let taps = if self.fading_out > 0 {
-            &mut self.outgoing
-        } else {
-            &mut self.staying
-        };
-        taps.insert(label.to_lowercase(), point);
+        (self.points).insert((label.to_lowercase(), self.fading_out), point);
     }
 }
 
@@ -121,9 +115,9 @@ pub(super) fn find_tap(
     };
     setup.keep_whole();
     let taps = setup.shared::<Taps>();
-    let (name, is_outgoing) = (label.to_lowercase(), taps.fading_out > 0);
-    let own = taps.outgoing.get(&name).filter(|_| is_outgoing);
-    match own.or(taps.staying.get(&name)) {
+    let is_outgoing = taps.fading_out > 0;
+    let mut depths = (0..=taps.fading_out).rev();
+    match depths.find_map(|depth| taps.points.get(&(label.to_lowercase(), depth))) {
         None if !is_outgoing => Err(Problem::with_param(
             param,
             format!(

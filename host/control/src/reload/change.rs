@@ -1,72 +1,90 @@
 //! The audio thread's half of a reload. Nothing here allocates or frees.
 
 use std::mem::swap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use baton_engine::{Fault, Rack};
 
-/// Something on a stage's panel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Control {
-    /// The parameter at this index.
-    Param(usize),
-    /// The bypass switch: 1 is bypassed, 0 is not.
-    Bypass,
-}
-
-/// A new position for a control. Stages are numbered as in the latest description.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Setting {
-    pub(crate) stage: usize,
-    pub(crate) control: Control,
-    pub(crate) value: f64,
-}
-
-impl Setting {
-    pub(super) fn apply(self, rack: &mut Rack, place: usize) {
-        match self.control {
-            Control::Param(param) => rack.set(place, param, self.value),
-            Control::Bypass => rack.bypass(place, self.value != 0.0),
-        }
-    }
-}
+use super::setting::Setting;
+use super::transition::{Transition, twins_of};
 
 /// One reload, ready for a [`ChangingRack`]. Once done it holds the retired racks, so it must be dropped
 /// off the audio thread.
-pub(crate) struct Change {
-    pub(super) settings: Vec<Setting>,
-    pub(super) fade: Option<Fade>,
+pub(crate) enum Change {
+    Values(Vec<Setting>),
+    Fade(Box<Fade>),
 }
 
 /// A change of structure. `transition` plays, and then `target`.
-pub(super) struct Fade {
+pub(crate) struct Fade {
+    pub(super) plan: Arc<Plan>,
     pub(super) transition: Rack,
     pub(super) target: Rack,
-    /// The pairs for each rack to adopt from the one before.
-    pub(super) into_transition: Vec<(usize, usize)>,
+    /// The pairs for `target` to adopt from `transition`.
     pub(super) into_target: Vec<(usize, usize)>,
-    /// Where each of `target`'s stages is in `transition`.
-    pub(super) places: Vec<usize>,
+    /// Whether it follows the last fade's transition, and not its target.
+    pub(super) overtakes: bool,
     /// Settings for kept stages, which wait until the crossfades are heard.
     pub(super) late_settings: Vec<Setting>,
-    /// Frames from the start until those settings, and until the end.
+    /// Frames from the start until those settings, until the next change may begin, and until the end.
     pub(super) late: u64,
+    pub(super) alone: u64,
     pub(super) length: u64,
+}
+
+/// What both threads know of a fade.
+pub(super) struct Plan {
+    pub(super) transition: Transition,
+    /// Set by whichever comes first: the audio thread to go on to the target, or the other to
+    /// overtake the transition. So both agree on the rack that the next change starts from.
+    pub(super) is_claimed: AtomicBool,
+}
+
+impl Plan {
+    pub(super) fn claim(&self) -> bool {
+        !self.is_claimed.swap(true, Relaxed)
+    }
+}
+
+impl Fade {
+    /// Moves a control in the transition: in the stage, and in what is heard until that is ready.
+    fn turn(&self, rack: &mut Rack, setting: Setting) {
+        let Transition { places, twins, .. } = &self.plan.transition;
+        let place = places[setting.stage];
+        setting.apply(rack, place);
+        for twin in twins_of(twins, setting.stage) {
+            let panels = rack.panels();
+            if let Some(control) = setting.control.translate(&panels[place], &panels[twin]) {
+                Setting { control, ..setting }.apply(rack, twin);
+            }
+        }
+    }
+
+    fn make_late_settings(&mut self, rack: &mut Rack) {
+        while let Some(setting) = self.late_settings.pop() {
+            self.turn(rack, setting);
+        }
+    }
 }
 
 /// A running rack that can be changed while it sounds. *Audio thread.*
 pub(crate) struct ChangingRack {
     rack: Rack,
-    change: Option<Box<Change>>,
-    /// The rack's position when the change began.
+    fade: Option<Box<Fade>>,
+    /// The rack's position when the fade began, and when its last crossfade is over.
     began: u64,
+    ends: u64,
 }
 
 impl ChangingRack {
     pub(crate) fn new(rack: Rack) -> Self {
         Self {
             rack,
-            change: None,
+            fade: None,
             began: 0,
+            ends: 0,
         }
     }
 
@@ -79,58 +97,70 @@ impl ChangingRack {
         &mut self.rack
     }
 
-    pub(crate) fn is_changing(&self) -> bool {
-        self.change.is_some()
+    /// Whether this change may begin now.
+    pub(crate) fn admits(&self, change: &Change) -> bool {
+        let needs_target = matches!(change, Change::Fade(next) if !next.overtakes);
+        (self.fade.as_ref())
+            .is_none_or(|fade| !needs_target && self.rack.position() >= self.began + fade.alone)
     }
 
-    /// Starts a change. Panics unless [`advance`](Self::advance) has given back the last one.
-    pub(crate) fn begin(&mut self, mut change: Box<Change>) {
-        assert!(self.change.is_none(), "one change at a time");
-        if let Some(fade) = &mut change.fade {
-            fade.transition.adopt(&mut self.rack, &fade.into_transition);
-            swap(&mut self.rack, &mut fade.transition);
-        }
-        for setting in &change.settings {
-            let fade = change.fade.as_ref();
-            let place = fade.map_or(setting.stage, |fade| fade.places[setting.stage]);
-            setting.apply(&mut self.rack, place);
-        }
-        (self.change, self.began) = (Some(change), self.rack.position());
-    }
-
-    /// Call this between blocks. It gives back the change once that is done.
-    pub(crate) fn advance(&mut self) -> Option<Box<Change>> {
-        if let Some(fade) = &mut self.change.as_mut()?.fade {
-            let elapsed = self.rack.position() - self.began;
-            if elapsed >= fade.late {
-                for setting in fade.late_settings.drain(..) {
-                    setting.apply(&mut self.rack, fade.places[setting.stage]);
-                }
+    /// Starts a change, and gives back any that is done with. Panics unless it is
+    /// [admitted](Self::admits).
+    pub(crate) fn begin(&mut self, change: Change) -> Option<Change> {
+        assert!(self.admits(&change), "a change waits its turn");
+        let mut fade = match change {
+            Change::Values(ref settings) => {
+                settings.iter().for_each(|&setting| self.set(setting));
+                return Some(change);
             }
-            if elapsed < fade.length {
-                return None;
-            }
-            fade.target.adopt(&mut self.rack, &fade.into_target);
-            swap(&mut self.rack, &mut fade.target);
+            Change::Fade(fade) => fade,
+        };
+        if let Some(overtaken) = &mut self.fade {
+            overtaken.make_late_settings(&mut self.rack);
         }
-        self.change.take()
+        let (plan, transition) = (&fade.plan.transition, &mut fade.transition);
+        transition.adopt(&mut self.rack, &plan.kept);
+        transition.adopt(&mut self.rack, &plan.outgoing);
+        // A failed stage fades out as the silence that it is.
+        transition.adopt_faults(&mut self.rack, &plan.outgoing);
+        swap(&mut self.rack, transition);
+        for &crossfade in &plan.abandoned {
+            self.rack.set(crossfade, 0, 1.0);
+        }
+        self.began = self.rack.position();
+        self.ends = (self.began + fade.length).max(if plan.carries { self.ends } else { 0 });
+        self.fade.replace(fade).map(Change::Fade)
     }
 
-    fn fade(&self) -> Option<&Fade> {
-        self.change.as_ref()?.fade.as_ref()
+    /// Call this between blocks. It gives back a fade once that is done.
+    pub(crate) fn advance(&mut self) -> Option<Change> {
+        let (fade, now) = (&mut **self.fade.as_mut()?, self.rack.position());
+        if now >= self.began + fade.late {
+            fade.make_late_settings(&mut self.rack);
+        }
+        if now < self.ends || !fade.plan.claim() {
+            return None;
+        }
+        fade.target.adopt(&mut self.rack, &fade.into_target);
+        swap(&mut self.rack, &mut fade.target);
+        self.fade.take().map(Change::Fade)
     }
 
     /// Glides a control to a new position.
     pub(crate) fn set(&mut self, setting: Setting) {
-        let place = self
-            .fade()
-            .map_or(setting.stage, |fade| fade.places[setting.stage]);
-        setting.apply(&mut self.rack, place);
+        let Some(fade) = &mut self.fade else {
+            return setting.apply(&mut self.rack, setting.stage);
+        };
+        (fade.late_settings)
+            .retain(|late| (late.stage, late.control) != (setting.stage, setting.control));
+        fade.turn(&mut self.rack, setting);
+        // A stage that fails meanwhile hands nothing on.
+        setting.apply(&mut fade.target, setting.stage);
     }
 
     /// The next unreported fault. A stage that fails during a fade starts afresh when that ends.
     pub(crate) fn take_fault(&mut self) -> Option<Fault> {
-        match self.fade() {
+        match self.fade {
             Some(_) => None,
             None => self.rack.take_fault(),
         }

@@ -7,25 +7,36 @@
 
 mod align;
 mod change;
+mod lineage;
 mod outline;
 mod script;
+mod setting;
 #[cfg(test)]
 mod tests;
 mod transition;
+mod warm_up;
 
-use baton_effects::{Description, Options, Problem, Report};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use baton_effects::{Options, Problem, Report};
 use baton_engine::{Format, Panel, Rack};
+use baton_language::RackFile;
 
-use change::Fade;
-pub(crate) use change::{Change, ChangingRack, Control, Setting};
+pub(crate) use change::{Change, ChangingRack};
+use change::{Fade, Plan};
 use outline::Outline;
 use script::{Action, Step};
-use transition::Transition;
+use setting::differences;
+pub(crate) use setting::{Control, Setting};
+use transition::{SLOW_SECONDS, Transition};
 
-/// A crossfade is over after this many seconds, plus the latency of its new stages.
+/// A crossfade is over after this many seconds, plus the wait for its new stages.
 const FADE_SECONDS: f64 = 0.1;
 /// When a glide must start to be centred on the audible part of a crossfade.
 const LATE_SECONDS: f64 = 0.045;
+/// How many slow fades may follow each other with no break. The last holds the stages of them all.
+const MOST_SLOW_FADES: usize = 8;
 
 /// A description and the rack that it builds, not yet playing.
 pub(crate) struct Candidate {
@@ -36,27 +47,43 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     pub(crate) fn build(
-        description: Description,
+        file: &RackFile,
         format: Format,
         mut options: Options,
     ) -> Result<Self, Problem> {
         options.live = true;
-        let (rack, report) = description.build(format, &options)?;
-        let outline = Outline::new(description, &rack);
+        let (rack, report) = file.description().build(format, &options)?;
         Ok(Self {
-            outline,
+            outline: Outline::new(file, &rack),
             rack,
             report,
         })
     }
 }
 
+/// Why a reload was not planned.
+#[derive(Debug)]
+pub(crate) enum Refusal {
+    Rack(Problem),
+    /// Too many are warming up.
+    Busy,
+}
+
 /// The record of what a [`ChangingRack`] plays, or will once it has caught up.
 pub(crate) struct Reloader {
     outline: Outline,
-    /// The outline's panels, with the controls where they have since been set.
-    panels: Vec<Panel>,
     options: Options,
+    /// The latest fade, if it is slow.
+    warming: Option<Warming>,
+}
+
+struct Warming {
+    plan: Arc<Plan>,
+    /// The slow fades with no break between them, this one included.
+    count: usize,
+    /// Whether the next edit can be made to its stages one by one. Not so if a crossfade belongs
+    /// to no stage, or leaves more channels than the new rack has.
+    is_divisible: bool,
 }
 
 impl Reloader {
@@ -64,35 +91,36 @@ impl Reloader {
     pub(crate) fn start(first: Candidate, mut options: Options) -> (Self, Rack) {
         options.live = true;
         let reloader = Self {
-            panels: first.outline.panels.clone(),
             outline: first.outline,
             options,
+            warming: None,
         };
         (reloader, first.rack)
     }
 
-    /// Gives a fresh rack to play, with the controls where they were. The candidate is this
-    /// reloader's description, built for any format.
-    pub(crate) fn restart(&mut self, mut same: Candidate) -> Rack {
-        let stages = (0..self.panels.len()).map(|stage| (stage, stage));
-        self.panels = self.carry_settings(stages, &same.outline);
-        for (stage, (written, now)) in same.outline.panels.iter().zip(&self.panels).enumerate() {
-            differences(stage, written, now).for_each(|set| set.apply(&mut same.rack, stage));
-        }
-        same.rack.reset();
-        self.outline = same.outline;
-        same.rack
+    /// Gives a fresh rack to play, of any format, with the controls where they were.
+    pub(crate) fn restart(&mut self, mut next: Candidate) -> Rack {
+        self.hand_on_values(&mut next.outline);
+        preset(&mut next.rack, &next.outline, |stage| stage);
+        (self.outline, self.warming) = (next.outline, None);
+        next.rack
     }
 
     /// Each stage's panel, with its controls where they are now.
     pub(crate) fn panels(&self) -> &[Panel] {
-        &self.panels
+        &self.outline.panels
     }
 
     /// Records a setting that is on its way to the rack. Reloads leave that control alone until its
-    /// value in the description changes.
-    pub(crate) fn note(&mut self, setting: Setting) {
-        turn(&mut self.panels[setting.stage], setting);
+    /// value in the description changes. Gives the setting to send.
+    pub(crate) fn note(&mut self, mut setting: Setting) -> Setting {
+        let (outline, stage) = (&mut self.outline, setting.stage);
+        let was_bypassed = outline.panels[stage].bypassed;
+        outline.hold(setting);
+        if was_bypassed && !outline.panels[stage].bypassed {
+            setting.warm_up = warm_up::seconds(outline, stage..outline.end(stage), &self.options);
+        }
+        setting
     }
 
     /// Records that a stage has failed, so that the next reload replaces it.
@@ -109,119 +137,128 @@ impl Reloader {
             .is_some_and(|facts| facts.faulted)
     }
 
-    /// Plans the way to a candidate of the same input format. After an error nothing has changed.
-    pub(crate) fn reload(&mut self, next: Candidate) -> Result<Box<Change>, Problem> {
-        let Candidate { outline, rack, .. } = next;
-        let script = script::compare(&self.outline, &outline);
-        let panels = self.carry_settings(script.iter().filter_map(Step::kept), &outline);
-        let change = if script.iter().any(|step| step.action == Action::Replace) {
-            self.plan_fade(script, &outline, &panels, rack)?
-        } else {
-            let pairs = self.panels.iter().zip(&panels).enumerate();
-            let settings = pairs.flat_map(|(stage, (from, to))| differences(stage, from, to));
-            Change {
-                settings: settings.collect(),
-                fade: None,
-            }
-        };
-        (self.outline, self.panels) = (outline, panels);
-        Ok(Box::new(change))
+    /// Lets go of a slow fade that is over, and so of the old stages' files.
+    pub(crate) fn tidy(&mut self) {
+        self.warming
+            .take_if(|warming| warming.plan.is_claimed.load(Relaxed));
     }
 
-    /// `new`'s panels, but for controls that were set by hand and whose written value is the same.
-    fn carry_settings(
-        &self,
-        pairs: impl Iterator<Item = (usize, usize)>,
-        new: &Outline,
-    ) -> Vec<Panel> {
-        let mut panels = new.panels.clone();
-        for (old_stage, stage) in pairs {
-            let written = &self.outline.panels[old_stage];
-            for setting in differences(stage, written, &self.panels[old_stage]) {
-                let mut edits = differences(stage, written, &new.panels[stage]);
-                if !edits.any(|edit| edit.control == setting.control) {
-                    turn(&mut panels[stage], setting);
+    /// Whether the latest fade is slow, and another need not wait for it.
+    pub(crate) fn can_overtake(&self) -> bool {
+        (self.warming.as_ref()).is_some_and(|warming| warming.count < MOST_SLOW_FADES)
+    }
+
+    /// Plans the way to a candidate of the same input format. After an error nothing has changed.
+    pub(crate) fn reload(&mut self, next: Candidate) -> Result<Change, Refusal> {
+        let Candidate {
+            mut outline, rack, ..
+        } = next;
+        self.hand_on_values(&mut outline);
+        let script = script::compare(&self.outline, &outline);
+        let change = if script.iter().any(|step| step.action == Action::Replace) {
+            let overtaken = self.warming.take().filter(|warming| warming.plan.claim());
+            match self.plan_fade(script, &outline, rack, overtaken.as_ref()) {
+                Ok(fade) => Change::Fade(Box::new(fade)),
+                Err(refusal) => {
+                    (overtaken.iter()).for_each(|fade| fade.plan.is_claimed.store(false, Relaxed));
+                    self.warming = overtaken;
+                    return Err(refusal);
                 }
             }
+        } else {
+            Change::Values(edits(&script, &self.outline, &outline))
+        };
+        self.outline = outline;
+        Ok(change)
+    }
+
+    fn hand_on_values(&self, new: &mut Outline) {
+        let ancestors = lineage::ancestors(&self.outline, new);
+        for (stage, ancestor) in ancestors.into_iter().enumerate() {
+            if let Some(ancestor) = ancestor {
+                new.inherit(stage, &self.outline, ancestor);
+            }
         }
-        panels
     }
 
     fn plan_fade(
-        &self,
+        &mut self,
         script: Vec<Step>,
         new: &Outline,
-        panels: &[Panel],
-        target: Rack,
-    ) -> Result<Change, Problem> {
-        let (old, format) = (&self.outline, target.input_format());
-        let attempt = |script: Vec<Step>| {
-            let transition = Transition::new(&script, old, new);
-            let (rack, _) = transition.description.build(format, &self.options)?;
-            Ok((script, transition, rack))
-        };
-        let everything = Step {
-            action: Action::Replace,
-            old: 0..old.stages.len(),
-            new: 0..new.stages.len(),
-        };
-        let (script, transition, rack) = attempt(script::widen(script, old, new))
-            .or_else(|_: Problem| attempt(vec![everything]))
-            .map_err(|mut problem: Problem| {
-                problem.item = None;
-                problem
-                    .message
-                    .insert_str(0, "cannot hold the old and the new rack at once: ");
-                problem
-            })?;
-
-        let (mut settings, mut late_settings) = (Vec::new(), Vec::new());
-        for step in &script {
-            if let Some((old_stage, stage)) = step.kept() {
-                late_settings.extend(differences(stage, &self.panels[old_stage], &panels[stage]));
-            } else if step.action == Action::Replace {
-                for stage in step.new.clone() {
-                    settings.extend(differences(stage, &new.panels[stage], &panels[stage]));
-                }
-            }
+        mut target: Rack,
+        overtaken: Option<&Warming>,
+    ) -> Result<Fade, Refusal> {
+        let count = overtaken.map_or(0, |fade| fade.count) + 1;
+        if count > MOST_SLOW_FADES {
+            return Err(Refusal::Busy);
         }
-        let frames = |seconds: f64| ((seconds + transition.wait) * f64::from(format.rate)) as u64;
+        let (old, format) = (&self.outline, target.input_format());
+        let playing = overtaken.map(|fade| &fade.plan.transition);
+        let attempt = |script: Vec<Step>| {
+            let runs = script.iter().filter(|step| step.action == Action::Replace);
+            let waits = runs.map(|step| warm_up::seconds(new, step.new.clone(), &self.options));
+            let wait = waits.fold(0.0, f64::max);
+            let transition = Transition::new(&script, (old, new), playing, wait);
+            let (rack, _) = transition.description.build(format, &self.options)?;
+            Ok((script, wait, transition, rack))
+        };
+        let everything = || {
+            let (old, new) = (0..old.stages.len(), 0..new.stages.len());
+            attempt(vec![Step::new(Action::Replace, old, new)])
+        };
+        let slow = playing.iter().flat_map(|playing| &playing.slow);
+        let slow = Vec::from_iter(slow.map(|slow| slow.stages.clone()));
+        let planned = match overtaken.is_none_or(|fade| fade.is_divisible) {
+            true => attempt(script::widen(script, old, new, &slow)).or_else(|_| everything()),
+            false => everything(),
+        };
+        let (script, wait, transition, mut rack) = planned.map_err(|mut problem: Problem| {
+            problem.item = None;
+            (problem.message).insert_str(0, "cannot hold the old and the new rack at once: ");
+            Refusal::Rack(problem)
+        })?;
+        preset(&mut rack, new, |stage| transition.places[stage]);
+        preset(&mut target, new, |stage| stage);
+
+        let frames = |seconds: f64| (seconds * f64::from(format.rate)) as u64;
         let fade = Fade {
+            into_target: transition.places.iter().copied().enumerate().collect(),
+            overtakes: overtaken.is_some(),
+            late_settings: edits(&script, old, new),
+            late: frames(LATE_SECONDS + wait),
+            alone: frames(FADE_SECONDS + if wait > SLOW_SECONDS { 0.0 } else { wait }),
+            length: frames(FADE_SECONDS + wait),
+            plan: Arc::new(Plan {
+                transition,
+                is_claimed: false.into(),
+            }),
             transition: rack,
             target,
-            late_settings,
-            late: frames(LATE_SECONDS),
-            length: frames(FADE_SECONDS),
-            into_target: transition.places.iter().copied().enumerate().collect(),
-            into_transition: transition.inherited,
-            places: transition.places,
         };
-        Ok(Change {
-            settings,
-            fade: Some(fade),
-        })
+        let slow = &fade.plan.transition.slow;
+        self.warming = (!slow.is_empty()).then(|| Warming {
+            plan: fade.plan.clone(),
+            count,
+            is_divisible: fade.transition.output_format() == fade.target.output_format()
+                && slow.iter().all(|slow| !slow.stages.is_empty()),
+        });
+        Ok(fade)
     }
 }
 
-/// The settings that make one panel of a stage read as another.
-fn differences(stage: usize, from: &Panel, to: &Panel) -> impl Iterator<Item = Setting> {
-    let params = (from.params.iter().zip(&to.params).enumerate())
-        .filter(|(_, (from, to))| from.value != to.value)
-        .map(|(index, (_, to))| (Control::Param(index), to.value));
-    let bypass = (from.bypassed != to.bypassed).then(|| (Control::Bypass, f64::from(to.bypassed)));
-    (params.chain(bypass)).map(move |(control, value)| Setting {
-        stage,
-        control,
-        value,
-    })
+/// The settings that the kept stages need.
+fn edits(script: &[Step], old: &Outline, new: &Outline) -> Vec<Setting> {
+    let kept = script.iter().filter_map(Step::kept);
+    Vec::from_iter(kept.flat_map(|(was, is)| differences(is, &old.panels[was], &new.panels[is])))
 }
 
-fn turn(panel: &mut Panel, setting: Setting) {
-    match setting.control {
-        Control::Param(index) => {
-            let param = &mut panel.params[index];
-            param.value = setting.value.clamp(param.min, param.max);
-        }
-        Control::Bypass => panel.bypassed = setting.value != 0.0,
+/// Gives a rack that has yet to play its live values. They must not glide from the written ones,
+/// since a delay would keep what passed meanwhile.
+fn preset(rack: &mut Rack, outline: &Outline, place: impl Fn(usize) -> usize) {
+    let stages = 0..outline.stages.len();
+    let mut held = stages.flat_map(|stage| outline.held(stage)).peekable();
+    if held.peek().is_some() {
+        held.for_each(|setting| setting.apply(rack, place(setting.stage)));
+        rack.reset();
     }
 }

@@ -35,7 +35,7 @@ pub(super) enum Action {
 }
 
 impl Step {
-    fn new(action: Action, old: Range<usize>, new: Range<usize>) -> Self {
+    pub(super) fn new(action: Action, old: Range<usize>, new: Range<usize>) -> Self {
         Self { action, old, new }
     }
 
@@ -107,8 +107,14 @@ fn compare_level(
     steps
 }
 
-/// Widens a script's replacements until they are safe to fade at once.
-pub(super) fn widen(mut script: Vec<Step>, old: &Outline, new: &Outline) -> Vec<Step> {
+/// Widens a script's replacements until they are safe to fade at once, and until each of the
+/// runs of old stages in `whole` is replaced entirely or not at all.
+pub(super) fn widen(
+    mut script: Vec<Step>,
+    old: &Outline,
+    new: &Outline,
+    whole: &[Range<usize>],
+) -> Vec<Step> {
     // A glide beside a crossfade conspires just as a second crossfade does.
     for step in script.iter_mut().filter(|step| step.action == Action::Keep) {
         let (before, after) = (&old.panels[step.old.start], &new.panels[step.new.start]);
@@ -117,17 +123,56 @@ pub(super) fn widen(mut script: Vec<Step>, old: &Outline, new: &Outline) -> Vec<
             step.action = Action::Replace;
         }
     }
-    // For each step, how far a span that starts there reaches.
-    let mut reach = vec![0; script.len()];
-    for span in moves(&script, old, new)
-        .into_iter()
-        .chain(rivals(&script, old, new))
-    {
-        reach[span.start] = reach[span.start].max(span.end);
+    let mut spans = moves(&script, old, new);
+    spans.extend(moved_values(&script, old, new));
+    spans.extend(rivals(&script, old, new));
+    loop {
+        script = dissolve(script, &spans);
+        replace_listeners(&mut script, old);
+        script = dissolve(script, &[]);
+        let steps = steps_of(&script, |step| &step.old);
+        spans = Vec::from_iter(whole.iter().filter_map(|run| {
+            let end = steps[run.clone()].iter().map(|steps| steps.end).max()?;
+            let span = steps[run.start].start..end;
+            let is_touched =
+                (script[span.clone()].iter()).any(|step| step.action == Action::Replace);
+            (is_touched && span.len() > 1).then_some(span)
+        }));
+        if spans.is_empty() {
+            return script;
+        }
     }
-    let mut script = dissolve(script, &reach);
-    replace_listeners(&mut script, old);
-    dissolve(script, &vec![0; reach.len()])
+}
+
+/// For each stage of one side, the span of steps that deal with it and its contents.
+fn steps_of(script: &[Step], side: fn(&Step) -> &Range<usize>) -> Vec<Range<usize>> {
+    let mut spans = Vec::<Range<usize>>::new();
+    for (at, step) in script.iter().enumerate() {
+        match step.action {
+            Action::Keep | Action::Open => spans.push(at..at + 1),
+            Action::Replace => spans.resize(side(step).end, at..at + 1),
+            Action::Close => spans[side(step).start].end = at + 1,
+            Action::NextBranch => {}
+        }
+    }
+    spans
+}
+
+/// The spans of steps over which a live value was moved, though its stage may have been edited too.
+fn moved_values(script: &[Step], old: &Outline, new: &Outline) -> Vec<Range<usize>> {
+    let (from, to) = (
+        steps_of(script, |step| &step.old),
+        steps_of(script, |step| &step.new),
+    );
+    let spans = new.stages.iter().zip(to).filter_map(|(facts, to)| {
+        let ancestor = facts
+            .ancestor
+            .filter(|&stage| old.held(stage).next().is_some())?;
+        let ends = [from[ancestor].start, to.start];
+        let is_replaced = ends.iter().all(|&at| script[at].action == Action::Replace);
+        is_replaced.then(|| ends[0].min(ends[1])..ends[0].max(ends[1]) + 1)
+    });
+    spans.collect()
 }
 
 /// A new tap hears its input fade in, so a stage that is keyed by one must be new and unheard too.
@@ -205,7 +250,12 @@ fn rivals(script: &[Step], old: &Outline, new: &Outline) -> Vec<Range<usize>> {
 
 /// Turns every step within a span into a replacement, along with all of any container whose border
 /// a span crosses, and joins replacements that touch.
-fn dissolve(script: Vec<Step>, reach: &[usize]) -> Vec<Step> {
+fn dissolve(script: Vec<Step>, spans: &[Range<usize>]) -> Vec<Step> {
+    // For each step, how far a span that starts there reaches.
+    let mut reach = vec![0; script.len()];
+    for span in spans {
+        reach[span.start] = reach[span.start].max(span.end);
+    }
     let mut result = Vec::<Step>::new();
     // For each open container: where it starts in the result, and whether it must go.
     let mut open = Vec::<(usize, bool)>::new();

@@ -4,14 +4,14 @@ use baton_engine::Format;
 use baton_language::RackFile;
 use proptest::prelude::*;
 
-use super::{Candidate, ChangingRack, Control, Reloader, Setting};
+use super::{Candidate, Change, ChangingRack, Control, Reloader, Setting};
 use crate::test_signals::{RATE, hum, treble_db};
 
 const BLOCK: usize = 96;
 
 fn candidate(text: &str, format: Format) -> Candidate {
     let file = RackFile::parse(text).unwrap_or_else(|error| panic!("{error}"));
-    Candidate::build(file.description().clone(), format, Options::default()).unwrap()
+    Candidate::build(&file, format, Options::default()).unwrap()
 }
 
 /// A reloader and its rack, on one thread.
@@ -71,9 +71,10 @@ impl Bench {
     /// How many stages the reload to `text` would build beyond those of `text` itself.
     fn extra_stages(mut self, text: &str) -> usize {
         let change = self.reloader.reload(candidate(text, self.format)).unwrap();
-        change.fade.map_or(0, |fade| {
-            fade.transition.panels().len() - fade.target.panels().len()
-        })
+        match change {
+            Change::Fade(fade) => fade.transition.panels().len() - fade.target.panels().len(),
+            Change::Values(_) => 0,
+        }
     }
 }
 
@@ -167,11 +168,7 @@ fn a_change_of_channel_count_fades_on_every_channel() {
 #[test]
 fn a_value_set_by_hand_stays_until_its_own_value_is_edited() {
     let mut bench = Bench::new("level: gain -6; allpass 1k", 2, hum);
-    let setting = Setting {
-        stage: 0,
-        control: Control::Param(0),
-        value: -20.0,
-    };
+    let setting = Setting::new(0, Control::Param(0), -20.0);
     bench.reloader.note(setting);
     bench.changing.set(setting);
     let level_db = |bench: &mut Bench| 20.0 * (peak(bench.play(20)) / 0.251).log10();

@@ -1,0 +1,114 @@
+//! How long new stages must run before they are fit to be heard.
+//!
+//! Latency is only a part of that. A delay, a reverb or a linear-phase response declares none, and
+//! is still silent at first. So each stage with a tail is given an impulse, and is taken to be ready
+//! when most of the answer has come. That holds for any effect, and for any mix.
+
+use std::ops::Range;
+
+use baton_effects::{Body, Description, Item, Options, Value};
+use baton_engine::{Format, Rack, Tail};
+
+use super::outline::Outline;
+
+/// The most that is waited beyond the latency: as long as the longest delay.
+const LONGEST_SECONDS: f64 = 60.0;
+/// How much of an answer counts, past the stage's longest silence. Repeats could take minutes.
+const BUILD_UP_SECONDS: f64 = 1.0;
+/// The share of each channel's energy that must have come. The level then sags by under 0.5 dB.
+const READY: f64 = 0.9;
+/// How finely the answer is timed.
+const STEPS_A_SECOND: u32 = 200;
+
+/// The seconds that these whole stages, in series, take to be ready.
+pub(super) fn seconds(outline: &Outline, stages: Range<usize>, options: &Options) -> f64 {
+    let mut waits = vec![0.0; stages.len()];
+    // Backwards, so that contents are known before their container.
+    for stage in stages.clone().rev() {
+        if outline.panels[stage].bypassed {
+            continue;
+        }
+        let inside = outline.description.children(Some(stage));
+        let inside = inside.map(|child| waits[child - stages.start]);
+        waits[stage - stages.start] = match outline.item(stage).effect().body() {
+            Some(Body::Series) => inside.sum(),
+            Some(_) => inside.fold(0.0, f64::max),
+            None => beyond_latency(outline, stage, options),
+        };
+    }
+    let (mut stage, mut latency, mut wait) = (stages.start, 0.0, 0.0);
+    while stage < stages.end {
+        latency += outline.latency_seconds(stage);
+        wait += waits[stage - stages.start];
+        stage = outline.end(stage);
+    }
+    latency + wait.min(LONGEST_SECONDS)
+}
+
+fn beyond_latency(outline: &Outline, stage: usize, options: &Options) -> f64 {
+    let facts = &outline.stages[stage];
+    let Some(declared) = facts.tail else {
+        return 0.0;
+    };
+    let input = facts.shape.input;
+    let format = input.with_block((input.rate / STEPS_A_SECOND) as usize);
+    let frames = as_it_stands(outline, stage)
+        .and_then(|item| alone(item, format, options))
+        .map_or(declared.gap, frames_until_ready);
+    frames as f64 / f64::from(format.rate)
+}
+
+/// The stage with its live values, and any automation at its greatest.
+fn as_it_stands(outline: &Outline, stage: usize) -> Option<Item> {
+    let (written, mut item) = (outline.item(stage), outline.item(stage).clone());
+    for (param, value) in written.effect().params.iter().zip(written.values()) {
+        if let Value::Automated(automation) = value {
+            item.set(param.name, automation.bounds().1).ok()?;
+        }
+    }
+    for setting in outline.held(stage) {
+        if let Some(name) = setting.control.name(&outline.panels[stage]) {
+            item.set(name, setting.value).ok()?;
+        }
+    }
+    item.bypassed = false;
+    Some(item)
+}
+
+fn alone(item: Item, format: Format, options: &Options) -> Option<Rack> {
+    let (mut description, mut builder) = (Description::new(), Rack::builder(format));
+    description.push(item);
+    description.append_to(&mut builder, options).ok()?;
+    Some(builder.build())
+}
+
+/// Past the latency, and for the slowest channel.
+fn frames_until_ready(mut rack: Rack) -> u64 {
+    let (format, latency) = (rack.output_format(), rack.latency() as u64);
+    let frames = |seconds: f64| (seconds * f64::from(format.rate)) as u64;
+    let Tail { gap, length, .. } = rack.tail().unwrap_or_default();
+    let heard = gap.min(frames(LONGEST_SECONDS)) + frames(BUILD_UP_SECONDS);
+    let heard = length.map_or(heard, |length| length.max(gap).min(heard));
+    // Each channel's energy so far, after each block.
+    let mut energies = vec![Vec::<f64>::new(); format.channels];
+    rack.process_with(
+        (latency + heard + 1) as usize,
+        |offset, block| {
+            block.silence();
+            if offset == 0 {
+                block.channels_mut().for_each(|channel| channel[0] = 0.25);
+            }
+        },
+        |_, block| {
+            for (channel, energy) in block.channels().zip(&mut energies) {
+                let more: f32 = channel.iter().map(|sample| sample * sample).sum();
+                energy.push(energy.last().unwrap_or(&0.0) + f64::from(more));
+            }
+        },
+    );
+    let blocks = energies.iter().filter_map(|energy| {
+        let enough = READY * energy.last()?;
+        energy.iter().position(|&so_far| so_far >= enough)
+    });
+    ((blocks.max().unwrap_or(0) * format.block) as u64).saturating_sub(latency)
+}
