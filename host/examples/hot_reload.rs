@@ -49,11 +49,11 @@ pub(crate) fn play(path: &str, host: Option<&str>) -> Result<(), Box<dyn Error>>
         for fault in controller.poll() {
             eprintln!("{fault}");
         }
-        // A file that reads the same twice is not in the middle of being saved.
+        // A file that reads the same twice, and is not empty, is seldom in the middle of being saved.
         let Ok(text) = std::fs::read(path) else {
             continue;
         };
-        if text == seen && text != playing && !controller.is_busy() {
+        if text == seen && !text.is_empty() && text != playing && !controller.is_busy() {
             playing.clone_from(&text);
             match reload(&mut controller, path) {
                 Ok(()) => eprintln!("reloaded"),

@@ -4,16 +4,15 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use crate::devices::Answer;
 use crate::error::Result;
-use crate::remote::{OscRequest, Touch};
+use crate::remote::OscRequest;
 
 /// The bound makes a flood of messages wait, or be dropped by the network, rather than pile up.
 const QUEUE_LENGTH: usize = 1024;
 
 pub(crate) enum Event {
     Interrupt,
-    /// The frontend has input.
+    /// The frontend has input, or a file has changed.
     Wake,
-    File(Touch),
     /// A request, or what was wrong with it.
     Osc(Result<OscRequest, String>),
     Midi([u8; 3]),

@@ -1,7 +1,7 @@
 //! What a run is asked to do.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use baton_language::{Diagnostic, RackFile, Time};
 
@@ -22,9 +22,12 @@ pub struct Buffering {
     pub latency: Option<Time>,
 }
 
+/// It takes the folder that a relative path starts from.
+type ReadRack = Box<dyn Fn(&Path) -> Result<RackFile, Diagnostic>>;
+
 pub struct Settings {
     /// Reads the rack again, when one of its files is saved.
-    pub read_rack: Box<dyn Fn() -> Result<RackFile, Diagnostic>>,
+    pub read_rack: ReadRack,
     pub devices: DeviceRequest,
     pub duration: Option<Time>,
     pub osc: Option<SocketAddr>,

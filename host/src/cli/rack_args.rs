@@ -52,14 +52,18 @@ impl RackArgs {
         }
     }
 
-    /// The same, but refuses a rack that has come to name the file that is being written.
+    /// The same from `folder`, but refuses a rack that has come to name the file that is being written.
     #[cfg(feature = "live")]
-    pub(crate) fn read_while_writing(
+    pub(crate) fn read_again(
         &self,
         parser: &RackParser,
+        folder: &Path,
         output: Option<&Path>,
     ) -> Result<RackFile, Diagnostic> {
-        let file = self.read(parser)?;
+        let file = match self.path() {
+            Some(path) => parser.open(folder.join(path)),
+            None => self.read(parser),
+        }?;
         let mut sources = baton_files::identity::Sources::default();
         sources.add(file.files());
         if let Some(output) = output.filter(|output| sources.check(output).is_err()) {

@@ -91,7 +91,7 @@ impl SoundArgs {
         let (rack, parser) = (self.rack, parser.clone());
         let record = self.record.clone();
         let settings = Settings {
-            read_rack: Box::new(move || rack.read_while_writing(&parser, record.as_deref())),
+            read_rack: Box::new(move |folder| rack.read_again(&parser, folder, record.as_deref())),
             devices: DeviceRequest {
                 host: self.host,
                 output: self.output,

@@ -9,7 +9,7 @@ use crate::studio::{Studio, Tape};
 
 const HUM: &str = "baton play sine:100Hz --input-gain +6dB";
 
-fn studio() -> Option<Studio> {
+pub(crate) fn studio() -> Option<Studio> {
     Studio::with(&["jackd", "jack_wait", "jack_rec", "jack_connect"])
 }
 
@@ -21,7 +21,7 @@ fn launch(studio: &Studio, rate: u32, period: usize) -> Process {
     ))
 }
 
-fn serve(studio: &Studio, rate: u32, period: usize) -> Process {
+pub(crate) fn serve(studio: &Studio, rate: u32, period: usize) -> Process {
     let server = launch(studio, rate, period);
     studio.run("jack_wait -w -t 60");
     server
@@ -42,7 +42,7 @@ fn connect(studio: &Studio, from: &Process, to: &Process, channels: [(usize, usi
 }
 
 /// Records both outputs of each process.
-fn record(studio: &Studio, batons: &[&Process]) -> Tape {
+pub(crate) fn record(studio: &Studio, batons: &[&Process]) -> Tape {
     let ports = batons
         .iter()
         .flat_map(|baton| [0, 1].map(|channel| port(baton, "out", channel)));

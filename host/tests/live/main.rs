@@ -11,5 +11,6 @@ mod jack;
 mod process;
 mod pulse_server;
 mod pulseaudio;
+mod reloads;
 mod signal;
 mod studio;

@@ -6,4 +6,4 @@ mod watch;
 
 pub(crate) use midi::Midi;
 pub(crate) use osc::{OscRequest, listen};
-pub(crate) use watch::{Touch, Watch};
+pub(crate) use watch::{Reading, Watch};

@@ -21,7 +21,7 @@ use crate::event::{Event, Events, Waker};
 use crate::frontend::{Action, Frontend, Scene};
 use crate::realtime::Gauges;
 use crate::recorder::Recorder;
-use crate::remote::{self, Midi, OscRequest, Touch, Watch};
+use crate::remote::{self, Midi, OscRequest, Watch};
 use crate::settings::{Buffering, Input, Settings};
 use link::Link;
 
@@ -176,7 +176,7 @@ impl Session {
             match self.show(|frontend, scene, controller| frontend.refresh(now, scene?, controller))
             {
                 Some(Action::Quit) => self.stop(now),
-                Some(Action::Reload) => self.touch(Touch::Saved, now),
+                Some(Action::Reload) => self.ask_for_reload(now),
                 None => {}
             }
             if let Ok(event) = received.recv_timeout(self.next_wake(now)) {
@@ -246,7 +246,6 @@ impl Session {
         match event {
             Event::Interrupt => self.stop(now),
             Event::Wake => {}
-            Event::File(touch) => self.touch(touch, now),
             Event::Osc(request) => {
                 if let Err(complaint) = request.and_then(|request| self.obey(request))
                     && now >= self.next_complaint

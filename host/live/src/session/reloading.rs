@@ -1,12 +1,10 @@
 //! Follows the rack's files.
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use super::Session;
 use super::link::Link;
-use crate::event::Event;
-use crate::remote::{Touch, Watch};
+use crate::remote::{Reading, Watch};
 
 impl Session {
     pub(super) fn start_watching(&mut self) {
@@ -15,29 +13,25 @@ impl Session {
         if files.is_empty() || !files.iter().all(|file| file.is_file()) {
             return;
         }
-        match Watch::new(self.events.offerer(Event::File)) {
+        let waker = self.events.waker();
+        match Watch::new(files, move || waker.wake()) {
             Ok(watch) => self.watch = Some(watch),
             Err(error) => self
                 .frontend
                 .warn(&format_args!("saving the rack will do nothing: {error}")),
         }
-        self.follow(&[]);
+        self.show_watch_trouble();
     }
 
-    /// Watches the files of the rack that plays, and any more that could mend its successor.
-    fn follow(&mut self, more: &[PathBuf]) {
-        if let Some(watch) = &mut self.watch
-            && let Err(error) = watch.follow(self.controller.file().files().iter().chain(more))
-        {
+    fn show_watch_trouble(&mut self) {
+        if let Some(error) = self.watch.as_mut().and_then(Watch::take_trouble) {
             self.frontend
                 .warn(&format_args!("a save may go unnoticed: {error}"));
         }
     }
 
-    pub(super) fn touch(&mut self, touch: Touch, now: Instant) {
-        self.watch
-            .iter_mut()
-            .for_each(|watch| watch.note(touch, now));
+    pub(super) fn ask_for_reload(&mut self, now: Instant) {
+        self.watch.iter_mut().for_each(|watch| watch.ask(now));
     }
 
     pub(super) fn can_reload(&self) -> bool {
@@ -45,17 +39,16 @@ impl Session {
     }
 
     pub(super) fn reload_if_due(&mut self, now: Instant) {
-        if !self.can_reload() || !self.watch.as_mut().is_some_and(|watch| watch.take_due(now)) {
+        let can_reload = self.can_reload();
+        let Some(watch) = self.watch.as_mut().filter(|_| can_reload) else {
             return;
-        }
-        let (files, outcome) = match (self.settings.read_rack)() {
-            Ok(file) => (file.files().to_vec(), self.controller.reload(file)),
-            Err(diagnostic) => (
-                diagnostic.files().to_vec(),
-                Err(baton_control::Error::Rack(diagnostic)),
-            ),
         };
-        self.follow(&files);
+        let outcome = match watch.read_if_due(now, &self.settings.read_rack) {
+            None => return,
+            Some(Reading::Unfinished(why)) => return self.frontend.warn(&why),
+            Some(Reading::Whole(Ok(file))) => self.controller.reload(file).map(|()| watch.accept()),
+            Some(Reading::Whole(Err(diagnostic))) => Err(baton_control::Error::Rack(diagnostic)),
+        };
         match outcome {
             Ok(()) => {
                 let stages = self.controller.file().description().items().len();
@@ -68,6 +61,7 @@ impl Session {
             }
             Err(error) => self.frontend.refused(&error),
         }
+        self.show_watch_trouble();
     }
 
     pub(super) fn show_warnings(&mut self) {
