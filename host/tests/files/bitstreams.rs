@@ -182,6 +182,38 @@ fn free_format_mp3_is_read() {
     assert!(studio.by_baton("free.mp3") == studio.by_baton("in.mp3"));
 }
 
+#[test]
+fn mp3_bits_that_mean_nothing_change_nothing() {
+    let studio = Studio::new();
+    studio.write_floats("in.wav", 48_000, 2, &noise(40_000, 0.5));
+    for (channels, private) in [(1, 0x7c), (2, 0x70)] {
+        studio.run(&format!("ff -i in.wav -ac {channels} -joint_stereo 0 -b:a 128k -write_xing 0 -id3v2_version 0 in.mp3"));
+        let mut file = studio.read("in.mp3");
+        for frame in file.chunks_mut(384) {
+            frame[3] |= 0x30;
+            frame[5] |= private;
+        }
+        studio.write("odd.mp3", file);
+        assert!(studio.by_baton("odd.mp3") == studio.by_baton("in.mp3"));
+    }
+}
+
+#[test]
+fn mixed_blocks_at_8_khz_count_as_damage() {
+    let studio = Studio::new();
+    studio.run("ff -f lavfi -i sine=r=8000:d=2 -b:a 32k -write_xing 0 -id3v2_version 0 in.mp3");
+    let mut file = studio.read("in.mp3");
+    // The window's four bits start at the last of the side information's sixth byte.
+    let side_info = &mut file[10 * 288 + 4..];
+    (side_info[5], side_info[6]) = (side_info[5] | 1, side_info[6] & 0x1f | 0xa0);
+    studio.write("odd.mp3", file);
+    studio.says(0, "damaged frames", "baton render odd.mp3 out.wav");
+    assert_eq!(
+        studio.samples("out.wav").len(),
+        studio.by_baton("in.mp3").len()
+    );
+}
+
 /// ADTS with `elements` added to each frame, before its end marker.
 fn with_elements(mut adts: &[u8], elements: &str) -> Vec<u8> {
     let mut file = Vec::new();
