@@ -76,40 +76,39 @@ impl Aac {
     /// Only a decoder can tell where the audio ends, so this walks back from the end marker over
     /// whatever reads as elements, and has the probe confirm a find.
     fn has_band_replication(&mut self, packet: &[u8]) -> bool {
-        /// The most bits in a fill element.
-        const LONGEST: usize = 15 + 8 * 269;
-        /// The fewest bits in a fill and in a data element. Whole bytes are added to each.
-        const SHORTEST: [(u64, usize); 2] = [(FILL, 7), (DATA, 16)];
+        /// How many elements may follow it.
+        const DEPTH: usize = 8;
+        // The first bits of an element, of which at least 25 count.
+        let head = |start: usize| {
+            let bytes = match packet[start / 8..] {
+                [a, b, c, d, ..] => [a, b, c, d],
+                ref rest => std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0)),
+            };
+            u64::from(u32::from_be_bytes(bytes) << (start % 8))
+        };
         let mut ends = Vec::from_iter(end_marker(packet));
-        for index in 0..16 {
+        for index in 0..DEPTH {
             let Some(&end) = ends.get(index) else { break };
-            for (id, shortest) in SHORTEST {
-                for start in (shortest..=LONGEST.min(end))
-                    .step_by(8)
-                    .map(|length| end - length)
+            for bytes in 0..=269.min(end as u64 / 8) {
+                let body = end - 8 * bytes as usize;
+                let (width, fill) = match bytes {
+                    0..15 => (7, FILL << 4 | bytes),
+                    _ => (15, FILL << 12 | 15 << 8 | (bytes - 14)),
+                };
+                if let Some(start) = body.checked_sub(width)
+                    && head(start) >> (32 - width) == fill
                 {
-                    let pair = u16::from_be_bytes([packet[start / 8], packet[(start + 6) / 8]]);
-                    if u64::from(pair << (start % 8) >> 13) != id {
-                        continue;
-                    }
-                    let mut bits = Bits::new(packet);
-                    bits.seek(start + 3);
-                    let mut payload = bits;
-                    bits.skip_element(id);
-                    if bits.position() != end {
-                        continue;
-                    }
-                    if payload.take(4) == 15 {
-                        payload.take(8);
-                    }
-                    let is_replication = id == FILL
-                        && payload.position() < end
-                        && matches!(payload.take(4), 13 | 14);
-                    if is_replication && self.is_element_at(packet, start) {
+                    if bytes > 0
+                        && matches!(head(body) >> 28, 13 | 14)
+                        && self.is_element_at(packet, start)
+                    {
                         return true;
                     }
                     ends.push(start);
                 }
+                // A data element has five bits that may be anything, before its length.
+                let data = body.checked_sub(16);
+                ends.extend(data.filter(|&start| head(start) >> 16 & 0xe0ff == DATA << 13 | bytes));
             }
         }
         false
