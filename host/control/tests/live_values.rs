@@ -122,6 +122,34 @@ fn a_value_outlasts_a_change_of_how_its_stage_is_built() {
 }
 
 #[test]
+fn a_slow_compressor_that_is_moved_has_turned_down_before_it_is_heard() {
+    for slow in ["attack=200ms", "detect=rms window=200ms"] {
+        let stage = format!("c: compressor threshold=0dB ratio=20 {slow}");
+        let (mut controller, mut processor) = start(&stage);
+        controller.set("c", "threshold", -50.0).unwrap();
+        play(&mut processor, tone, 3000);
+        let (_, before) = gains(&mut processor, 10);
+        controller
+            .reload(rack(&format!("chain {{ {stage} }}")))
+            .unwrap();
+        assert!(before < -20.0);
+        assert_stays_at(&mut processor, before, 1500, slow);
+    }
+}
+
+#[test]
+fn a_narrow_cut_that_is_moved_has_settled_before_it_is_heard() {
+    let (mut controller, mut processor) = start("cut: notch 2k q=100; gain 0");
+    controller.set("cut", "freq", 1000.0).unwrap();
+    play(&mut processor, tone, 1000);
+    controller
+        .reload(rack("chain { cut: notch 2k q=100 }"))
+        .unwrap();
+    let (_, most) = gains(&mut processor, 600);
+    assert!(most < -45.0, "{most} dB");
+}
+
+#[test]
 fn stages_that_read_alike_are_told_apart_by_what_is_around_them() {
     for (old, set, new, expected) in [
         ("gain 0; notch 9k; gain 0", 2, "notch 9k; gain 0", 1),

@@ -2,11 +2,13 @@
 //!
 //! Latency is only a part of that. A delay, a reverb or a linear-phase response declares none, and
 //! is still silent at first. So each stage with a tail is given an impulse, and is taken to be ready
-//! when most of the answer has come. That holds for any effect, and for any mix.
+//! when most of the answer has come. That holds for any effect, and for any mix. An impulse cannot
+//! show how long a compressor or a narrow notch takes to act, so that comes from their values.
 
+use std::f64::consts::{LOG2_E, PI};
 use std::ops::Range;
 
-use baton_effects::{Body, Description, Item, Options, Value};
+use baton_effects::{Body, Category, Description, Item, Kind, Options, Value};
 use baton_engine::{Format, Rack, Tail};
 
 use super::outline::Outline;
@@ -17,23 +19,27 @@ const LONGEST_SECONDS: f64 = 60.0;
 const BUILD_UP_SECONDS: f64 = 1.0;
 /// The share of each channel's energy that must have come. The level then sags by under 0.5 dB.
 const READY: f64 = 0.9;
+/// An envelope or a resonance is within 1% of its goal after this many time constants.
+const SETTLED: f64 = 5.0;
 /// How finely the answer is timed.
 const STEPS_A_SECOND: u32 = 200;
 
 /// The seconds that these whole stages, in series, take to be ready.
 pub(super) fn seconds(outline: &Outline, stages: Range<usize>, options: &Options) -> f64 {
-    let mut waits = vec![0.0; stages.len()];
+    // Stages in series answer in turn, but settle together.
+    let (mut waits, mut settling) = (vec![0.0; stages.len()], 0.0_f64);
     // Backwards, so that contents are known before their container.
     for stage in stages.clone().rev() {
         if outline.panels[stage].bypassed {
             continue;
         }
+        settling = settling.max(settling_seconds(outline, stage).unwrap_or(0.0));
         let inside = outline.description.children(Some(stage));
         let inside = inside.map(|child| waits[child - stages.start]);
         waits[stage - stages.start] = match outline.item(stage).effect().body() {
             Some(Body::Series) => inside.sum(),
             Some(_) => inside.fold(0.0, f64::max),
-            None => beyond_latency(outline, stage, options),
+            None => answer_seconds(outline, stage, options),
         };
     }
     let (mut stage, mut latency, mut wait) = (stages.start, 0.0, 0.0);
@@ -42,10 +48,42 @@ pub(super) fn seconds(outline: &Outline, stages: Range<usize>, options: &Options
         wait += waits[stage - stages.start];
         stage = outline.end(stage);
     }
-    latency + wait.min(LONGEST_SECONDS)
+    latency + (wait + settling).min(LONGEST_SECONDS)
 }
 
-fn beyond_latency(outline: &Outline, stage: usize, options: &Options) -> f64 {
+/// How long an envelope or a resonance takes to come to rest.
+fn settling_seconds(outline: &Outline, stage: usize) -> Option<f64> {
+    let (item, rate) = (
+        as_it_stands(outline, stage)?,
+        outline.stages[stage].shape.input.rate,
+    );
+    let effect = item.effect();
+    // A time is in seconds.
+    let number = |name| {
+        let index = effect.find_param(name)?;
+        match (effect.params[index].kind, &item.values()[index]) {
+            (Kind::Number(number), Value::Number(value)) => {
+                Some(value / number.unit.per_second().unwrap_or(1.0))
+            }
+            (_, Value::Samples(count)) => Some(count / f64::from(rate)),
+            _ => None,
+        }
+    };
+    match effect.category {
+        Category::Dynamics => {
+            Some(SETTLED * number("attack")?.max(number("window").unwrap_or(0.0)))
+        }
+        Category::Filter => {
+            let q = number("bw")
+                .map(|octaves| LOG2_E / octaves)
+                .or(number("q"))?;
+            Some((SETTLED * q / (PI * number("freq")?)).min(BUILD_UP_SECONDS))
+        }
+        _ => None,
+    }
+}
+
+fn answer_seconds(outline: &Outline, stage: usize, options: &Options) -> f64 {
     let facts = &outline.stages[stage];
     let Some(declared) = facts.tail else {
         return 0.0;
