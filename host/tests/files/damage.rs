@@ -2,7 +2,7 @@
 
 use crate::studio::{Studio, doubles, largest_difference, noise};
 
-const KINDS: [&str; 10] = [
+const KINDS: [&str; 11] = [
     "-f flac",
     "-f ogg -c:a flac -page_duration 200000",
     "-f ogg -page_duration 200000",
@@ -12,6 +12,7 @@ const KINDS: [&str; 10] = [
     "-f mp3 -write_xing 0",
     "-f adts -aac_pns 0",
     "-f ipod -aac_pns 0",
+    "-f ipod -aac_pns 0 -bsf:a 'setts=ts=TS+mod(N\\,7)*40'",
     "-f ipod -c:a alac -sample_fmt s16p",
 ];
 

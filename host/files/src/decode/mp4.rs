@@ -257,7 +257,16 @@ impl Container for Mp4 {
         };
         let ticks = packet.dur.get();
         let due = rescale(ticks, self.timescale, playout.shape.spec.rate);
-        playout.decode(&packet.data, due)?;
+        // Timestamps jitter, but every packet except the last is full.
+        let full = self.pace.frames;
+        playout.decode(
+            &packet.data,
+            if full > 0 && due > full / 2 {
+                full
+            } else {
+                due
+            },
+        )?;
         if self.pace.has_changed(ticks, playout.frames()) {
             return Err(changes_shape());
         }
