@@ -13,7 +13,7 @@ fn let_codecs_unwind() {
     let abort = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if !panic.location().is_some_and(|at| {
-            ["symphonia", "lewton", "nanomp3"]
+            ["symphonia", "lewton"]
                 .iter()
                 .any(|name| at.file().contains(name))
         }) {

@@ -16,6 +16,9 @@ use crate::decode::unsupported;
 const LOW_COMPLEXITY: u8 = 2;
 const HIGH_EFFICIENCY: [u8; 2] = [5, 29];
 
+/// Every packet of HE-AAC shows it, so after the first few, one in so many is searched.
+const CHECK_EVERY: u64 = 8;
+
 const HE_AAC: &str = "it is HE-AAC, and baton decodes only AAC-LC";
 const TOO_COMPLEX: &str = "baton decodes only mono and stereo AAC-LC";
 
@@ -26,6 +29,7 @@ pub(crate) struct Aac {
     element: u64,
     /// Answers questions about packets, without disturbing `decoder`.
     probe: AacDecoder,
+    packets: u64,
 }
 
 impl Aac {
@@ -63,6 +67,7 @@ impl Aac {
             decoder: decoder(rate, channels)?,
             element,
             probe: decoder(rate, channels)?,
+            packets: 0,
         };
         if found.is_some() && aac.has_band_replication(first) {
             return Err(unsupported(HE_AAC));
@@ -136,7 +141,10 @@ impl Codec for Aac {
             Some(element)
                 if element == self.element && self.decoder.decode_ref(&bare(packet)).is_ok() =>
             {
-                if self.has_band_replication(packet) {
+                self.packets += 1;
+                let is_checked =
+                    self.packets < CHECK_EVERY || self.packets.is_multiple_of(CHECK_EVERY);
+                if is_checked && self.has_band_replication(packet) {
                     return Err(Fault::Refused(unsupported(HE_AAC)));
                 }
                 append_floats(pcm, self.decoder.last_decoded());
