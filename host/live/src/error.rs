@@ -67,6 +67,8 @@ pub enum Error {
     ChannelsChanged(String),
     #[error("the recording lacks {0} frames, which could not be written in time")]
     RecordingLacks(u64),
+    #[error("the guard failed, and silenced the output")]
+    GuardFailed,
     #[error("the recorder panicked")]
     RecorderPanicked,
     #[error("cannot start a thread")]

@@ -247,7 +247,7 @@ fn a_guard_rings_out_and_one_that_fails_is_silent() {
     let (_, heard) = take("delay 500ms mix=100%", 0);
     assert_eq!(heard[0][24_000..33_600], studio.read("in.wav")[0]);
 
-    let (said, heard) = take("channels select=2 { repeat 9 { gain +120 } }", 0);
+    let (said, heard) = take("channels select=2 { repeat 9 { gain +120 } }", 1);
     assert!(said.contains("the guard's stage"), "{said}");
     assert!(heard.iter().flatten().all(|&sample| sample == 0.0));
 

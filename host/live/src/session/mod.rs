@@ -300,6 +300,7 @@ impl Session {
             self.frontend.warn(&format_args!(
                 "the guard's {fault}; the output is silent until you start again"
             ));
+            self.failure = Some(Error::GuardFailed);
         }
         if self.gauges.finished.load(Relaxed) {
             // What the device still holds has yet to be heard.
