@@ -132,6 +132,23 @@ fn surround_vorbis_comes_out_in_wav_order() {
 }
 
 #[test]
+fn surround_vorbis_keeps_its_place_whichever_block_ends_a_page() {
+    let studio = Studio::new();
+    let clicks = noise(3 * 48_000, 0.5).into_iter().enumerate();
+    let clicks =
+        Vec::from_iter(clicks.map(|(index, x)| if index % 15_000 < 300 { x } else { x / 300.0 }));
+    studio.write_floats("in.wav", 48_000, 3, &clicks);
+    for milliseconds in (40..200).step_by(10) {
+        studio.run(&format!(
+            "ff -i in.wav -page_duration {milliseconds}000 in.ogg"
+        ));
+        let (got, want) = (studio.by_baton("in.ogg"), studio.by_ffmpeg("in.ogg"));
+        assert_eq!(got.len(), clicks.len(), "pages of {milliseconds} ms");
+        assert!(largest_difference(&got[..3 * 46_000], &want[..3 * 46_000]) < 1e-5);
+    }
+}
+
+#[test]
 fn a_cut_file_gives_what_is_there_with_a_warning() {
     let studio = Studio::new();
     studio.write_floats("in.wav", 44_100, 2, &noise(200_000, 0.5));

@@ -3,7 +3,7 @@
 //! symphonia 0.6 undoes channel coupling in the wrong order, which garbles 5.1.
 
 use anyhow::{Context, Result};
-use lewton::audio::{PreviousWindowRight, read_audio_packet_generic};
+use lewton::audio::{PreviousWindowRight, get_decoded_sample_count, read_audio_packet_generic};
 use lewton::header::{IdentHeader, SetupHeader, read_header_ident, read_header_setup};
 use symphonia::core::codecs::audio::well_known::CODEC_ID_VORBIS;
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
@@ -36,6 +36,8 @@ pub(crate) fn vorbis(first: &[u8], setup: &[u8]) -> Result<Box<dyn Codec>> {
             setup: read_header_setup(setup, channels, blocks).context(DAMAGED)?,
             identification,
             overlap: PreviousWindowRight::new(),
+            last_block: None,
+            held: Vec::new(),
         }));
     }
     let mut params = AudioCodecParameters::new();
@@ -78,6 +80,10 @@ struct Surround {
     identification: IdentHeader,
     setup: SetupHeader,
     overlap: PreviousWindowRight,
+    last_block: Option<usize>,
+    /// A packet ends at its block's centre, and pages are timed by that. Before a short block,
+    /// lewton gives some audio beyond it.
+    held: Vec<u8>,
 }
 
 impl Codec for Surround {
@@ -93,11 +99,31 @@ impl Codec for Surround {
         let planes =
             read_audio_packet_generic(&self.identification, &self.setup, packet, &mut self.overlap);
         let planes: Vec<Vec<f32>> = planes.map_err(|_| Fault::Damaged)?;
-        append(pcm, &planes, f32::to_le_bytes);
+        append(&mut self.held, &planes, f32::to_le_bytes);
+        let [short, long] = [
+            self.identification.blocksize_0,
+            self.identification.blocksize_1,
+        ]
+        .map(|bits| 1 << bits);
+        let span = get_decoded_sample_count(&self.identification, &self.setup, packet);
+        let block = if span.is_ok_and(|span| span > short / 2) {
+            long
+        } else {
+            short
+        };
+        let frames = self
+            .last_block
+            .replace(block)
+            .map_or(0, |last| (last + block) / 4);
+        let due = frames * self.shape.frame_bytes();
+        // It drops that audio from a packet that has none before it.
+        pcm.resize(pcm.len() + due.saturating_sub(self.held.len()), 0);
+        pcm.extend(self.held.drain(..due.min(self.held.len())));
         Ok(())
     }
 
     fn reset(&mut self) {
-        self.overlap = PreviousWindowRight::new();
+        (self.overlap, self.last_block) = (PreviousWindowRight::new(), None);
+        self.held.clear();
     }
 }
