@@ -153,8 +153,9 @@ fn a_late_callback_is_counted() {
     play.signal(libc::SIGCONT);
     tape.roll(4800);
     let said = play.interrupt();
+    let last = said.rsplit("xruns ").next().unwrap();
     assert!(
-        said.contains("xruns ") && !said.contains("xruns 0") && !said.contains("unknown"),
+        last.starts_with(|digit| ('1'..='9').contains(&digit)),
         "{said}"
     );
 }
