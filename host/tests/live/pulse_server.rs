@@ -59,7 +59,7 @@ impl Kind {
                  --high-priority=no --disable-shm=yes",
             );
             command.arg(format!(
-                "--load=module-native-protocol-unix socket={} auth-anonymous=1",
+                "--load=module-native-protocol-unix socket={}",
                 studio.path("sock").display()
             ));
             processes.push(Process::spawn(&mut command));

@@ -9,7 +9,7 @@ use crate::pulse_server::{Kind, STEREO, on_both_servers};
 use crate::signal::{assert_holds, peak_db};
 use crate::studio::Studio;
 
-on_both_servers!(play_survives_a_restart);
+on_both_servers!(play_survives_a_restart, its_user_needs_no_cookie);
 
 #[test]
 fn play_and_live_give_what_render_gives() {
@@ -96,12 +96,9 @@ fn play_survives_a_restart(kind: Kind) {
     play.interrupt();
 }
 
-#[test]
-fn pipewire_lets_baton_in_without_a_cookie() {
-    let Some(studio) = Kind::PipeWire.studio() else {
-        return;
-    };
-    let server = Kind::PipeWire.serve(&studio);
+fn its_user_needs_no_cookie(kind: Kind) {
+    let Some(studio) = kind.studio() else { return };
+    let server = kind.serve(&studio);
     server.add_sink("speakers", STEREO);
     let mut command = studio.command("baton play sine --output speakers --duration 0.1s");
     let said = Process::spawn(command.env("HOME", studio.path("empty"))).finish(0);

@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
@@ -51,6 +52,7 @@ impl Connection {
             None => return Ok(None),
         };
         socket.set_read_timeout(Some(PATIENCE))?;
+        send_credentials(&socket);
         let mut connection = Self::on(socket);
         // A server lets its own user in whatever the cookie holds, but checks its length.
         let cookie = pulseaudio::cookie_path_from_env().and_then(|path| std::fs::read(path).ok());
@@ -134,6 +136,24 @@ impl Connection {
     pub(super) fn send(&mut self, message: &[u8]) -> Outcome<()> {
         Ok(self.socket.get_mut().write_all(message)?)
     }
+}
+
+/// Has the kernel tell the server which user each message is from.
+fn send_credentials(socket: &UnixStream) {
+    let (on, length) = (
+        1 as libc::c_int,
+        size_of::<libc::c_int>() as libc::socklen_t,
+    );
+    // SAFETY: the socket is open, and the option's value is a live integer of that length.
+    unsafe {
+        libc::setsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_SOCKET,
+            libc::SO_PASSCRED,
+            (&raw const on).cast(),
+            length,
+        )
+    };
 }
 
 /// What went wrong, for a user.
