@@ -114,16 +114,17 @@ impl AlsaStream {
         transfer: impl FnOnce(&mut Self) -> alsa::Result<()>,
     ) -> alsa::Result<()> {
         let outcome = match self.pcm.wait(Some(WAIT_MS)) {
-            Ok(true) => transfer(self),
+            Ok(true) => {
+                // A server's plug-in fails to tell its delay until it has first heard of it.
+                let frames = self.pcm.delay().unwrap_or(0).max(0);
+                health.set_latency(self.direction, frames as f32 / self.rate as f32);
+                transfer(self)
+            }
             Ok(false) => return Ok(()),
             Err(error) => Err(error),
         };
         match outcome {
-            // A server's plug-in fails to tell its delay until it has first heard of it.
-            Ok(()) => {
-                let frames = self.pcm.delay().unwrap_or(0).max(0);
-                health.set_latency(self.direction, frames as f32 / self.rate as f32);
-            }
+            Ok(()) => {}
             Err(error) if error.errno() == libc::EAGAIN => {}
             Err(error) => {
                 health

@@ -139,8 +139,8 @@ impl PulseStream {
 
     /// Gives the server what it is owed, and takes its next message. Only a failure allocates.
     pub(super) fn step(&mut self, health: &Health) -> Outcome<()> {
-        self.pay()?;
         self.ask_latency()?;
+        self.pay()?;
         let version = self.server.version();
         let (tag, mut body) = match (self.server.receive()?, &mut self.client) {
             (Message::Command(tag, body), _) => (tag, body),
@@ -213,7 +213,9 @@ impl PulseStream {
     }
 
     fn ask_latency(&mut self) -> Outcome<()> {
-        if self.unmeasured < self.second_bytes / LATENCY_QUERIES_A_SECOND {
+        // What counts is how long the next sample will wait, so it asks just before it pays.
+        let is_waiting = matches!(self.client, Client::Playback(_)) && self.owed < self.frame_bytes;
+        if is_waiting || self.unmeasured < self.second_bytes / LATENCY_QUERIES_A_SECOND {
             return Ok(());
         }
         self.unmeasured = 0;
