@@ -191,7 +191,8 @@ impl RackBuilder {
         let rings = |node: &Option<Node>| node.as_ref().is_some_and(|node| node.tail.is_some());
         let first_to_ring = self.nodes.iter().position(rings).unwrap_or(usize::MAX);
         let hiding = self.hiding.iter().filter(|(at, _)| *at >= first_to_ring);
-        let hidden = hiding.fold(0_u64, |sum, (_, frames)| sum.saturating_add(*frames));
+        // Envelopes recover, and ramps run out, side by side.
+        let hidden = hiding.map(|(_, frames)| *frames).max().unwrap_or(0);
         let nodes = self
             .nodes
             .into_iter()
