@@ -26,9 +26,7 @@ fn an_automatic_tail_ends_where_a_long_fixed_one_falls_silent() {
         format!("{ECHOES}; gate keyfile=late.wav range=-120dB release=1ms"),
         format!("{ECHOES}; compressor -80dB ratio=100 release=20ms keyfile=key.wav"),
         format!("{ECHOES}; gain ramp(0s: -200dB, 1.5s: -30dB)"),
-        format!(
-            "{ECHOES}; gain 60; compressor -80dB ratio=100 release=300ms; gain -20; gate -70dB"
-        ),
+        format!("{ECHOES}; gain 60; compressor -80dB ratio=100 release=300ms; gain 40; gate -50dB"),
         "reverb decay=3s mix=ramp(0.2s: 100%, 0.3s: 0%, 1.5s: 0%, 1.6s: 100%)".into(),
         // Echo after echo falls into a trough.
         "delay 1.05s feedback=60%; tremolo 1Hz depth=100% shape=square".into(),
