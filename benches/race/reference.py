@@ -78,3 +78,25 @@ def music(seconds: float, rate: int = 48_000, channels: int = 2, seed: int = 1) 
     swell = 0.6 + 0.4 * np.sin(4 * np.pi * np.arange(frames) / rate)
     audio = np.fft.irfft(spectrum, frames, axis=0) * swell[:, None]
     return (0.25 * audio / np.abs(audio).max()).astype(np.float32)
+
+
+def song(seconds: int, rate: int, seed: int = 1) -> np.ndarray:
+    """Plucked chords across the stereo field, over quiet noise. It compresses about as music does."""
+    random, audio = np.random.default_rng(seed), 0.03 * music(seconds, rate, seed=seed).astype(np.float64)
+    time = np.arange(rate)[:, None] / rate
+    for start in range(0, len(audio) - rate, rate // 4):
+        pitch, pan = 55 * 2 ** (random.integers(48) / 12), random.uniform(0.2, 0.8)
+        harmonics = np.arange(1, 17)
+        partials = np.sin(2 * np.pi * pitch * harmonics * time) * np.exp(-(4 + harmonics) * time) / harmonics
+        audio[start : start + rate] += 0.3 * partials.sum(axis=1, keepdims=True) * [pan, 1 - pan]
+    return 0.9 * audio / np.abs(audio).max()
+
+
+def tones(seconds: int, rate: int) -> np.ndarray:
+    """The same stereo sound at any rate: sines up to 20.9 kHz, which fade in and out over a second."""
+    time = np.arange(rate)[:, None] / rate
+    second = sum(0.1 * np.sin(2 * np.pi * hz * time + [0, hz]) for hz in (53, 997, 4999, 11_003, 17_011, 20_903))
+    audio, fade = np.tile(second, (seconds, 1)), np.sin(np.pi / 2 * time) ** 2
+    audio[:rate] *= fade
+    audio[-rate:] *= 1 - fade
+    return audio
