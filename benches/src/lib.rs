@@ -31,6 +31,11 @@ impl Callback {
         self
     }
 
+    /// The rack, to change while it runs.
+    pub fn rack(&mut self) -> &mut Rack {
+        &mut self.rack
+    }
+
     /// The frames in one call.
     pub fn frames(&self) -> u64 {
         self.input[0].len() as u64

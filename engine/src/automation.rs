@@ -83,15 +83,52 @@ impl Automation {
                 high,
                 phase,
             } => {
-                let cycle = (seconds * rate_hz + phase).rem_euclid(1.0);
-                let triangle = 1.0 - 4.0 * ((cycle + 0.25).fract() - 0.5).abs();
+                let cycle = fraction(seconds * rate_hz + phase);
+                let triangle = 1.0 - 4.0 * (fraction(cycle + 0.25) - 0.5).abs();
                 let swing = match waveform {
                     Waveform::Sine => (TAU * cycle).sin(),
                     Waveform::Triangle => triangle,
-                    Waveform::Square => (triangle * (100.0 / rate_hz).max(1.0)).clamp(-1.0, 1.0),
+                    Waveform::Square => (triangle * steepness(*rate_hz)).clamp(-1.0, 1.0),
                 };
                 Some((between(*low, *high, 0.5 + 0.5 * swing), seconds))
             }
         }
     }
+
+    /// A time until which it has no step or corner, nor turns far enough to hide a bend.
+    pub(crate) fn smooth_until(&self, seconds: f64) -> f64 {
+        match *self {
+            Self::Breakpoints(ref points) => {
+                let next = points.partition_point(|&(time, _)| time <= seconds);
+                points.get(next).map_or(f64::INFINITY, |&(time, _)| time)
+            }
+            Self::Lfo {
+                waveform,
+                rate_hz,
+                phase,
+                ..
+            } => {
+                // Each edge lasts this much of a cycle either side of its middle.
+                let edge = match waveform {
+                    Waveform::Sine => return seconds + 0.25 / rate_hz,
+                    Waveform::Triangle => 0.25,
+                    Waveform::Square => 0.25 / steepness(rate_hz),
+                };
+                let cycle = 0.5 * fraction(2.0 * (seconds * rate_hz + phase));
+                let corner = [edge, 0.5 - edge].into_iter().find(|&at| at > cycle);
+                seconds + (corner.unwrap_or(0.5 + edge) - cycle) / rate_hz
+            }
+        }
+    }
+}
+
+/// As `rem_euclid(1.0)`, which costs more than a sine does.
+fn fraction(cycles: f64) -> f64 {
+    let rest = cycles - cycles as i64 as f64;
+    if rest < 0.0 { rest + 1.0 } else { rest }
+}
+
+/// How many times steeper than a triangle's the edges of a square are.
+fn steepness(rate_hz: f64) -> f64 {
+    (100.0 / rate_hz).max(1.0)
 }

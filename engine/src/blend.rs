@@ -63,7 +63,7 @@ impl Blend {
         if position < self.feed.end {
             for channel in block.channels_mut() {
                 for (sample, frame) in channel.iter_mut().zip(position..) {
-                    *sample *= self.feed.at(frame) as f32;
+                    *sample *= self.feed.at(frame as f64) as f32;
                 }
             }
         }
@@ -83,18 +83,27 @@ impl Blend {
             }
             return;
         }
+        dispatch!(level, _simd => self.mix_in_motion(controls, dry, block));
+    }
+
+    #[inline(always)]
+    fn mix_in_motion(&self, controls: &Controls, dry: &FixedDelay, block: &mut Block) {
         let (position, frames) = (block.position(), block.frames());
-        let (channels, shares) = block.with_scratch();
-        for (share, frame) in shares[..frames].iter_mut().zip(position..) {
-            let mix = self.mix.map_or(1.0, |mix| controls.at(mix, frame) / 100.0);
-            *share = mix * self.engaged.at(frame).clamp(0.0, 1.0);
+        let (channels, scratch) = block.with_scratch();
+        let shares = &mut bytemuck::cast_slice_mut(scratch)[..frames];
+        match self.mix {
+            Some(mix) => controls.fill(mix, position, shares),
+            None => shares.fill(100.0),
         }
-        for (index, channel) in channels.enumerate() {
-            let dry = dry.feeding(index);
-            for (frame, (sample, &wet)) in channel.iter_mut().zip(&*shares).enumerate() {
-                let wet = wet as f32;
-                *sample = wet * *sample + (1.0 - wet) * dry.map_or(0.0, |dry| dry[frame]);
+        if position < self.engaged.end || self.engaged.to != 1.0 {
+            for (share, frame) in shares.iter_mut().zip(0..frames as i32) {
+                let engaged = self.engaged.at(position as f64 + f64::from(frame));
+                *share *= engaged.clamp(0.0, 1.0) as f32;
             }
+        }
+        shares.iter_mut().for_each(|share| *share /= 100.0);
+        for (index, channel) in channels.enumerate() {
+            mix_channel(channel, dry.feeding(index), shares.iter().copied());
         }
     }
 }
@@ -102,13 +111,21 @@ impl Blend {
 #[inline(always)]
 fn mix_steadily(wet: f32, dry: &FixedDelay, block: &mut Block) {
     for (index, channel) in block.channels_mut().enumerate() {
-        if let Some(dry) = dry.feeding(index) {
-            for (sample, dry) in channel.iter_mut().zip(dry) {
+        let shares = (0..channel.len()).map(|_| wet);
+        mix_channel(channel, dry.feeding(index), shares);
+    }
+}
+
+#[inline(always)]
+fn mix_channel(channel: &mut [f32], dry: Option<&[f32]>, shares: impl Iterator<Item = f32>) {
+    let samples = channel.iter_mut().zip(shares);
+    match dry {
+        Some(dry) => {
+            for ((sample, wet), dry) in samples.zip(dry) {
                 *sample = wet * *sample + (1.0 - wet) * dry;
             }
-        } else {
-            channel.iter_mut().for_each(|sample| *sample *= wet);
         }
+        None => samples.for_each(|(sample, wet)| *sample *= wet),
     }
 }
 

@@ -152,15 +152,23 @@ impl Block {
     }
 
     /// Shows `work` every channel in whole cache lines, so with stale samples after the last frame.
+    /// They come two channels at a time, and an odd one comes twice.
     #[inline(always)]
-    pub(crate) fn for_each_line(&self, mut work: impl FnMut(&[f32; LINE])) {
+    pub(crate) fn for_each_line(&self, mut work: impl FnMut([&[f32; LINE]; 2])) {
         let buffer = &**self.0;
-        let mut start = buffer.origin;
-        for _ in 0..buffer.channels {
-            for at in (start..start + buffer.frames).step_by(LINE) {
-                work(buffer.samples[at..].first_chunk().expect("whole lines"));
+        let length = (buffer.frames + (LINE - 1)) & !(LINE - 1);
+        let lines = |start: usize| buffer.samples[start..start + length].as_chunks().0.iter();
+        let (mut start, mut left) = (buffer.origin, buffer.channels);
+        while left > 0 {
+            let other = if left > 1 {
+                start + buffer.stride
+            } else {
+                start
+            };
+            for (a, b) in lines(start).zip(lines(other)) {
+                work([a, b]);
             }
-            start += buffer.stride;
+            (start, left) = (other + buffer.stride, left.saturating_sub(2));
         }
     }
 

@@ -1,7 +1,11 @@
 //! A running stage's parameters, as functions of the absolute frame.
 
 use crate::glide::Glide;
-use crate::{Automation, Block, Effect, Error, Param};
+use crate::{Automation, Block, Course, Cubic, Effect, Error, Param};
+
+/// The frames in a [`Course`] that moves. Each ends on a corner or at a multiple of a power of two.
+const SHORTEST_COURSE: u64 = 8;
+const LONGEST_COURSE: u64 = 1024;
 
 /// The values of a stage's parameters, with glides and automation applied.
 pub struct Controls {
@@ -20,6 +24,12 @@ struct Clock {
 
 struct Control {
     next_change: u64,
+    /// The spacing of the grid on which the next course ends.
+    stride: u64,
+    /// A refusal wastes a design, so after one the stride does not grow before this frame.
+    wary_until: u64,
+    /// Until this frame the effect cannot follow, and is told each value.
+    refused_until: u64,
     /// In the log domain, if the parameter is logarithmic.
     glide: Glide,
     /// Where the glide ends, free of the logarithm's rounding.
@@ -39,6 +49,9 @@ impl Control {
     fn new(param: &Param) -> Self {
         let mut control = Self {
             next_change: 0,
+            stride: LONGEST_COURSE,
+            wary_until: 0,
+            refused_until: 0,
             glide: Glide::resting(0.0),
             target: param.value,
             min: param.min,
@@ -57,28 +70,86 @@ impl Control {
         if self.logarithmic { value.ln() } else { value }
     }
 
-    /// The value at a frame, and the next frame at which it may differ.
+    fn automation(&self) -> Option<&Automation> {
+        self.automation.as_ref().filter(|_| self.automated)
+    }
+
+    /// The frames in a second of automation, and the frame at which it starts.
+    fn time_scale(&self, clock: Clock) -> (f64, f64) {
+        (f64::from(clock.rate), (clock.origin + self.latency) as f64)
+    }
+
+    /// The value at a frame, and a frame until which it stays so.
     #[inline]
-    fn at(&self, frame: u64, clock: Clock) -> (f64, u64) {
-        if self.automated
-            && let Some(automation) = &self.automation
-        {
-            let (rate, origin) = (f64::from(clock.rate), (clock.origin + self.latency) as f64);
-            if let Some((value, until)) =
-                automation.at((frame as f64 - origin) / rate, self.logarithmic)
-            {
+    fn sample(&self, frame: f64, clock: Clock) -> (f64, u64) {
+        if let Some(automation) = self.automation() {
+            let (rate, origin) = self.time_scale(clock);
+            if let Some((value, until)) = automation.at((frame - origin) / rate, self.logarithmic) {
                 return (
                     value.max(self.min).min(self.max),
-                    ((until * rate + origin) as u64).max(frame + 1),
+                    (until * rate + origin) as u64,
                 );
             }
         }
-        if frame >= self.glide.end {
+        if frame >= self.glide.end as f64 {
             return (self.target, u64::MAX);
         }
         let value = self.glide.at(frame);
         let value = if self.logarithmic { value.exp() } else { value };
-        (value.max(self.min).min(self.max), frame + 1)
+        (value.max(self.min).min(self.max), 0)
+    }
+
+    /// The value at a frame, and the next frame at which it may differ.
+    #[inline]
+    fn at(&self, frame: u64, clock: Clock) -> (f64, u64) {
+        let (value, until) = self.sample(frame as f64, clock);
+        (value, until.max(frame + 1))
+    }
+
+    /// A frame until which a value that is moving has no step or corner.
+    fn smooth_until(&self, frame: u64, clock: Clock) -> u64 {
+        let (rate, origin) = self.time_scale(clock);
+        self.automation().map_or(self.glide.end, |automation| {
+            (automation.smooth_until((frame as f64 - origin) / rate) * rate + origin) as u64
+        })
+    }
+
+    /// Tells the effect what the parameter does from `now` on, and gives the frame where that ends.
+    fn tell(&mut self, effect: &mut dyn Effect, param: usize, now: u64, clock: Clock) -> u64 {
+        let (value, until) = self.at(now, clock);
+        if until == now + 1 && now >= self.refused_until {
+            let corner = self.smooth_until(now, clock);
+            loop {
+                let end = corner.min((now | (self.stride - 1)) + 1);
+                let frames = end.saturating_sub(now);
+                if frames < SHORTEST_COURSE {
+                    self.refused_until = end;
+                    break;
+                }
+                let values = |frame| self.sample(frame, clock).0;
+                if effect.follow(param, &Course::moving(now, frames as usize, &values)) {
+                    if frames == self.stride && end >= self.wary_until {
+                        self.stride = LONGEST_COURSE.min(2 * frames);
+                    }
+                    return end;
+                }
+                if frames == SHORTEST_COURSE {
+                    self.refused_until = end;
+                    break;
+                }
+                self.stride = frames.next_power_of_two() / 2;
+                self.wary_until = now + 6 * self.stride;
+            }
+        }
+        if !effect.follow(param, &Course::staying(now, value)) {
+            effect.set(param, value);
+        }
+        until
+    }
+
+    /// Has the effect told afresh, since the course that it follows no longer holds.
+    fn interrupt(&mut self) {
+        (self.next_change, self.wary_until, self.refused_until) = (0, 0, 0);
     }
 }
 
@@ -111,6 +182,53 @@ impl Controls {
         (until >= block.position() + block.frames() as u64).then_some(value)
     }
 
+    /// Writes a parameter's values from `position` on, within about a ten-millionth of its range.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn fill(&self, param: usize, mut position: u64, mut values: &mut [f32]) {
+        let mut longest = values.len();
+        while !values.is_empty() {
+            longest = longest.min(values.len());
+            let (cubic, frames) = self.fit(param, position, &mut longest);
+            let run = values
+                .split_off_mut(..frames)
+                .expect("the fit is no longer");
+            let [a, b, c, d] = cubic.terms.map(|term| term as f32);
+            for (value, offset) in run.iter_mut().zip(0..frames as i32) {
+                let offset = offset as f32;
+                *value = a + offset * (b + offset * (c + offset * d));
+            }
+            position += frames as u64;
+        }
+    }
+
+    /// A cubic for a parameter from `position` on, and for how many frames it holds. That is no
+    /// more than `longest`, which is lowered if it proves too long.
+    fn fit(&self, param: usize, position: u64, longest: &mut usize) -> (Cubic, usize) {
+        let (control, clock) = (&self.items[param], self.clock);
+        let (first, until) = control.at(position, clock);
+        let most = *longest as u64;
+        let up_to = |end: u64| end.saturating_sub(position).clamp(1, most) as usize;
+        let steady = (Cubic::through(1, [first; 5]), up_to(until));
+        if until > position + 1 {
+            return steady;
+        }
+        let mut frames = up_to(control.smooth_until(position, clock));
+        while frames >= SHORTEST_COURSE as usize {
+            let mut samples = [first; 5];
+            for (sample, offset) in samples.iter_mut().zip(Cubic::knots(frames)).skip(1) {
+                *sample = control.sample(position as f64 + offset, clock).0;
+            }
+            let cubic = Cubic::through(frames, samples);
+            if cubic.error <= 5e-8 * (control.max - control.min) {
+                return (cubic, frames);
+            }
+            frames /= 2;
+            *longest = frames;
+        }
+        steady
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&*self.items)
     }
@@ -126,13 +244,15 @@ impl Controls {
         control
             .glide
             .aim(control.warp(control.target), now, self.clock.rate);
-        (control.next_change, self.next_change) = (0, 0);
+        control.interrupt();
+        self.next_change = 0;
     }
 
     /// Ends a parameter's glide at its target.
     pub(crate) fn arrive(&mut self, param: usize) {
         let control = &mut self.items[param];
-        (control.glide, control.next_change) = (Glide::resting(control.glide.to), 0);
+        (control.glide, control.stride) = (Glide::resting(control.glide.to), LONGEST_COURSE);
+        control.interrupt();
         self.next_change = 0;
     }
 
@@ -151,11 +271,11 @@ impl Controls {
     ) {
         let ours = &mut self.items[first..][..count];
         ours.swap_with_slice(&mut other.items[other_first..][..count]);
-        ours.iter_mut().for_each(|control| control.next_change = 0);
+        ours.iter_mut().for_each(Control::interrupt);
         self.next_change = 0;
     }
 
-    /// Runs an effect over a block, cut wherever a value changes.
+    /// Runs an effect over a block, cut wherever a course ends.
     #[inline]
     pub(crate) fn drive(
         &mut self,
@@ -184,7 +304,7 @@ impl Controls {
         Ok(())
     }
 
-    /// Tells the effect of every value that is due.
+    /// Tells the effect of every course that is due.
     pub(crate) fn apply(&mut self, effect: &mut dyn Effect, now: u64) {
         self.next_change = u64::MAX;
         for (index, control) in self
@@ -194,9 +314,7 @@ impl Controls {
             .filter(|(_, control)| !control.is_mix)
         {
             if control.next_change <= now {
-                let (value, until) = control.at(now, self.clock);
-                effect.set(index, value);
-                control.next_change = until;
+                control.next_change = control.tell(effect, index, now, self.clock);
             }
             self.next_change = self.next_change.min(control.next_change);
         }

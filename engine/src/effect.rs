@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::{Block, Error, Tail};
+use crate::{Block, Course, Error, Tail};
 
 /// Something that processes audio in place.
 ///
@@ -17,8 +17,19 @@ pub trait Effect: Any + Send {
     /// Takes a new value for the parameter at this index of the stage's [`Panel`](crate::Panel).
     ///
     /// Every parameter is set before the first block. While one glides or follows automation it is
-    /// set for each frame, and blocks are one frame long. *Audio thread.*
+    /// set for each frame, and blocks are one frame long, unless the effect can
+    /// [`follow`](Self::follow) it. *Audio thread.*
     fn set(&mut self, _param: usize, _value: f64) {}
+
+    /// Offers a parameter's coming values all at once, so that blocks stay long while it moves.
+    ///
+    /// Steps and corners fall between courses, and where a course starts and ends does not depend
+    /// on the blocks. Return `false` for one that bends too much to interpolate: a shorter one is
+    /// offered, and in the end a steady one for each frame. A steady course that is refused goes to
+    /// [`set`](Self::set). The default refuses everything. *Audio thread.*
+    fn follow(&mut self, _param: usize, _course: &Course<'_>) -> bool {
+        false
+    }
 
     /// Forgets all past audio. It is also called once when the rack is built. *Audio thread.*
     fn reset(&mut self) {}

@@ -11,12 +11,13 @@ pub(crate) fn is_finite<S: Simd>(simd: S, block: &mut Block) -> bool {
     let mut seen = S::u32s::splat(simd, 0);
     block.for_each_line(
         #[inline(always)]
-        |line| {
-            for samples in line.chunks_exact(S::f32s::LEN) {
-                let samples = S::f32s::from_slice(simd, samples);
+        |[a, b]| {
+            for start in (0..a.len() / S::f32s::LEN).map(|vector| vector * S::f32s::LEN) {
+                let a = S::f32s::from_slice(simd, &a[start..][..S::f32s::LEN]);
+                let b = S::f32s::from_slice(simd, &b[start..][..S::f32s::LEN]);
                 #[expect(clippy::eq_op, reason = "the difference is the test")]
-                let difference = samples - samples;
-                seen |= difference.to_bits();
+                let differences = (a - a).to_bits() | (b - b).to_bits();
+                seen |= differences;
             }
         },
     );

@@ -4,58 +4,83 @@ use crate::{Block, Format};
 
 /// Keeps a copy of each block, to be read a fixed number of frames late.
 pub struct FixedDelay {
-    samples: Vec<f32>,
-    stride: usize,
-    delay: usize,
+    /// For each channel, the delayed copy of the last block.
+    output: Box<[f32]>,
+    block: usize,
     channels: usize,
-    /// Where the delayed copy of the last block starts in each channel, and its length.
-    start: usize,
     frames: usize,
+    /// For each channel, a ring of the last `delay` frames.
+    past: Box<[f32]>,
+    delay: usize,
+    oldest: usize,
+    /// How many of the oldest frames are from before the reset, and count as silence.
+    stale: usize,
+    /// Whether the ring has been written, and so has its pages.
+    resident: bool,
 }
 
 impl FixedDelay {
     /// A delay of `delay` frames, which may be 0, for blocks of this format.
     pub fn new(format: Format, delay: usize) -> Self {
-        let stride = Self::stride(format, delay);
         Self {
-            samples: vec![0.0; stride * format.channels],
-            stride,
-            delay,
+            output: vec![0.0; format.block * format.channels].into(),
+            block: format.block,
             channels: 0,
-            start: 0,
             frames: 0,
+            past: vec![0.0; delay * format.channels].into(),
+            delay,
+            oldest: 0,
+            stale: 0,
+            resident: false,
         }
     }
 
     /// The bytes that [`new`](Self::new) takes.
     pub fn bytes(format: Format, delay: usize) -> usize {
-        Self::stride(format, delay).saturating_mul(format.channels * size_of::<f32>())
-    }
-
-    /// Room for the history to slide back seldom enough that sliding costs one copy a sample.
-    fn stride(format: Format, delay: usize) -> usize {
-        2 * delay + format.block
+        (delay + format.block).saturating_mul(format.channels * size_of::<f32>())
     }
 
     /// Takes in the next block. *Audio thread.*
     pub fn push(&mut self, block: &Block) {
-        let history = self.start + self.frames;
         (self.frames, self.channels) = (block.frames(), block.channel_count());
-        let fits = self.delay > 0 && history + self.delay + self.frames <= self.stride;
-        self.start = if fits { history } else { 0 };
+        let traded = self.delay.min(self.frames);
         for (index, channel) in block.channels().enumerate() {
-            let line = &mut self.samples[index * self.stride..][..self.stride];
-            if !fits && self.delay > 0 {
-                line.copy_within(history..history + self.delay, 0);
+            let output = &mut self.output[index * self.block..][..self.block];
+            output[traded..self.frames].copy_from_slice(&channel[..self.frames - traded]);
+        }
+        if traded > 0 {
+            self.trade(block, traded);
+        }
+    }
+
+    /// Starts the output with the ring's oldest `frames`, and puts the block's last in their place.
+    #[inline(never)]
+    fn trade(&mut self, block: &Block, frames: usize) {
+        let (unwrapped, stale) = (frames.min(self.delay - self.oldest), frames.min(self.stale));
+        for (index, channel) in block.channels().enumerate() {
+            let ring = &mut self.past[index * self.delay..][..self.delay];
+            let output = &mut self.output[index * self.block..][..frames];
+            let input = &channel[channel.len() - frames..];
+            for (at, part) in [(self.oldest, 0..unwrapped), (0, unwrapped..frames)] {
+                if !part.is_empty() {
+                    let ring = &mut ring[at..][..part.len()];
+                    output[part.clone()].copy_from_slice(ring);
+                    ring.copy_from_slice(&input[part]);
+                }
             }
-            line[self.start + self.delay..][..self.frames].copy_from_slice(channel);
+            output[..stale].fill(0.0);
+        }
+        self.stale -= stale;
+        self.oldest += frames;
+        if self.oldest >= self.delay {
+            self.oldest -= self.delay;
         }
     }
 
     /// A channel of the last block, delayed. *Audio thread.*
     #[inline]
     pub fn channel(&self, index: usize) -> &[f32] {
-        &self.samples[index * self.stride + self.start..][..self.frames]
+        &self.output[index * self.block..][..self.frames]
     }
 
     /// The delayed channel that a dry path sends to an output: mono goes to all of them.
@@ -65,9 +90,13 @@ impl FixedDelay {
         (index < self.channels).then(|| self.channel(index))
     }
 
-    /// Forgets all past audio. *Audio thread.*
+    /// Forgets all past audio. Only the first call, which takes the memory's pages from the system,
+    /// costs more for a longer delay. *Audio thread.*
     pub fn reset(&mut self) {
-        self.samples.fill(0.0);
-        (self.start, self.frames) = (0, 0);
+        if !std::mem::replace(&mut self.resident, true) {
+            self.past.fill(0.0);
+        }
+        self.output.fill(0.0);
+        (self.stale, self.frames) = (self.delay, 0);
     }
 }

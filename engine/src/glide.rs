@@ -31,13 +31,14 @@ impl Glide {
         }
     }
 
-    fn share(&self, frame: u64) -> f64 {
-        frame.saturating_sub(self.start) as f64 / (self.end - self.start) as f64
+    #[inline]
+    fn share(&self, frame: f64) -> f64 {
+        (frame - self.start as f64).max(0.0) / (self.end - self.start) as f64
     }
 
     #[inline]
-    pub(crate) fn at(&self, frame: u64) -> f64 {
-        if frame >= self.end {
+    pub(crate) fn at(&self, frame: f64) -> f64 {
+        if frame >= self.end as f64 {
             return self.to;
         }
         let t = self.share(frame);
@@ -52,13 +53,13 @@ impl Glide {
             return;
         }
         let slope = if start < self.end {
-            let t = self.share(start);
+            let t = self.share(start as f64);
             (1.0 - t) * (6.0 * (self.to - self.from) * t + self.slope * (1.0 - 3.0 * t))
         } else {
             0.0
         };
         *self = Self {
-            from: self.at(start),
+            from: self.at(start as f64),
             slope,
             to,
             start,

@@ -45,6 +45,8 @@ mod block;
 mod builder;
 mod control;
 mod coroutine;
+mod course;
+mod cubic;
 mod effect;
 mod fault;
 mod finite;
@@ -68,6 +70,9 @@ pub use automation::{Automation, Waveform};
 pub use block::Block;
 pub use builder::RackBuilder;
 pub use control::Controls;
+pub use course::Course;
+#[doc(hidden)]
+pub use cubic::Cubic;
 pub use effect::{Effect, State};
 pub use fault::{Cause, Error, Fault};
 pub use fixed_delay::FixedDelay;

@@ -29,18 +29,10 @@ impl fmt::Debug for Stage {
     }
 }
 
-/// The life of every plain effect.
-async fn run_effect(mut port: Port) -> Result<Block, Error> {
-    let mut block = port.receive().await;
-    loop {
-        block = port.apply_and_pass(block).await?;
-    }
-}
-
 /// Not generic and not inlined, so that the state machine is compiled once, in one piece.
 #[inline(never)]
 fn effect_coroutine() -> Coroutine {
-    Coroutine::new(run_effect)
+    Coroutine::new(Port::<()>::run_effect)
 }
 
 impl Stage {

@@ -106,8 +106,16 @@ pub(crate) fn lend(
 struct Access<'a, F> {
     id: PortId,
     work: F,
-    /// The port stays borrowed for as long as the future lives.
+    /// The port stays borrowed for as long as the future lives, unless it was given up for it.
     port: PhantomData<&'a mut ()>,
+}
+
+impl<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>> Access<'_, F> {
+    #[inline(always)]
+    fn new(id: PortId, work: F) -> Self {
+        let port = PhantomData;
+        Self { id, work, port }
+    }
 }
 
 impl<F> Unpin for Access<'_, F> {}
@@ -128,7 +136,7 @@ impl<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>> Future for Access<'_, F> {
             cold_path();
             return Poll::Pending;
         }
-        // SAFETY: one port has this id and it is borrowed mutably, so this access is unique.
+        // SAFETY: one port has this id, and it is borrowed mutably or gone, so this access is unique.
         (self.work)(unsafe { &mut *loan.exchange.get() })
     }
 }
@@ -207,22 +215,19 @@ impl<S: 'static> Port<S> {
         })
     }
 
-    /// Runs the stage's [`Effect`] over the block, then does what [`pass`](Self::pass) does. As one
-    /// future, it spares the state machine a trip through memory.
-    #[inline]
-    pub(crate) fn apply_and_pass(
-        &mut self,
-        block: Block,
-    ) -> impl Future<Output = Result<Block, Error>> {
-        let mut outgoing = Some(block);
-        self.access(
+    /// The life of every plain [`Effect`]: process the block, and pass it on. It has one state, so
+    /// written out it spares each hop a jump, and the block its trips in and out of the frame.
+    pub(crate) fn run_effect(self) -> impl Future<Output = Result<Block, Error>> {
+        Access::new(
+            self.id,
             #[inline(always)]
-            move |exchange| {
+            |exchange| {
                 let StageMemory { work, controls } = exchange.memory;
-                if let (Some(block), Work::Effect(effect)) = (&mut outgoing, work) {
+                if let (Some(block), Work::Effect(effect)) = (&mut exchange.block, work) {
                     controls.drive(&mut **effect, block)?;
+                    exchange.successor = Some(Successor::Next);
                 }
-                exchange.trade(&mut outgoing, Successor::Next).map(Ok)
+                Poll::Pending
             },
         )
     }
@@ -238,10 +243,6 @@ impl<S: 'static> Port<S> {
 
     #[inline(always)]
     fn access<R, F: FnMut(&mut Exchange<'_>) -> Poll<R>>(&mut self, work: F) -> Access<'_, F> {
-        Access {
-            id: self.id,
-            work,
-            port: PhantomData,
-        }
+        Access::new(self.id, work)
     }
 }

@@ -1,6 +1,6 @@
 //! The recent past of each channel, readable in unbroken spans.
 
-use super::resources::{OutOfMemory, Resources};
+use super::resources::{FirstReset, OutOfMemory, Resources};
 
 /// A ring for each channel. The start of each is repeated after its end, so no read wraps.
 ///
@@ -10,6 +10,9 @@ pub(crate) struct DelayLine {
     length: usize,
     span: usize,
     head: usize,
+    /// How far back the past is valid: to the reset, and then through a span of silence.
+    valid: usize,
+    first_reset: FirstReset,
 }
 
 impl DelayLine {
@@ -26,6 +29,8 @@ impl DelayLine {
             length,
             span,
             head: 0,
+            valid: span,
+            first_reset: FirstReset::default(),
         })
     }
 
@@ -50,27 +55,47 @@ impl DelayLine {
     }
 
     /// A whole span of one channel, oldest first, that starts `delay` frames before the head.
+    ///
+    /// Frames that have yet to be written may hold anything.
     #[inline(always)]
     pub(crate) fn read(&self, channel: usize, delay: usize) -> &[f32] {
-        let start = if delay > self.head {
-            self.head + self.length - delay
-        } else {
-            self.head - delay
-        };
-        &self.samples[channel * (self.length + self.span) + start..][..self.span]
+        &self.ring(channel)[self.place(delay)..][..self.span]
+    }
+
+    /// Where in each [`ring`](Self::ring) the span that [`read`](Self::read) gives starts.
+    #[inline(always)]
+    pub(crate) fn place(&self, delay: usize) -> usize {
+        let delay = delay.min(self.valid);
+        let lap = if delay > self.head { self.length } else { 0 };
+        self.head + lap - delay
+    }
+
+    #[inline(always)]
+    pub(crate) fn ring(&self, channel: usize) -> &[f32] {
+        let length = self.length + self.span;
+        &self.samples[channel * length..][..length]
     }
 
     /// Moves the head past frames that every channel has been given.
     #[inline(always)]
     pub(crate) fn advance(&mut self, frames: usize) {
+        self.valid = self.length.min(self.valid + frames);
         self.head += frames;
         if self.head >= self.length {
             self.head -= self.length;
         }
     }
 
+    /// Clears one span before the head, which then stands in for all that is older.
     pub(crate) fn reset(&mut self) {
-        self.samples.fill(0.0);
-        self.head = 0;
+        if self.first_reset.take() {
+            self.samples.fill(0.0);
+        }
+        let (length, span) = (self.length, self.span);
+        for ring in self.samples.chunks_exact_mut(length + span) {
+            // No read reaches back into the first span.
+            ring[span.max(length - span)..length].fill(0.0);
+        }
+        (self.head, self.valid) = (0, span);
     }
 }

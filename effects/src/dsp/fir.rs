@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, prelude::*};
 
 use super::simd::{Kernels, vectorised};
 
@@ -47,7 +47,7 @@ fn add_vectors<S: Simd, const N: usize>(
 
 #[inline(always)]
 fn add_rest<S: Simd>(simd: S, taps: &[f32], input: &[f32], output: &mut [f32]) {
-    // While a parameter moves, blocks are one frame long, and a vector does better along the taps.
+    // For so few frames, as in a short loop, a vector does better along the taps.
     if output.len() <= 2 {
         for (index, output) in output.iter_mut().enumerate() {
             *output += dot_product(simd, taps, &input[index..][..taps.len()]);
@@ -87,6 +87,18 @@ fn sum_products<S: Simd, const N: usize>(simd: S, taps: &[f32], input: &[f32]) -
         }
     }
     sums
+}
+
+/// Each vector's sum in a lane of its own: far cheaper than eight sums one at a time.
+#[inline(always)]
+pub(crate) fn sum_each<S: Simd>(mut vectors: [f32x8<S>; 8]) -> f32x8<S> {
+    for count in [4, 2, 1] {
+        for index in 0..count {
+            let (even, odd) = vectors[2 * index].deinterleave(vectors[2 * index + 1]);
+            vectors[index] = even + odd;
+        }
+    }
+    vectors[0]
 }
 
 /// A sinc with zeros at whole `x`, under a Kaiser window that ends at `±reach`.

@@ -64,9 +64,25 @@ impl Resources<'_> {
     }
 
     /// Zeroed memory, counted against the budget. The system lends the pages only when they are
-    /// written, which the effect's `reset` does once the whole rack is known to fit.
+    /// written, which the effect's first `reset` does once the whole rack is known to fit.
     pub(crate) fn buffer<T: Zeroable>(self, length: usize) -> Result<Box<[T]>, OutOfMemory> {
         self.reserve(length.saturating_mul(size_of::<T>()))?;
         bytemuck::try_zeroed_slice_box(length).map_err(|()| OutOfMemory::System)
+    }
+}
+
+/// Tells a large buffer's first reset, which comes as the rack is built, from the later ones.
+///
+/// The first writes the whole buffer, to spare the audio thread the page faults. A later one comes
+/// within a callback, so it must leave the old audio to be skipped, or cleared a little at a time.
+#[derive(Default)]
+pub(crate) struct FirstReset {
+    done: bool,
+}
+
+impl FirstReset {
+    /// True once.
+    pub(crate) fn take(&mut self) -> bool {
+        !std::mem::replace(&mut self.done, true)
     }
 }

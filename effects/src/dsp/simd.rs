@@ -71,6 +71,10 @@ impl Kernels {
         self::vectorised!(self, simd => lanes(simd))
     }
 
+    pub(crate) fn f32_lanes(self) -> usize {
+        2 * self.f64_lanes()
+    }
+
     pub(crate) fn new(level: SimdLevel) -> Option<Self> {
         let detected = Level::new();
         match level {
@@ -119,11 +123,47 @@ macro_rules! unrolled {
     };
 }
 
-pub(crate) use {unrolled, vectorised};
+/// Replaces each whole vector of `values` by an expression of its first frame and of itself.
+macro_rules! map_vectors {
+    ($simd:expr, $values:expr, |$frame:ident, $vector:ident| $work:expr) => {
+        for (index, values) in $values.chunks_exact_mut(S::f32s::LEN).enumerate() {
+            let ($frame, $vector) = (index * S::f32s::LEN, S::f32s::from_slice($simd, values));
+            $work.store_slice(values);
+        }
+    };
+}
+
+pub(crate) use {map_vectors, unrolled, vectorised};
 
 /// Keeps the baseline kernel's stack frame out of the caller that the other levels share.
 #[cfg(target_arch = "x86_64")]
 #[inline(never)]
 pub(crate) fn outlined<R>(work: impl FnOnce() -> R) -> R {
     work()
+}
+
+/// Starts to bring what lies `ahead` of a value into the cache, where the CPU has a way to ask.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn prefetch<S: fearless_simd::Simd>(simd: S, value: &f32, ahead: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch(sse2: Sse2, address: *const f32) {
+                _mm_prefetch::<_MM_HINT_T0>(address.cast());
+            }
+        );
+        fetch(sse2, std::ptr::from_ref(value).wrapping_add(ahead));
+    }
+}
+
+/// Has values worked out here. The checks of a debug build would otherwise put the work off until
+/// after them, and keep all its operands on the stack meanwhile.
+#[inline(always)]
+pub(crate) fn settle<T>(values: &mut T) {
+    if cfg!(debug_assertions) {
+        std::hint::black_box(values);
+    }
 }

@@ -1,6 +1,6 @@
-//! A second-order filter whose state stays meaningful while its tuning moves.
+//! Filters of trapezoidal integrators, for effects that need their bands apart.
 
-use std::f64::consts::PI;
+use std::f64::consts::{PI, SQRT_2};
 
 use super::pairs::Pair;
 
@@ -9,57 +9,35 @@ pub(crate) fn integrator_gain(freq_hz: f64, rate: f64) -> f64 {
     (PI * (freq_hz / rate).min(0.49)).tan()
 }
 
-/// Two trapezoidal integrators, with their loop solved for the present frame (Simper's form).
-#[derive(Clone, Copy, Default)]
-pub(crate) struct StateVariable {
-    damping: f64,
-    /// The next state, from the present one and the input.
-    solved: [f64; 3],
+/// The gain from its present input of a one-pole low-pass made of such an integrator.
+pub(crate) fn one_pole_speed(freq_hz: f64, rate: f64) -> f64 {
+    let gain = integrator_gain(freq_hz, rate);
+    gain / (1.0 + gain)
 }
 
 /// The two integrators, each for a pair of channels.
 pub(crate) type Integrators = [Pair; 2];
 
-/// Three parts that add up to the input.
+/// What is left of the input without its lows.
 pub(crate) struct Bands {
-    pub(crate) low: Pair,
     pub(crate) band: Pair,
     pub(crate) high: Pair,
 }
 
-impl StateVariable {
-    /// `gain` is from [`integrator_gain`], and `damping` is 1 / Q.
-    pub(crate) fn new(gain: f64, damping: f64) -> Self {
-        let first = 1.0 / (1.0 + gain * (gain + damping));
-        Self {
-            damping,
-            solved: [
-                2.0 * first - 1.0,
-                2.0 * gain * first,
-                2.0 * gain * gain * first,
-            ],
-        }
-    }
-
-    pub(crate) fn butterworth(freq_hz: f64, rate: f64) -> Self {
-        Self::new(integrator_gain(freq_hz, rate), std::f64::consts::SQRT_2)
-    }
-
-    /// Takes one frame.
-    #[inline(always)]
-    pub(crate) fn split(&self, state: &mut Integrators, input: Pair) -> Bands {
-        let ([a1, a2, a3], [first, second]) = (self.solved, *state);
-        let error = input - second;
-        *state = [a1 * first + a2 * error, (second + a2 * first) + a3 * error];
-        // An integrator's output is halfway between its states.
-        let (band, low) = (
-            0.5 * self.damping * (first + state[0]),
-            0.5 * (second + state[1]),
-        );
-        Bands {
-            low,
-            band,
-            high: input - band - low,
-        }
+/// Takes one frame through a Butterworth filter in Simper's form, at an [`integrator_gain`].
+#[inline(always)]
+pub(crate) fn split(gain: f64, state: &mut Integrators, input: Pair) -> Bands {
+    let share = 2.0 / (1.0 + gain * (gain + SQRT_2));
+    let (kept, step, [first, second]) = (share - 1.0, gain * share, *state);
+    let error = input - second;
+    *state = [
+        kept * first + step * error,
+        (second + step * first) + gain * step * error,
+    ];
+    // An integrator's output is halfway between its states.
+    let (band, low) = (0.5 * SQRT_2 * (first + state[0]), 0.5 * (second + state[1]));
+    Bands {
+        band,
+        high: input - band - low,
     }
 }

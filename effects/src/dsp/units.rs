@@ -3,8 +3,16 @@
 /// Decibels in a factor of two.
 pub(crate) const DB_PER_OCTAVE: f64 = 20.0 * std::f64::consts::LOG10_2;
 
+pub(crate) fn db_to_octaves(db: f64) -> f64 {
+    db / DB_PER_OCTAVE
+}
+
+pub(crate) fn percent_to_share(percent: f64) -> f64 {
+    percent / 100.0
+}
+
 pub(crate) fn db_to_gain(db: f64) -> f64 {
-    (db / DB_PER_OCTAVE).exp2()
+    db_to_octaves(db).exp2()
 }
 
 /// The greatest `f32` gain that does not exceed a level.
@@ -26,4 +34,10 @@ pub(crate) fn pole(ms: f64, rate: f64) -> f64 {
     } else {
         0.0
     }
+}
+
+/// What such a smoother covers at each frame. Unlike the [`pole`], it moves by large ratios, so a
+/// share of it is a fair measure of error.
+pub(crate) fn pace(ms: f64, rate: f64) -> f64 {
+    1.0 - pole(ms, rate)
 }

@@ -2,18 +2,15 @@
 
 use std::any::Any;
 
-use baton_engine::{Block, Effect, Error, Panel, Stage};
+use baton_engine::{Block, Course, Effect, Error, Panel, Stage};
 
 use crate::dsp::cascade::Cascade;
 use crate::dsp::resources::{OutOfMemory, Resources};
-use crate::dsp::section::Section;
-use crate::spec::{Filter, LiveValues};
+use crate::spec::{ENGAGED, Filter};
 
 struct Member {
     filter: Filter,
     first_section: usize,
-    values: LiveValues,
-    engaged: f64,
 }
 
 pub(super) struct Bank {
@@ -21,8 +18,8 @@ pub(super) struct Bank {
     /// One bit for each member whose values have changed since it was designed.
     changed: u32,
     members: Box<[Member]>,
-    /// For each parameter of the stage, its member and its index there; `None` is the bypass.
-    controls: Box<[(u8, Option<u8>)]>,
+    /// For each parameter of the stage, its member and its index there.
+    controls: Box<[(u8, u8)]>,
 }
 
 impl Bank {
@@ -33,30 +30,20 @@ impl Bank {
         let (mut members, mut panels, mut controls, mut sections) =
             (Vec::new(), Vec::new(), Vec::new(), 0);
         for (index, (filter, panel)) in (0..).zip(filters) {
-            controls.extend(
-                (0..panel.params.len() as u8)
-                    .map(Some)
-                    .chain([None])
-                    .map(|param| (index, param)),
-            );
+            let params = (0..panel.params.len()).chain([ENGAGED]);
+            controls.extend(params.map(|param| (index, param as u8)));
             let first_section = sections;
             sections += filter.sections;
             members.push(Member {
                 filter,
                 first_section,
-                values: LiveValues::default(),
-                engaged: 1.0,
             });
             panels.push(panel);
         }
         resources.reserve(size_of_val(&*members) + size_of_val(&*controls))?;
         let changed = u32::MAX >> (32 - members.len());
-        let mut cascade = Cascade::new(resources, sections)?;
-        if members.iter().any(|member| member.filter.is_automated) {
-            cascade.expect_steps();
-        }
         let bank = Self {
-            cascade,
+            cascade: Cascade::new(resources, sections)?,
             changed,
             members: members.into(),
             controls: controls.into(),
@@ -64,23 +51,11 @@ impl Bank {
         Ok(Stage::fused(bank, panels))
     }
 
-    /// Gives `apply` each section of the members that have changed, in order.
     #[inline(never)]
-    fn redesign(&mut self, apply: impl Fn(&mut Cascade, usize, Section)) {
+    fn redesign(&mut self) {
         while self.changed != 0 {
-            let Member {
-                filter,
-                first_section,
-                values,
-                engaged,
-            } = &self.members[self.changed.trailing_zeros() as usize];
-            for section in 0..filter.sections {
-                apply(
-                    &mut self.cascade,
-                    first_section + section,
-                    (filter.design)(*values, section).mixed(*engaged),
-                );
-            }
+            let member = &self.members[self.changed.trailing_zeros() as usize];
+            member.filter.tune(&mut self.cascade, member.first_section);
             self.changed &= self.changed - 1;
         }
     }
@@ -89,24 +64,26 @@ impl Bank {
 impl Effect for Bank {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
         if self.changed != 0 {
-            self.redesign(|cascade, index, section| cascade.retune(index, section, block));
+            self.redesign();
         }
         self.cascade.process(block);
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         let (index, param) = self.controls[param];
         let member = &mut self.members[usize::from(index)];
-        let slot = param.map_or(&mut member.engaged, |param| {
-            &mut member.values[usize::from(param)]
-        });
-        self.changed |= u32::from(*slot != value) << index;
-        *slot = value;
+        let is_smooth = member.filter.follow(usize::from(param), course);
+        // A steady value cannot be refused, so its design can wait for the member's other values.
+        if course.steady().is_some() {
+            self.changed |= 1 << index;
+            return true;
+        }
+        is_smooth && member.filter.tune(&mut self.cascade, member.first_section)
     }
 
     fn reset(&mut self) {
-        self.redesign(Cascade::set);
+        self.redesign();
         self.cascade.reset();
     }
 
@@ -117,13 +94,12 @@ impl Effect for Bank {
         let (new, was) = (&self.members[member], &old.members[old_member]);
         let alike = new.filter.sections == was.filter.sections;
         if alike {
-            let differs = self.cascade.adopt(
+            self.cascade.adopt(
                 new.first_section,
                 &old.cascade,
                 was.first_section,
                 new.filter.sections,
             );
-            self.changed |= u32::from(differs) << member;
         }
         alike
     }

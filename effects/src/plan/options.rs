@@ -12,6 +12,9 @@ pub struct Options {
     pub simd: SimdLevel,
     /// Whether every delay reserves room to be lengthened while it runs. A labelled one always does.
     pub live: bool,
+    /// Whether a stage may work in bursts, since no block has a deadline. It makes `convolve`
+    /// faster, if blocks are full.
+    pub offline: bool,
 }
 
 impl Default for Options {
@@ -20,6 +23,7 @@ impl Default for Options {
             fuse: true,
             simd: SimdLevel::best(),
             live: false,
+            offline: false,
         }
     }
 }

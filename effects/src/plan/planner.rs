@@ -174,6 +174,7 @@ impl Planner<'_> {
             values: item.values(),
             own_label: item.label.as_deref(),
             is_changeable: self.options.live || item.label.is_some(),
+            is_offline: self.options.offline,
             has_shared: false,
             ledger: &mut self.ledger,
         }
@@ -298,7 +299,7 @@ impl Planner<'_> {
             Some(open) => description.contents(open.index).end,
             None => description.items().len(),
         };
-        // An automated filter runs frame by frame, and would hold its neighbours to that pace.
+        // A filter that moves holds those that share its matrices to its own pace.
         let fusable = |index: usize| {
             let mut values = description.items()[index].values().iter();
             description.contents(index).is_empty()

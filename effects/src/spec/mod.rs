@@ -16,7 +16,7 @@ mod value;
 pub use clip::Clip;
 pub use effect_spec::{Body, Category, EffectSpec};
 pub(crate) use effect_spec::{Build, Container};
-pub(crate) use filter::{Filter, LiveValues};
+pub(crate) use filter::{ENGAGED, Filter};
 pub(crate) use ledger::Ledger;
 pub use param_spec::{Kind, Number, ParamSpec, Unit};
 pub use problem::Problem;

@@ -31,6 +31,8 @@ pub struct Setup<'a> {
     pub(crate) own_label: Option<&'a str>,
     /// Whether anything can set its values while it runs.
     pub(crate) is_changeable: bool,
+    /// Whether it may work in bursts.
+    pub(crate) is_offline: bool,
     /// Whether it has used what stages share, so that a copy of it may cost more or less.
     pub(crate) has_shared: bool,
     pub(crate) ledger: &'a mut Ledger,

@@ -1,4 +1,8 @@
-use baton_engine::{Automation, HandleError, Panel, Param, Waveform};
+use std::sync::mpsc::{Sender, channel};
+
+use baton_engine::{
+    Automation, Block, Course, Effect, Error, HandleError, Panel, Param, Stage, Waveform,
+};
 
 use crate::{affine, rack, run, scaler};
 
@@ -146,4 +150,69 @@ fn automation_waits_for_the_latency_before_its_parameter() {
             ((frame - start) / 10.0).clamp(0.0, 1.0)
         });
     }
+}
+
+/// Follows courses of up to `longest` frames, and reports each one that it takes and each block.
+struct Follower {
+    longest: usize,
+    courses: Sender<(u64, usize, f64)>,
+    blocks: Sender<usize>,
+}
+
+impl Effect for Follower {
+    fn process(&mut self, block: &mut Block) -> Result<(), Error> {
+        self.blocks.send(block.frames()).unwrap();
+        Ok(())
+    }
+
+    fn follow(&mut self, _: usize, course: &Course<'_>) -> bool {
+        let (frames, last) = (course.frames(), course.at((course.frames() - 1) as f64));
+        frames <= self.longest && self.courses.send((course.start(), frames, last)).is_ok()
+    }
+}
+
+/// What a [`Follower`] reports of a ramp that steps at frame 100, fed in calls of `call` frames.
+fn followed(longest: usize, call: usize) -> (Vec<(u64, usize, f64)>, Vec<usize>) {
+    let ((courses, taken), (blocks, lengths)) = (channel(), channel());
+    let ramp = [(0.0, 0.0), (0.1, 100.0), (0.1, 0.0), (0.125, 25.0)];
+    let param = scale(0.0).automated(Automation::Breakpoints(ramp.into()));
+    let follower = Follower {
+        longest,
+        courses,
+        blocks,
+    };
+    let mut rack = rack([Stage::effect(follower).with_panel(Panel::new("it").with(param))]);
+    for piece in [0.0; 140].chunks(call) {
+        run(&mut rack, piece);
+    }
+    let rounded = |(start, frames, last): (_, _, f64)| (start, frames, last.round());
+    (
+        taken.try_iter().map(rounded).collect(),
+        lengths.try_iter().collect(),
+    )
+}
+
+#[test]
+fn courses_end_at_corners_whatever_the_blocks() {
+    for call in [1, 7, 140] {
+        let courses = [(0, 100, 99.0), (100, 25, 24.0), (125, 1, 25.0)];
+        assert_eq!(followed(1024, call).0, courses);
+    }
+}
+
+#[test]
+fn a_refused_course_gives_way_to_shorter_ones() {
+    let courses = followed(40, 140).0;
+    assert_eq!(
+        courses[..4],
+        [(0, 32, 31.0), (32, 32, 63.0), (64, 32, 95.0), (96, 1, 96.0)]
+    );
+    assert_eq!(courses, followed(40, 3).0);
+}
+
+#[test]
+fn an_effect_that_follows_nothing_runs_a_frame_at_a_time() {
+    let blocks = followed(0, 140).1;
+    assert_eq!(blocks[..125], [1; 125]);
+    assert!(blocks[125] > 1);
 }

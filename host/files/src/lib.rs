@@ -39,6 +39,7 @@ mod resampler;
 pub mod samples;
 mod settings;
 mod signals;
+mod simd;
 mod spec;
 mod stream;
 mod writer;

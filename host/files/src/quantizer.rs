@@ -2,9 +2,10 @@
 
 use crate::SampleFormat;
 use crate::samples::Float;
+use crate::simd::vectorised;
 
 /// Adding this leaves the nearest integer in the low bits of an `f64`.
-const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
+pub(crate) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 /// The share of a step that is too small an error to dither, such as a gain of −200 dB leaves.
 const NEGLIGIBLE: f64 = 1.0 / 1024.0;
 
@@ -44,6 +45,11 @@ impl Quantizer {
     /// Replaces the contents of `out` with `samples` as bytes.
     pub(crate) fn convert<T: Float>(&mut self, samples: &[T], out: &mut Vec<u8>) {
         out.resize(samples.len() * self.format.bytes(), 0);
+        vectorised!(_ => self.convert_into(samples, out));
+    }
+
+    #[inline(always)]
+    fn convert_into<T: Float>(&mut self, samples: &[T], out: &mut [u8]) {
         match self.format {
             SampleFormat::U8 => self.round(samples, out, |n| [n as u8 ^ 0x80]),
             SampleFormat::S16 => self.round(samples, out, |n| (n as i16).to_le_bytes()),
@@ -57,6 +63,7 @@ impl Quantizer {
         }
     }
 
+    #[inline(always)]
     fn round<const N: usize, T: Float>(
         &mut self,
         samples: &[T],
@@ -115,6 +122,7 @@ impl Quantizer {
 }
 
 /// Whether every sample is a step within range. If so, `rounded` has them.
+#[inline(always)]
 fn round_exact<T: Float>(samples: &[T], scale: f64, rounded: &mut [i32]) -> bool {
     let mut exact = true;
     for (&sample, rounded) in samples.iter().zip(rounded) {
@@ -126,7 +134,7 @@ fn round_exact<T: Float>(samples: &[T], scale: f64, rounded: &mut [i32]) -> bool
     exact
 }
 
-#[inline]
+#[inline(always)]
 fn store<const N: usize, T: Copy>(samples: &[T], out: &mut [u8], bytes: impl Fn(T) -> [u8; N]) {
     for (out, &sample) in out.as_chunks_mut::<N>().0.iter_mut().zip(samples) {
         *out = bytes(sample);
@@ -134,7 +142,7 @@ fn store<const N: usize, T: Copy>(samples: &[T], out: &mut [u8], bytes: impl Fn(
 }
 
 /// The difference of two uniform 16-bit numbers: the halves of MurmurHash3's finaliser.
-#[inline]
+#[inline(always)]
 fn triangular(position: u32) -> i32 {
     let mut x = position.wrapping_mul(0x9e37_79b9);
     x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);

@@ -8,9 +8,6 @@ use crate::spec::rescale;
 use crate::stream::{Decoder, Findings, StreamInfo};
 use crate::{Error, Reader, SampleFormat, Spec};
 
-/// Rates with no common factor need a step of two seconds, which is too much for many channels.
-const MAX_STEP_SAMPLES: usize = 1 << 24;
-
 impl Reader {
     /// The same stream at `rate`: not shifted, and as long to the nearest frame. If that is
     /// its rate already, it is untouched.
@@ -27,7 +24,7 @@ impl Reader {
             ..self.info().clone()
         };
         let name = self.name().into();
-        let decoder = Resampled::new(self, rate)?;
+        let decoder = Resampled::new(self, rate);
         Ok(Self::new(name, info, Box::new(decoder)))
     }
 }
@@ -37,7 +34,6 @@ struct Resampled {
     source: Reader,
     rate: u32,
     resampler: Resampler,
-    step: ResamplerStep,
     /// Frames of its output that are spent. At first it also covers the filter's delay.
     cursor: usize,
     frames_in: u64,
@@ -46,38 +42,36 @@ struct Resampled {
 }
 
 impl Resampled {
-    fn new(source: Reader, rate: u32) -> Result<Self, Error> {
-        let channels = source.spec().channels;
-        let from = source.spec().rate;
-        let step = ResamplerStep::fastest(from, rate);
-        if step.input.max(step.output) * channels > MAX_STEP_SAMPLES {
-            return Err(Error::Invalid(format!(
-                "cannot convert {channels} channels from {from} to {rate} Hz: choose a rounder rate"
-            )));
-        }
-        let resampler = Resampler::new(step, channels);
-        Ok(Self {
-            cursor: step.output + resampler.delay(),
+    fn new(source: Reader, rate: u32) -> Self {
+        let step = ResamplerStep::fastest(source.spec().rate, rate);
+        let resampler = Resampler::new(step, source.spec().channels);
+        Self {
+            cursor: resampler.delay(),
             resampler,
-            step,
             source,
             rate,
             frames_in: 0,
             frames_out: 0,
             ended: false,
-        })
+        }
+    }
+
+    /// The frames that the latest step gave.
+    fn converted(&self) -> usize {
+        self.resampler.output()[0].len()
     }
 
     fn advance(&mut self) -> Result<()> {
+        self.cursor -= self.converted();
+        let input = self.resampler.input();
         let frames = if self.ended {
             0
         } else {
-            self.source.read(self.resampler.input())?
+            self.source.read(input)?
         };
         self.frames_in += frames as u64;
-        self.ended = frames < self.step.input;
+        self.ended = frames < input[0].len();
         self.resampler.convert(frames);
-        self.cursor -= self.step.output;
         Ok(())
     }
 }
@@ -88,11 +82,11 @@ impl Decoder for Resampled {
         let out = out.as_chunks_mut::<8>().0;
         let mut filled = 0;
         while filled < out.len() {
-            if self.cursor >= self.step.output {
+            while self.cursor >= self.converted() {
                 self.advance()?;
             }
             let due = rescale(self.frames_in, self.source.spec().rate, self.rate) - self.frames_out;
-            let ready = (self.step.output - self.cursor).min((out.len() - filled) / channels);
+            let ready = (self.converted() - self.cursor).min((out.len() - filled) / channels);
             let frames = due.min(ready as u64) as usize;
             if frames == 0 {
                 break;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use dasp::Sample;
 
+use crate::simd::vectorised;
+
 /// How a sample is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -132,17 +134,17 @@ fn split<const N: usize, T>(
 ) {
     let samples = bytes.as_chunks::<N>().0;
     match planes {
-        [mono] => {
+        [mono] => vectorised!(_ => {
             for (out, &sample) in mono.as_mut().iter_mut().zip(samples) {
                 *out = convert(sample);
             }
-        }
-        [left, right] => {
+        }),
+        [left, right] => vectorised!(_ => {
             let outs = left.as_mut().iter_mut().zip(right.as_mut());
             for ((left, right), frame) in outs.zip(samples.as_chunks::<2>().0) {
                 (*left, *right) = (convert(frame[0]), convert(frame[1]));
             }
-        }
+        }),
         _ => {
             let channels = planes.len();
             for (channel, plane) in planes.iter_mut().enumerate() {
@@ -163,12 +165,12 @@ pub fn interleave<T: Copy, U>(planes: &[impl AsRef<[T]>], out: &mut [U], convert
                 *out = convert(sample);
             }
         }
-        [left, right] => {
+        [left, right] => vectorised!(_ => {
             let pairs = left.as_ref().iter().zip(right.as_ref());
             for (frame, (&left, &right)) in out.as_chunks_mut::<2>().0.iter_mut().zip(pairs) {
                 *frame = [convert(left), convert(right)];
             }
-        }
+        }),
         _ => {
             for (channel, plane) in planes.iter().enumerate() {
                 for (frame, &sample) in out.chunks_exact_mut(planes.len()).zip(plane.as_ref()) {
@@ -191,7 +193,7 @@ pub(crate) fn zero_non_finite(bytes: &mut [u8], format: SampleFormat) -> u64 {
 fn zero_unless<const N: usize>(bytes: &mut [u8], good: impl Fn([u8; N]) -> bool) -> u64 {
     let samples = bytes.as_chunks_mut::<N>().0;
     // A fold, since `all` stops early and so does not vectorise.
-    if samples.iter().fold(true, |all, &sample| all & good(sample)) {
+    if vectorised!(_ => samples.iter().fold(true, |all, &sample| all & good(sample))) {
         return 0;
     }
     let mut count = 0;

@@ -78,7 +78,9 @@ impl Job {
         options: &baton_effects::Options,
     ) -> std::result::Result<(Rack, Vec<Warning>), Diagnostic> {
         self.sources.add(file.files());
-        let built = file.build(self.format(), options)?;
+        let mut options = *options;
+        options.offline = true;
+        let built = file.build(self.format(), &options)?;
         let warnings = built.warnings.into_iter().map(Warning::Rack);
         Ok((built.rack, warnings.collect()))
     }

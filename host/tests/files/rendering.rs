@@ -159,6 +159,8 @@ fn a_new_rate_has_the_exact_length_and_no_shift() {
         (8000, 192_000),
         (768_000, 8000),
         (8001, 8000),
+        (44_101, 48_000),
+        (96_000, 44_101),
     ] {
         let (frames, hertz) = (
             if from < 10_000 {
@@ -185,6 +187,7 @@ fn a_tone_just_above_the_new_nyquist_is_120_db_down() {
     let studio = Studio::new();
     for (from, to, hertz) in [
         (48_000, 44_100, 22_060.0),
+        (48_000, 44_101, 22_060.0),
         (96_000, 48_000, 24_010.0),
         (96_000, 16_000, 30_000.0),
     ] {

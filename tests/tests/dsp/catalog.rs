@@ -29,7 +29,7 @@ every_effect! {
 #[test]
 fn block_sizes_agree_on_every_benchmark_rack() {
     let input = music(2, 12_000);
-    for name in ["eq512", "rack512", "strip"] {
+    for name in ["eq512", "rack512", "moving512", "strip"] {
         let render = |block| {
             run(
                 &mut build(&bench_rack(name), STEREO.with_block(block)),

@@ -19,6 +19,12 @@ fn direct(input: &[f32], response: &[f32]) -> Vec<f64> {
     output
 }
 
+fn offline(level: SimdLevel) -> Options {
+    let mut options = options(level, true);
+    options.offline = true;
+    options
+}
+
 fn convolved(response: Audio, response_rate: u32, rate: u32, input: &Audio) -> Audio {
     let built = with_clip("convolve", response_rate, response)
         .build(Format::new(rate, input.len()), &Options::default());
@@ -39,17 +45,43 @@ fn it_is_within_110_db_of_direct_convolution_with_no_latency() {
             .for_each(|(_, sample)| *sample = 0.0);
         let want = [direct(&input[0], &response[0])];
         for level in SimdLevel::available() {
-            for block in [64, 1024] {
+            let (live, offline) = (options(level, true), offline(level));
+            for (block, options) in [(64, live), (1024, live), (200, offline), (1024, offline)] {
                 let format = Format::new(48_000, 1).with_block(block);
                 let (mut rack, _) = with_clip("convolve", 48_000, response.clone())
-                    .build(format, &options(level, true))
+                    .build(format, &options)
                     .unwrap();
                 let error = error_db(&run_in_pieces(&mut rack, &input, &[5000, 1, 77]), &want);
                 assert!(
                     error < -110.0 && rack.latency() == 0,
-                    "{length} taps, {level:?}, block {block}: {error}"
+                    "{length} taps, {options:?}, block {block}: {error}"
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn offline_agrees_with_live_however_its_blocks_are_cut() {
+    let (room, input) = (
+        with_clip("convolve", 48_000, noise(4, 70_000)),
+        noise(2, 150_000),
+    );
+    let want = run(
+        &mut room.build(STEREO, &Options::default()).unwrap().0,
+        &input,
+    );
+    for block in [128, 1000, 1024, 65_536] {
+        let built = room.build(STEREO.with_block(block), &offline(SimdLevel::best()));
+        let mut rack = built.unwrap().0;
+        for pieces in [&[usize::MAX][..], &[5000, 1, 77, 20_000]] {
+            let error = error_db(&run_in_pieces(&mut rack, &input, pieces), &want);
+            // Equal bits would mean that both had taken the same path.
+            assert!(
+                (-200.0..-120.0).contains(&error),
+                "{block} in {pieces:?}: {error}"
+            );
+            rack.reset();
         }
     }
 }
@@ -80,10 +112,13 @@ fn each_layout_of_response_joins_the_right_channels() {
                 .unwrap()
         };
         let want: Vec<_> = outputs.iter().map(sum).collect();
-        assert!(
-            error_db(&convolved(response.clone(), 48_000, 48_000, &input), &want) < -110.0,
-            "{inputs} by {responses}"
-        );
+        for options in [Options::default(), offline(SimdLevel::best())] {
+            let (mut rack, _) = with_clip("convolve", 48_000, response.clone())
+                .build(Format::new(48_000, inputs), &options)
+                .unwrap();
+            let error = error_db(&run(&mut rack, &input), &want);
+            assert!(error < -110.0, "{inputs} by {responses}, {options:?}");
+        }
     }
     assert!(
         with_clip("convolve", 48_000, noise(3, 10))

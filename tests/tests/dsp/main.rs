@@ -7,6 +7,8 @@ mod containers;
 mod convolution;
 mod faults;
 mod filters;
+mod motion;
 mod random_racks;
 mod reference;
 mod reverb;
+mod waking;

@@ -73,6 +73,14 @@ fn no_shift_gives_the_input_back_after_the_latency() {
 }
 
 #[test]
+fn spreading_the_work_adds_no_latency_to_the_window() {
+    for window in [10, 60, 200] {
+        let rack = baton_tests::build(&format!("pitch 3 window={window}ms"), baton_tests::STEREO);
+        assert_eq!(rack.latency(), window * SECOND / 1000);
+    }
+}
+
+#[test]
 fn the_stereo_image_stays() {
     let left = noise(2, 20_000);
     let right: Vec<f32> = left.iter().map(|sample| -0.5 * sample).collect();

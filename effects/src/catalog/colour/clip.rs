@@ -1,10 +1,11 @@
 //! Peaks cut off.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 
 use super::shaper::{self, Shaper, oversample};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::dsp::units::{ceiling_to_gain, db_to_gain};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::db_to_gain;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static CLIP: EffectSpec = EffectSpec::new(
@@ -33,8 +34,8 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let effect = Clipper {
         kernels: setup.kernels(),
         shaper: Shaper::new(setup)?,
-        ceiling: 1.0,
-        knee: 0.0,
+        ceiling: Track::default(),
+        knee: Track::default(),
     };
     Ok(shaper::stage(
         effect,
@@ -46,31 +47,32 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
 struct Clipper {
     kernels: Kernels,
     shaper: Shaper,
-    ceiling: f32,
+    ceiling: Track,
     /// The share of the ceiling that is rounded.
-    knee: f32,
+    knee: Track,
 }
 
 impl Effect for Clipper {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        let (kernels, ceiling, knee) = (self.kernels, self.ceiling, self.knee * self.ceiling);
-        let bend = if knee > 0.0 { 0.25 / knee } else { 0.0 };
-        self.shaper.apply(block, &|samples| {
-            vectorised!(kernels, _simd => {
-                for sample in samples {
+        self.shaper.apply(block, &|samples, position, shift| {
+            vectorised!(self.kernels, _simd => along!(position, ceiling = self.ceiling, knee = self.knee => {
+                for (index, sample) in samples.iter_mut().enumerate() {
+                    let frame = (index as u32 >> shift) as usize;
+                    let (ceiling, knee) = (ceiling.at(frame), knee.at(frame) * ceiling.at(frame));
+                    let bend = if knee > 0.0 { 0.25 / knee } else { 0.0 };
                     let level = sample.abs().min(ceiling + knee);
                     let over = (level - (ceiling - knee)).max(0.0);
                     *sample = (level - bend * over * over).min(ceiling).copysign(*sample);
                 }
-            });
+            }));
         });
         Ok(())
     }
 
-    fn set(&mut self, param: usize, db: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Ceiling => self.ceiling = ceiling_to_gain(db),
-            Live::Knee => self.knee = (1.0 - db_to_gain(-db)) as f32,
+            Live::Ceiling => self.ceiling.follow_ceiling(course),
+            Live::Knee => self.knee.follow(course, |db| 1.0 - db_to_gain(-db)),
         }
     }
 

@@ -2,12 +2,13 @@
 
 use std::f32::consts::{PI, TAU};
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 
 use super::shaper::{self, Shaper, oversample};
 use crate::dsp::lfo::sine;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::{Track, along};
 use crate::dsp::units::db_to_gain;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
@@ -52,8 +53,8 @@ struct Saturate {
     kernels: Kernels,
     shaper: Shaper,
     curve: Curve,
-    drive: f32,
-    makeup: f32,
+    drive: Track,
+    makeup: Track,
     /// The running mean of each two channels, and how fast it follows them.
     offsets: Box<[Pair]>,
     offset_speed: f64,
@@ -70,8 +71,8 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             "fold" => Curve::Fold,
             _ => Curve::Tanh,
         },
-        drive: 1.0,
-        makeup: 1.0,
+        drive: Track::default(),
+        makeup: Track::default(),
         offsets: pair_states(setup.resources, setup.format().channels)?,
         offset_speed: std::f64::consts::TAU * OFFSET_CUTOFF_HZ / setup.rate(),
     };
@@ -119,30 +120,36 @@ fn fold(x: f32) -> f32 {
     sine(angle.min(PI - angle).max(-PI - angle))
 }
 
-#[inline(always)]
-fn bend(samples: &mut [f32], drive: f32, makeup: f32, curve: impl Fn(f32) -> f32) {
-    for sample in samples {
-        *sample = makeup * curve(drive * *sample);
+impl Curve {
+    #[inline(always)]
+    fn apply(self, samples: &mut [f32]) {
+        match self {
+            Self::Tanh => samples.iter_mut().for_each(|x| *x = tanh(*x)),
+            Self::Soft => samples.iter_mut().for_each(|x| *x = soft(*x)),
+            Self::Cubic => samples.iter_mut().for_each(|x| *x = cubic(*x)),
+            Self::Tube => samples.iter_mut().for_each(|x| *x = tube(*x)),
+            Self::Fold => samples.iter_mut().for_each(|x| *x = fold(*x)),
+        }
     }
+}
+
+#[inline(always)]
+fn scale(samples: &mut [f32], gain: &Track, position: u64, shift: u32) {
+    along!(position, gain = gain => {
+        for (index, sample) in samples.iter_mut().enumerate() {
+            *sample *= gain.at((index as u32 >> shift) as usize);
+        }
+    });
 }
 
 impl Effect for Saturate {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        let Self {
-            kernels,
-            curve,
-            drive,
-            makeup,
-            offset_speed,
-            ..
-        } = *self;
-        self.shaper.apply(block, &|samples| {
-            vectorised!(kernels, _simd => match curve {
-                Curve::Tanh => bend(samples, drive, makeup, tanh),
-                Curve::Soft => bend(samples, drive, makeup, soft),
-                Curve::Cubic => bend(samples, drive, makeup, cubic),
-                Curve::Tube => bend(samples, drive, makeup, tube),
-                Curve::Fold => bend(samples, drive, makeup, fold),
+        let (curve, offset_speed) = (self.curve, self.offset_speed);
+        self.shaper.apply(block, &|samples, position, shift| {
+            vectorised!(self.kernels, _simd => {
+                scale(samples, &self.drive, position, shift);
+                curve.apply(samples);
+                scale(samples, &self.makeup, position, shift);
             });
         });
         if curve == Curve::Tube {
@@ -159,12 +166,11 @@ impl Effect for Saturate {
         Ok(())
     }
 
-    fn set(&mut self, param: usize, db: f64) {
-        let gain = match Live::at(param) {
-            Live::Drive => &mut self.drive,
-            Live::Makeup => &mut self.makeup,
-        };
-        *gain = db_to_gain(db) as f32;
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
+        match Live::at(param) {
+            Live::Drive => self.drive.follow(course, db_to_gain),
+            Live::Makeup => self.makeup.follow(course, db_to_gain),
+        }
     }
 
     fn reset(&mut self) {

@@ -48,14 +48,26 @@ impl Shaper {
         Ok(Self(Some(Box::new(oversampler))))
     }
 
-    pub(super) fn apply(&mut self, block: &mut Block, curve: &dyn Fn(&mut [f32])) {
+    /// Gives `curve` runs of samples, each with its position and the power of two that is its
+    /// samples to a frame.
+    pub(super) fn apply(&mut self, block: &mut Block, curve: &dyn Fn(&mut [f32], u64, u32)) {
+        let position = block.position();
         let Some(oversampler) = &mut self.0 else {
-            return block.channels_mut().for_each(curve);
+            return block
+                .channels_mut()
+                .for_each(|channel| curve(channel, position, 0));
         };
         for start in (0..block.frames()).step_by(RUN) {
             let frames = RUN.min(block.frames() - start);
+            let curve = |samples: &mut [f32]| {
+                curve(
+                    samples,
+                    position + start as u64,
+                    u32::from(samples.len() > frames),
+                );
+            };
             for (index, channel) in block.channels_mut().enumerate() {
-                oversampler.shape(index, &mut channel[start..][..frames], curve);
+                oversampler.shape(index, &mut channel[start..][..frames], &curve);
             }
             oversampler.advance(frames);
         }

@@ -163,8 +163,12 @@ impl Crossfade {
             let old = (source < self.old_channels).then(|| self.old_output.channel(source));
             for (offset, sample) in channel.iter_mut().enumerate() {
                 let new = self.rise(position + offset as u64, self.fade + self.wait);
-                // In this form, branches that agree pass exactly.
-                *sample += (1.0 - new) * (old.map_or(0.0, |old| old[offset]) - *sample);
+                let old = old.map_or(0.0, |old| old[offset]);
+                // In this form each end is exact, and so are branches that agree.
+                *sample = match new < 0.5 {
+                    true => old + new * (*sample - old),
+                    false => *sample + (1.0 - new) * (old - *sample),
+                };
             }
         }
     }

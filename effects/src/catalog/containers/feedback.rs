@@ -3,6 +3,7 @@
 use baton_engine::{Block, Branch, Controls, Error, FixedDelay, Port, Stage, State, Tail};
 
 use super::{same_format, shaped_like};
+use crate::dsp::delay_line::DelayLine;
 use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static FEEDBACK: EffectSpec = EffectSpec::container(
@@ -30,8 +31,7 @@ struct Loop {
     /// For each channel, a block's worth of finished pieces.
     output: Box<[f32]>,
     block: usize,
-    /// For each channel, the last `delay` frames of output, indexed by position.
-    returning: Box<[f32]>,
+    returning: DelayLine,
     delay: usize,
 }
 
@@ -56,7 +56,12 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
         input: setup.fixed_delay(format, 0)?,
         output: setup.buffer(format.block * format.channels)?,
         block: format.block,
-        returning: setup.buffer(delay * format.channels)?,
+        returning: DelayLine::new(
+            setup.resources,
+            format.channels,
+            delay,
+            delay.min(format.block),
+        )?,
         delay,
     };
     // The length takes the body to neither gain nor lose; rendering listens instead of trusting it.
@@ -79,13 +84,11 @@ async fn run(mut port: Port<Loop>) -> Result<Block, Error> {
         port.with(|state, _| state.input.push(&block)).await;
         let mut done = 0;
         while done < frames {
-            // A piece stops where the ring wraps, so it is never longer than the delay either.
-            let at = ((position + done as u64) % delay as u64) as usize;
-            block.set_span(position + done as u64, (frames - done).min(delay - at));
-            port.with(|state, controls| state.feed(&mut block, done, at, controls))
+            block.set_span(position + done as u64, (frames - done).min(delay));
+            port.with(|state, controls| state.feed(&mut block, done, controls))
                 .await;
             block = port.branch(0, block).await;
-            port.with(|state, _| state.keep(&block, done, at)).await;
+            port.with(|state, _| state.keep(&block, done)).await;
             done += block.frames();
         }
         block.set_span(position, frames);
@@ -95,27 +98,30 @@ async fn run(mut port: Port<Loop>) -> Result<Block, Error> {
 }
 
 impl Loop {
-    fn feed(&self, piece: &mut Block, done: usize, at: usize, controls: &Controls) {
-        let amount = Live::Amount.index();
-        let (steady, position) = (controls.steady(amount, piece), piece.position());
-        for (index, channel) in piece.channels_mut().enumerate() {
-            let sources = self.input.channel(index)[done..]
+    fn feed(&self, piece: &mut Block, done: usize, controls: &Controls) {
+        let (position, frames) = (piece.position(), piece.frames());
+        let (channels, scratch) = piece.with_scratch();
+        let percents = &mut bytemuck::cast_slice_mut(scratch)[..frames];
+        controls.fill(Live::Amount.index(), position, percents);
+        for (index, channel) in channels.enumerate() {
+            let returning = self
+                .returning
+                .read(index, self.delay)
                 .iter()
-                .zip(&self.returning[index * self.delay + at..]);
-            for ((sample, (input, returned)), frame) in
-                channel.iter_mut().zip(sources).zip(position..)
-            {
-                let percent = steady.unwrap_or_else(|| controls.at(amount, frame));
-                *sample = input + (0.01 * percent) as f32 * returned;
+                .zip(&*percents);
+            let sources = self.input.channel(index)[done..].iter().zip(returning);
+            for (sample, (input, (returned, percent))) in channel.iter_mut().zip(sources) {
+                *sample = input + percent / 100.0 * returned;
             }
         }
     }
 
-    fn keep(&mut self, piece: &Block, done: usize, at: usize) {
+    fn keep(&mut self, piece: &Block, done: usize) {
         for (index, channel) in piece.channels().enumerate() {
-            self.returning[index * self.delay + at..][..channel.len()].copy_from_slice(channel);
+            self.returning.write(index, channel);
             self.output[index * self.block + done..][..channel.len()].copy_from_slice(channel);
         }
+        self.returning.advance(piece.frames());
     }
 
     fn deliver(&self, block: &mut Block) {
@@ -132,6 +138,6 @@ impl State for Loop {
     fn reset(&mut self) {
         self.input.reset();
         self.output.fill(0.0);
-        self.returning.fill(0.0);
+        self.returning.reset();
     }
 }

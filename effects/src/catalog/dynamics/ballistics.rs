@@ -10,26 +10,31 @@
 //!
 //! Any number of steps of the first is still `max(peak, rⁿ·held + sum)`, so both are prefix scans.
 //! Within a vector they run in f32. What carries over to the next is f64, since f32 would stall on
-//! a long release.
+//! a long release. A pole that moves runs a frame at a time.
 
+use baton_engine::Course;
 use fearless_simd::prelude::*;
 
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::pace;
 
 /// The lanes of the widest vector.
-const MOST_LANES: usize = 16;
+pub(super) const MOST_LANES: usize = 16;
 
 #[derive(Clone, Copy, Default)]
-struct Pole {
+pub(super) struct Pole {
     /// To the powers 1, 2, 4, 8 and 16.
     squares: [f64; 5],
     /// To each power from the first up.
     powers: [f32; MOST_LANES],
+    /// One minus the pole.
+    pace: Track<f64>,
 }
 
 impl Pole {
-    fn new(pole: f64) -> Self {
-        let mut powers = [pole; MOST_LANES];
+    fn new(pace: Track<f64>) -> Self {
+        let mut powers = [1.0 - pace.first(); MOST_LANES];
         for done in [1, 2, 4, 8] {
             for lane in 0..done {
                 powers[done + lane] = powers[done - 1] * powers[lane];
@@ -38,7 +43,46 @@ impl Pole {
         Self {
             squares: [1, 2, 4, 8, 16].map(|power| powers[power - 1]),
             powers: powers.map(|power| power as f32),
+            pace,
         }
+    }
+
+    /// Follows a time constant in milliseconds.
+    pub(super) fn follow(&mut self, course: &Course<'_>, rate: f64) -> bool {
+        let is_close = self.pace.follow(course, |ms| pace(ms, rate));
+        *self = Self::new(self.pace);
+        is_close
+    }
+
+    /// Parts `values` into those that can be scanned, and the rest with their position.
+    #[inline(always)]
+    fn part<'a, S: Simd>(
+        &self,
+        position: u64,
+        values: &'a mut [f32],
+    ) -> (&'a mut [f32], u64, &'a mut [f32]) {
+        let whole = usize::from(!self.pace.moves()) * (values.len() / S::f32s::LEN * S::f32s::LEN);
+        let (scanned, rest) = values.split_at_mut(whole);
+        (scanned, position + whole as u64, rest)
+    }
+
+    /// Replaces each value by the state that `step` makes of it and of the one-pole's next output.
+    #[inline(never)]
+    fn tick(
+        &self,
+        position: u64,
+        values: &mut [f32],
+        mut state: f64,
+        step: impl Fn(f64, f64) -> f64,
+    ) -> f64 {
+        along!(position, pace = self.pace => {
+            for (frame, value) in values.iter_mut().enumerate() {
+                let (x, pace) = (f64::from(*value), pace.at(frame));
+                state = step(x, (1.0 - pace) * state + pace * x);
+                *value = state as f32;
+            }
+        });
+        state
     }
 }
 
@@ -127,66 +171,76 @@ fn last<S: Simd>(vector: S::f32s) -> f64 {
 /// Smooths a signal that is never negative.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Ballistics {
-    attack: Pole,
-    release: Pole,
+    pub(super) attack: Pole,
+    pub(super) release: Pole,
     /// `held` and `out` at the last frame.
     state: [f64; 2],
 }
 
 impl Ballistics {
-    pub(super) fn set_attack(&mut self, pole: f64) {
-        self.attack = Pole::new(pole);
-    }
-
-    pub(super) fn set_release(&mut self, pole: f64) {
-        self.release = Pole::new(pole);
+    /// With time constants, in milliseconds, that stay as they are.
+    pub(super) fn fixed(attack: f64, release: f64, rate: f64) -> Self {
+        let [attack, release] =
+            [attack, release].map(|ms| Pole::new(Track::steady(pace(ms, rate))));
+        Self {
+            attack,
+            release,
+            state: [0.0; 2],
+        }
     }
 
     pub(super) fn reset(&mut self) {
         self.state = [0.0; 2];
     }
 
-    /// Smooths `values` in place, from inside a kernel.
     #[inline(always)]
-    pub(super) fn smooth<S: Simd>(&mut self, simd: S, values: &mut [f32]) {
-        let lanes = S::f32s::LEN;
-        let (whole, rest) = values.split_at_mut(values.len() / lanes * lanes);
-        if !whole.is_empty() {
-            // Two short loops overlap their iterations better than one long one.
-            let [mut held, mut out] = self.state;
-            let release = Scan::new(simd, &self.release);
-            for vector in whole.chunks_exact_mut(lanes) {
-                let x = S::f32s::from_slice(simd, vector);
-                release.hold(x, &mut held).store_slice(vector);
-            }
-            let attack = Scan::new(simd, &self.attack);
-            for vector in whole.chunks_exact_mut(lanes) {
-                let x = S::f32s::from_slice(simd, vector);
-                attack.lag(x, &mut out).store_slice(vector);
-            }
-            self.state = [held, out];
+    fn smooth<S: Simd>(&mut self, simd: S, position: u64, values: &mut [f32]) {
+        // Two short loops overlap their iterations better than one long one.
+        let [mut held, mut out] = self.state;
+        let (scanned, at, rest) = self.release.part::<S>(position, values);
+        let release = Scan::new(simd, &self.release);
+        for vector in scanned.chunks_exact_mut(S::f32s::LEN) {
+            let x = S::f32s::from_slice(simd, vector);
+            release.hold(x, &mut held).store_slice(vector);
         }
-        for value in rest {
-            *value = self.tick(*value);
+        if !rest.is_empty() {
+            held = (self.release).tick(at, rest, held, |x, next| if x > next { x } else { next });
         }
-    }
-
-    /// [`smooth`](Self::smooth) as a kernel of its own, which is compiled only once for each level.
-    #[inline(never)]
-    pub(super) fn follow(&mut self, kernels: Kernels, values: &mut [f32]) {
-        vectorised!(kernels, simd => self.smooth(simd, values));
+        let (scanned, at, rest) = self.attack.part::<S>(position, values);
+        let attack = Scan::new(simd, &self.attack);
+        for vector in scanned.chunks_exact_mut(S::f32s::LEN) {
+            let x = S::f32s::from_slice(simd, vector);
+            attack.lag(x, &mut out).store_slice(vector);
+        }
+        if !rest.is_empty() {
+            out = self.attack.tick(at, rest, out, |_, next| next);
+        }
+        self.state = [held, out];
     }
 
     #[inline(always)]
-    fn tick(&mut self, x: f32) -> f32 {
-        let (x, attack, release) = (
-            f64::from(x),
-            self.attack.squares[0],
-            self.release.squares[0],
+    pub(super) fn moves(&self) -> bool {
+        self.attack.pace.moves() | self.release.pace.moves()
+    }
+
+    /// Smooths vectors that follow one another, while neither pole [moves](Self::moves).
+    #[inline(always)]
+    pub(super) fn smooth_vectors<S: Simd>(&mut self, simd: S, vectors: &mut [S::f32s]) {
+        let (release, attack) = (
+            Scan::new(simd, &self.release),
+            Scan::new(simd, &self.attack),
         );
-        let [held, out] = &mut self.state;
-        *held = x.max(release * *held + (1.0 - release) * x);
-        *out = attack * *out + (1.0 - attack) * *held;
-        *out as f32
+        for vector in &mut *vectors {
+            *vector = release.hold(*vector, &mut self.state[0]);
+        }
+        for vector in vectors {
+            *vector = attack.lag(*vector, &mut self.state[1]);
+        }
+    }
+
+    /// Smooths `values`, which start at `position`, in place.
+    #[inline(never)]
+    pub(super) fn run(&mut self, kernels: Kernels, position: u64, values: &mut [f32]) {
+        vectorised!(kernels, simd => self.smooth(simd, position, values));
     }
 }

@@ -1,15 +1,16 @@
 //! A feed-forward compressor that works in the log domain.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use fearless_simd::prelude::*;
 
-use super::ballistics::Ballistics;
-use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW};
+use super::ballistics::{Ballistics, MOST_LANES};
+use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply_gains};
 use super::key::{KEY, KEY_FILE};
 use super::knee::Knee;
 use crate::dsp::fast_math::{exp2, log2};
-use crate::dsp::simd::{Kernels, vectorised};
-use crate::dsp::units::{DB_PER_OCTAVE, pole};
+use crate::dsp::simd::{Kernels, map_vectors, vectorised};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::db_to_octaves;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static COMPRESSOR: EffectSpec = EffectSpec::new(
@@ -48,8 +49,11 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         detector: Detector::new(setup, Listening::as_given(setup))?,
         kernels,
         rate,
-        curve: Curve::default(),
+        knee: Knee::default(),
+        slope: Track::default(),
+        makeup: Track::default(),
         ballistics: Ballistics::default(),
+        moves: false,
     }))
 }
 
@@ -57,129 +61,116 @@ struct Compressor {
     detector: Detector,
     kernels: Kernels,
     rate: f64,
-    curve: Curve,
-    ballistics: Ballistics,
-}
-
-/// The static curve. Levels are in octaves, that is, log2 of the amplitude.
-#[derive(Clone, Copy, Default)]
-struct Curve {
+    /// The static curve. Levels are in octaves, that is, log2 of the amplitude.
     knee: Knee,
-    slope: f32,
-    makeup: f32,
-}
-
-impl Curve {
-    #[inline(always)]
-    fn reduction<S: Simd>(&self, simd: S, amplitude: S::f32s) -> S::f32s {
-        self.knee.above::<S>(log2(simd, amplitude)) * self.slope
-    }
-
-    #[inline(always)]
-    fn gain<S: Simd>(&self, simd: S, reduction: S::f32s) -> S::f32s {
-        exp2(simd, S::f32s::splat(simd, self.makeup) - reduction)
-    }
+    slope: Track,
+    makeup: Track,
+    ballistics: Ballistics,
+    /// Whether any of those moves.
+    moves: bool,
 }
 
 impl Compressor {
     #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
-        let frames = block.frames();
-        {
-            let (channels, scratch) = block.with_scratch();
-            let levels =
-                &mut bytemuck::cast_slice_mut(scratch)[..frames.next_multiple_of(S::f32s::LEN)];
-            if self.detector.is_plain() {
-                for (index, channel) in channels.enumerate() {
-                    keep_peaks(simd, channel, levels, index == 0);
-                }
-            }
-            self.levels_to_gains(simd, levels, frames);
+    fn run_in_registers<S: Simd, const C: usize>(
+        &mut self,
+        simd: S,
+        mut channels: [&mut [f32]; C],
+    ) {
+        let (frames, four) = (channels[0].len(), 4 * S::f32s::LEN);
+        for turn in 0..frames / four {
+            self.compress::<S, C, 4>(simd, &mut channels, turn * four);
         }
-        let (channels, gains) = block.with_scratch();
-        for channel in channels {
-            apply(simd, bytemuck::cast_slice(gains), channel);
+        if !frames.is_multiple_of(four) {
+            self.compress::<S, C, 2>(simd, &mut channels, frames / four * four);
         }
     }
 
-    /// Turns amplitudes into gains, in place. `levels` is padded to whole vectors.
+    /// Takes `N` vectors from `start` on through each step together, to hide each other's latency.
     #[inline(always)]
-    fn levels_to_gains<S: Simd>(&mut self, simd: S, levels: &mut [f32], frames: usize) {
-        let (curve, lanes) = (self.curve, S::f32s::LEN);
-        // Three short loops overlap their iterations better than one long one.
-        for vector in levels.chunks_exact_mut(lanes) {
-            curve
-                .reduction(simd, S::f32s::from_slice(simd, vector))
-                .store_slice(vector);
+    fn compress<S: Simd, const C: usize, const N: usize>(
+        &mut self,
+        simd: S,
+        channels: &mut [&mut [f32]; C],
+        start: usize,
+    ) {
+        let (lanes, knee) = (S::f32s::LEN, self.knee.along::<false>(0));
+        let mut runs = channels
+            .each_mut()
+            .map(|channel| &mut channel[start..][..N * lanes]);
+        let mut cuts = [S::f32s::splat(simd, 0.0); N];
+        for (n, cut) in cuts.iter_mut().enumerate() {
+            let a = S::f32s::from_slice(simd, &runs[0][n * lanes..][..lanes]).abs();
+            let b = S::f32s::from_slice(simd, &runs[C - 1][n * lanes..][..lanes]).abs();
+            *cut = knee.above(simd, 0, log2(simd, a.max(b))) * self.slope.first();
         }
-        self.ballistics.smooth(simd, &mut levels[..frames]);
-        for vector in levels.chunks_exact_mut(lanes) {
-            curve
-                .gain(simd, S::f32s::from_slice(simd, vector))
-                .store_slice(vector);
+        self.ballistics.smooth_vectors(simd, &mut cuts);
+        for (n, cut) in cuts.into_iter().enumerate() {
+            let gain = exp2(simd, S::f32s::splat(simd, self.makeup.first()) - cut);
+            for run in &mut runs {
+                let samples = &mut run[n * lanes..][..lanes];
+                (S::f32s::from_slice(simd, samples) * gain).store_slice(samples);
+            }
         }
     }
-}
 
-/// Raises each peak to the channel's amplitude, or for the `first` channel sets it.
-#[inline(always)]
-fn keep_peaks<S: Simd>(simd: S, channel: &[f32], peaks: &mut [f32], first: bool) {
-    let whole = channel.len() / S::f32s::LEN * S::f32s::LEN;
-    for (samples, peaks) in channel
-        .chunks_exact(S::f32s::LEN)
-        .zip(peaks.chunks_exact_mut(S::f32s::LEN))
-    {
-        let amplitude = S::f32s::from_slice(simd, samples).abs();
-        if first {
-            amplitude
-        } else {
-            amplitude.max(S::f32s::from_slice(simd, peaks))
-        }
-        .store_slice(peaks);
+    #[inline(never)]
+    fn run_in_passes(&mut self, block: &mut Block) {
+        self.detector.measure(block);
+        vectorised!(self.kernels, simd => {
+            self.levels_to_gains(simd, block);
+            apply_gains(block);
+        });
     }
-    for (sample, peak) in channel[whole..].iter().zip(&mut peaks[whole..]) {
-        *peak = if first {
-            sample.abs()
-        } else {
-            sample.abs().max(*peak)
-        };
-    }
-}
 
-#[inline(always)]
-fn apply<S: Simd>(simd: S, gains: &[f32], channel: &mut [f32]) {
-    let whole = channel.len() / S::f32s::LEN * S::f32s::LEN;
-    for (samples, gains) in channel
-        .chunks_exact_mut(S::f32s::LEN)
-        .zip(gains.chunks_exact(S::f32s::LEN))
-    {
-        (S::f32s::from_slice(simd, samples) * S::f32s::from_slice(simd, gains))
-            .store_slice(samples);
-    }
-    for (sample, gain) in channel[whole..].iter_mut().zip(&gains[whole..]) {
-        *sample *= gain;
+    #[inline(always)]
+    fn levels_to_gains<S: Simd>(&mut self, simd: S, block: &mut Block) {
+        let (position, frames) = (block.position(), block.frames());
+        let scratch = bytemuck::cast_slice_mut(block.with_scratch().1);
+        let levels = &mut scratch[..frames.next_multiple_of(S::f32s::LEN)];
+        along!(position, knee = self.knee, slope = self.slope => {
+            map_vectors!(simd, levels, |frame, level| {
+                knee.above(simd, frame, log2(simd, level)) * slope.vector(simd, frame)
+            });
+        });
+        self.ballistics
+            .run(self.kernels, position, &mut levels[..frames]);
+        along!(position, makeup = self.makeup => {
+            map_vectors!(simd, levels, |frame, cut| exp2(simd, makeup.vector(simd, frame) - cut));
+        });
     }
 }
 
 impl Effect for Compressor {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        if !self.detector.is_plain() {
-            self.detector.measure(block);
+        let is_whole = block.frames().is_multiple_of(2 * MOST_LANES);
+        if !(is_whole && block.channel_count() <= 2 && self.detector.is_plain()) || self.moves {
+            self.run_in_passes(block);
+            return Ok(());
         }
-        vectorised!(self.kernels, simd => self.run(simd, block));
+        vectorised!(self.kernels, simd => {
+            let mut channels = block.channels_mut();
+            match (channels.next(), channels.next()) {
+                (Some(left), Some(right)) => self.run_in_registers(simd, [left, right]),
+                (Some(only), None) => self.run_in_registers(simd, [only]),
+                _ => {}
+            }
+        });
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
-        let octaves = (value / DB_PER_OCTAVE) as f32;
-        match Live::at(param) {
-            Live::Threshold => self.curve.knee.threshold = octaves,
-            Live::Ratio => self.curve.slope = (1.0 - value.recip()) as f32,
-            Live::Attack => self.ballistics.set_attack(pole(value, self.rate)),
-            Live::Release => self.ballistics.set_release(pole(value, self.rate)),
-            Live::Knee => self.curve.knee.set_width(octaves),
-            Live::Makeup => self.curve.makeup = octaves,
-        }
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
+        let is_close = match Live::at(param) {
+            Live::Threshold => self.knee.threshold.follow(course, db_to_octaves),
+            Live::Ratio => self.slope.follow(course, |ratio| 1.0 - ratio.recip()),
+            Live::Attack => self.ballistics.attack.follow(course, self.rate),
+            Live::Release => self.ballistics.release.follow(course, self.rate),
+            Live::Knee => self.knee.width.follow(course, db_to_octaves),
+            Live::Makeup => self.makeup.follow(course, db_to_octaves),
+        };
+        self.moves =
+            self.knee.moves() | self.slope.moves() | self.makeup.moves() | self.ballistics.moves();
+        is_close
     }
 
     fn reset(&mut self) {

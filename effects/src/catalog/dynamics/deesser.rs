@@ -1,6 +1,6 @@
 //! Tames sibilance.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
@@ -11,9 +11,10 @@ use super::knee::Knee;
 use super::range;
 use crate::dsp::fast_math::{exp2, log2};
 use crate::dsp::pairs::{filter_pairs, pair_states};
-use crate::dsp::simd::{Kernels, vectorised};
-use crate::dsp::state_variable::{Integrators, StateVariable};
-use crate::dsp::units::{DB_PER_OCTAVE, pole};
+use crate::dsp::simd::{Kernels, map_vectors, vectorised};
+use crate::dsp::state_variable::{Integrators, integrator_gain, split};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::db_to_octaves;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static DEESSER: EffectSpec = EffectSpec::new(
@@ -43,7 +44,7 @@ params! {
     KEY_FILE,
 }
 
-const KNEE_OCTAVES: f32 = (6.0 / DB_PER_OCTAVE) as f32;
+const KNEE_DB: f64 = 6.0;
 
 #[derive(Clone, Copy)]
 enum Mode {
@@ -59,10 +60,11 @@ struct Deesser {
     mode: Mode,
     ballistics: Ballistics,
     knee: Knee,
-    slope: f32,
+    slope: Track,
     /// In octaves.
-    range: f32,
-    filter: StateVariable,
+    range: Track,
+    /// The gain of the filter's integrators.
+    tuning: Track<f64>,
     pairs: Box<[Integrators]>,
 }
 
@@ -71,8 +73,6 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         highpass_hz: Some(setup.number("freq")),
         ..Listening::default()
     };
-    let mut knee = Knee::default();
-    knee.set_width(KNEE_OCTAVES);
     Ok(Stage::effect(Deesser {
         detector: Detector::new(setup, listening)?,
         kernels: setup.kernels(),
@@ -83,10 +83,13 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             _ => Mode::Split,
         },
         ballistics: Ballistics::default(),
-        knee,
-        slope: 0.0,
-        range: 0.0,
-        filter: StateVariable::default(),
+        knee: Knee {
+            threshold: Track::default(),
+            width: Track::steady(db_to_octaves(KNEE_DB)),
+        },
+        slope: Track::default(),
+        range: Track::default(),
+        tuning: Track::default(),
         pairs: pair_states(setup.resources, setup.format().channels)?,
     }))
 }
@@ -94,33 +97,35 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
 impl Deesser {
     /// Turns the levels into the square roots of the gains.
     #[inline(always)]
-    fn levels_to_roots<S: Simd>(&mut self, simd: S, scratch: &mut [f32], frames: usize) {
+    fn levels_to_roots<S: Simd>(
+        &mut self,
+        simd: S,
+        position: u64,
+        scratch: &mut [f32],
+        frames: usize,
+    ) {
         let levels = &mut scratch[..frames.next_multiple_of(S::f32s::LEN)];
-        for vector in levels.chunks_exact_mut(S::f32s::LEN) {
-            let over = self
-                .knee
-                .above::<S>(log2(simd, S::f32s::from_slice(simd, vector)));
-            (over * self.slope).min(self.range).store_slice(vector);
-        }
-        self.ballistics.follow(self.kernels, &mut levels[..frames]);
-        for vector in levels.chunks_exact_mut(S::f32s::LEN) {
-            exp2(simd, S::f32s::from_slice(simd, vector) * -0.5).store_slice(vector);
-        }
+        along!(position, knee = self.knee, slope = self.slope, range = self.range => {
+            map_vectors!(simd, levels, |frame, level| {
+                let cut = knee.above(simd, frame, log2(simd, level)) * slope.vector(simd, frame);
+                cut.min(range.vector(simd, frame))
+            });
+        });
+        self.ballistics
+            .run(self.kernels, position, &mut levels[..frames]);
+        map_vectors!(simd, levels, |_frame, cut| exp2(simd, cut * -0.5));
     }
 }
 
 impl Effect for Deesser {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
         self.detector.measure(block);
-        let (frames, filter, mode) = (block.frames(), self.filter, self.mode);
+        let (position, frames, mode) = (block.position(), block.frames(), self.mode);
         let (channels, scratch) = block.with_scratch();
         let roots = cast_slice_mut(scratch);
-        vectorised!(self.kernels, simd => self.levels_to_roots(simd, roots, frames));
-        filter_pairs(
-            channels,
-            &mut self.pairs,
-            #[inline(always)]
-            |state, frame, input| {
+        vectorised!(self.kernels, simd => self.levels_to_roots(simd, position, roots, frames));
+        along!(position, tuning = self.tuning => {
+            filter_pairs(channels, &mut self.pairs, #[inline(always)] |state, frame, input| {
                 let root = f64::from(roots[frame]);
                 let gain = root * root;
                 // The band between takes the geometric mean, which makes a shelf with no bump.
@@ -129,25 +134,27 @@ impl Effect for Deesser {
                     Mode::Wide => [gain, 0.0, 0.0],
                     Mode::Listen => [0.0, 0.0, 1.0],
                 };
-                let bands = filter.split(state, input);
+                let bands = split(tuning.at(frame), state, input);
                 whole * input + band * bands.band + high * bands.high
-            },
-        );
+            });
+        });
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
-        let octaves = (value / DB_PER_OCTAVE) as f32;
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Threshold => self.knee.threshold = octaves,
+            Live::Threshold => self.knee.threshold.follow(course, db_to_octaves),
             Live::Freq => {
-                self.filter = StateVariable::butterworth(value, self.rate);
-                self.detector.set_highpass(self.filter);
+                let is_close = self
+                    .tuning
+                    .follow(course, |hz| integrator_gain(hz, self.rate));
+                self.detector.set_highpass(self.tuning);
+                is_close
             }
-            Live::Ratio => self.slope = (1.0 - value.recip()) as f32,
-            Live::Attack => self.ballistics.set_attack(pole(value, self.rate)),
-            Live::Release => self.ballistics.set_release(pole(value, self.rate)),
-            Live::Range => self.range = octaves.abs(),
+            Live::Ratio => self.slope.follow(course, |ratio| 1.0 - ratio.recip()),
+            Live::Attack => self.ballistics.attack.follow(course, self.rate),
+            Live::Release => self.ballistics.release.follow(course, self.rate),
+            Live::Range => self.range.follow(course, |db| db_to_octaves(db).abs()),
         }
     }
 

@@ -9,7 +9,8 @@ use bytemuck::cast_slice_mut;
 use super::key::Key;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, vectorised};
-use crate::dsp::state_variable::{Integrators, StateVariable};
+use crate::dsp::state_variable::{Integrators, integrator_gain, split};
+use crate::dsp::track::{Track, along};
 use crate::dsp::units::pole;
 use crate::spec::{ParamSpec, Problem, Setup};
 
@@ -42,7 +43,8 @@ struct SideChain {
     channels: usize,
     /// The block that is listened to, one channel after another.
     samples: Box<[f32]>,
-    highpass: Option<StateVariable>,
+    /// The gain of the high-pass's integrators.
+    highpass: Option<Track<f64>>,
     integrators: Box<[Integrators]>,
     rms_pole: Option<f64>,
     mean_squares: Box<[Pair]>,
@@ -107,7 +109,7 @@ impl Detector {
             samples: setup.buffer(channels * setup.format().block)?,
             highpass: listening
                 .highpass_hz
-                .map(|hz| StateVariable::butterworth(hz, setup.rate())),
+                .map(|hz| Track::steady(integrator_gain(hz, setup.rate()))),
             integrators: pair_states(setup.resources, channels)?,
             rms_pole: listening.rms_ms.map(|ms| pole(ms, setup.rate())),
             mean_squares: pair_states(setup.resources, channels)?,
@@ -125,7 +127,7 @@ impl Detector {
     }
 
     /// Retunes the high-pass that it was made with.
-    pub(super) fn set_highpass(&mut self, highpass: StateVariable) {
+    pub(super) fn set_highpass(&mut self, highpass: Track<f64>) {
         if let Some(side_chain) = &mut self.side_chain {
             side_chain.highpass = Some(highpass);
         }
@@ -199,12 +201,13 @@ impl SideChain {
                 copy.copy_from_slice(channel);
             }
         }
-        if let Some(filter) = self.highpass {
-            filter_pairs(
-                samples.chunks_exact_mut(frames),
-                &mut self.integrators,
-                |state, _, input| filter.split(state, input).high,
-            );
+        if let Some(tuning) = self.highpass {
+            let (channels, states) = (samples.chunks_exact_mut(frames), &mut self.integrators);
+            along!(block.position(), tuning = tuning => {
+                filter_pairs(channels, states, |state, frame, input| {
+                    split(tuning.at(frame), state, input).high
+                });
+            });
         }
         if let Some(pole) = self.rms_pole {
             filter_pairs(

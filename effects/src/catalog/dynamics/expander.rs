@@ -1,6 +1,6 @@
 //! A downward expander.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
@@ -10,8 +10,9 @@ use super::key::{KEY, KEY_FILE};
 use super::knee::Knee;
 use super::range;
 use crate::dsp::fast_math::{exp2, log2};
-use crate::dsp::simd::{Kernels, vectorised};
-use crate::dsp::units::{DB_PER_OCTAVE, pole};
+use crate::dsp::simd::{Kernels, map_vectors, vectorised};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::db_to_octaves;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static EXPANDER: EffectSpec = EffectSpec::new(
@@ -49,8 +50,8 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         rate: setup.rate(),
         ballistics: Ballistics::default(),
         knee: Knee::default(),
-        slope: 0.0,
-        range: 0.0,
+        slope: Track::default(),
+        range: Track::default(),
     }))
 }
 
@@ -60,23 +61,24 @@ struct Expander {
     rate: f64,
     ballistics: Ballistics,
     knee: Knee,
-    slope: f32,
+    slope: Track,
     /// In octaves.
-    range: f32,
+    range: Track,
 }
 
 impl Expander {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
-        let (frames, lanes) = (block.frames(), S::f32s::LEN);
+        let (position, frames, lanes) = (block.position(), block.frames(), S::f32s::LEN);
         let levels = &mut cast_slice_mut(block.with_scratch().1)[..frames.next_multiple_of(lanes)];
-        self.ballistics.follow(self.kernels, &mut levels[..frames]);
-        for vector in levels.chunks_exact_mut(lanes) {
-            let under = self
-                .knee
-                .below::<S>(log2(simd, S::f32s::from_slice(simd, vector)));
-            exp2(simd, -(under * self.slope).min(self.range)).store_slice(vector);
-        }
+        self.ballistics
+            .run(self.kernels, position, &mut levels[..frames]);
+        along!(position, knee = self.knee, slope = self.slope, range = self.range => {
+            map_vectors!(simd, levels, |frame, level| {
+                let cut = knee.below(simd, frame, log2(simd, level)) * slope.vector(simd, frame);
+                exp2(simd, -cut.min(range.vector(simd, frame)))
+            });
+        });
         apply_gains(block);
     }
 }
@@ -88,15 +90,14 @@ impl Effect for Expander {
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
-        let octaves = (value / DB_PER_OCTAVE) as f32;
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Threshold => self.knee.threshold = octaves,
-            Live::Ratio => self.slope = (value - 1.0) as f32,
-            Live::Attack => self.ballistics.set_attack(pole(value, self.rate)),
-            Live::Release => self.ballistics.set_release(pole(value, self.rate)),
-            Live::Knee => self.knee.set_width(octaves),
-            Live::Range => self.range = octaves.abs(),
+            Live::Threshold => self.knee.threshold.follow(course, db_to_octaves),
+            Live::Ratio => self.slope.follow(course, |ratio| ratio - 1.0),
+            Live::Attack => self.ballistics.attack.follow(course, self.rate),
+            Live::Release => self.ballistics.release.follow(course, self.rate),
+            Live::Knee => self.knee.width.follow(course, db_to_octaves),
+            Live::Range => self.range.follow(course, |db| db_to_octaves(db).abs()),
         }
     }
 

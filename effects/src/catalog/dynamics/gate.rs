@@ -1,12 +1,13 @@
 //! A noise gate.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 
 use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply_gains};
 use super::key::{KEY, KEY_FILE};
 use super::range;
-use crate::dsp::units::{db_to_gain, pole};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::{db_to_gain, pace};
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static GATE: EffectSpec = EffectSpec::new(
@@ -50,12 +51,14 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
 
 #[derive(Clone, Copy, Default)]
 struct Values {
-    opens_at: f32,
-    hysteresis: f32,
-    floor: f64,
-    attack: f64,
-    release: f64,
-    hold: u32,
+    opens_at: Track,
+    hysteresis: Track,
+    floor: Track<f64>,
+    /// The share of the way to its target that the gain goes at each frame.
+    attack: Track<f64>,
+    release: Track<f64>,
+    /// In frames, plus a half that rounds it.
+    hold: Track<f64>,
 }
 
 struct Gate {
@@ -70,54 +73,48 @@ struct Gate {
 impl Effect for Gate {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
         self.detector.measure(block);
-        let Values {
-            opens_at,
-            hysteresis,
-            floor,
-            attack,
-            release,
-            hold,
-        } = self.values;
-        let (mut open_for, mut gain, frames) = (self.open_for, self.gain, block.frames());
-        for level in &mut cast_slice_mut::<_, f32>(block.with_scratch().1)[..frames] {
-            let threshold = if open_for > 0 {
-                opens_at * hysteresis
-            } else {
-                opens_at
-            };
-            open_for = std::hint::select_unpredictable(
-                *level > threshold,
-                hold + 1,
-                open_for.saturating_sub(1),
-            );
-            let (target, pole) = if open_for > 0 {
-                (1.0, attack)
-            } else {
-                (floor, release)
-            };
-            gain = pole * gain + (1.0 - pole) * target;
-            *level = gain as f32;
-        }
+        let (values, position, frames) = (&self.values, block.position(), block.frames());
+        let (mut open_for, mut gain) = (self.open_for, self.gain);
+        let levels = &mut cast_slice_mut::<_, f32>(block.with_scratch().1)[..frames];
+        along!(
+            position,
+            opens_at = values.opens_at, hysteresis = values.hysteresis, floor = values.floor,
+            attack = values.attack, release = values.release, hold = values.hold
+            => for (frame, level) in levels.iter_mut().enumerate() {
+                let lowered = if open_for > 0 { hysteresis.at(frame) } else { 1.0 };
+                open_for = std::hint::select_unpredictable(
+                    *level > opens_at.at(frame) * lowered,
+                    hold.at(frame) as u32 + 1,
+                    open_for.saturating_sub(1),
+                );
+                let (target, pace) = match open_for {
+                    0 => (floor.at(frame), release.at(frame)),
+                    _ => (1.0, attack.at(frame)),
+                };
+                gain = (1.0 - pace) * gain + pace * target;
+                *level = gain as f32;
+            }
+        );
         (self.open_for, self.gain) = (open_for, gain);
         apply_gains(block);
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
-        let values = &mut self.values;
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
+        let (values, rate) = (&mut self.values, self.rate);
         match Live::at(param) {
-            Live::Threshold => values.opens_at = db_to_gain(value) as f32,
-            Live::Range => values.floor = db_to_gain(-value.abs()),
-            Live::Attack => values.attack = pole(value, self.rate),
-            Live::Hold => values.hold = (value * self.rate / 1000.0 + 0.5) as u32,
-            Live::Release => values.release = pole(value, self.rate),
-            Live::Hysteresis => values.hysteresis = db_to_gain(-value) as f32,
+            Live::Threshold => values.opens_at.follow(course, db_to_gain),
+            Live::Range => values.floor.follow(course, |db| db_to_gain(-db.abs())),
+            Live::Attack => values.attack.follow(course, |ms| pace(ms, rate)),
+            Live::Hold => values.hold.follow(course, |ms| ms * rate / 1000.0 + 0.5),
+            Live::Release => values.release.follow(course, |ms| pace(ms, rate)),
+            Live::Hysteresis => values.hysteresis.follow(course, |db| db_to_gain(-db)),
         }
     }
 
     fn reset(&mut self) {
         self.detector.reset();
-        (self.open_for, self.gain) = (0, self.values.floor);
+        (self.open_for, self.gain) = (0, self.values.floor.first());
     }
 
     fn adopt(&mut self, _member: usize, old: &mut dyn Effect, _old_member: usize) -> bool {

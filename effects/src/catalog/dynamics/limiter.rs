@@ -1,6 +1,6 @@
 //! A look-ahead limiter.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 
 use super::bass_hold::BassHold;
@@ -9,8 +9,9 @@ use super::key::{KEY, KEY_FILE};
 use super::lookahead::Lookahead;
 use crate::dsp::delay_line::DelayLine;
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::{Along, Track, along};
 use crate::dsp::true_peak::{self, TruePeak};
-use crate::dsp::units::{ceiling_to_gain, pole};
+use crate::dsp::units::pace;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static LIMITER: EffectSpec = EffectSpec::new(
@@ -55,13 +56,13 @@ struct Limiter {
     bass_hold: BassHold,
     lookahead: Lookahead,
     true_peak: Option<Box<TruePeak>>,
-    ceiling: f32,
+    ceiling: Track,
     /// The ceiling for each frame in the look-ahead, as a ring.
     ceilings: Box<[f32]>,
     oldest: usize,
     /// How many frames in the look-ahead came in before the ceiling last changed.
     outdated: usize,
-    release: f64,
+    release: Track<f64>,
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
@@ -92,11 +93,11 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         bass_hold: BassHold::new(hold, lag, setup.rate()),
         lookahead,
         true_peak,
-        ceiling: 1.0,
+        ceiling: Track::default(),
         ceilings: setup.buffer(delay)?,
         oldest: 0,
         outdated: 0,
-        release: 0.0,
+        release: Track::default(),
     };
     // The release comes before the smoothing, which is half as late as it is long.
     Ok(Stage::effect(limiter)
@@ -131,71 +132,81 @@ impl Limiter {
     }
 
     #[inline(always)]
-    fn limit(&mut self, block: &mut Block) {
-        let (frames, ceiling, latency) = (block.frames(), self.ceiling, self.latency());
+    fn limit<const MOVES: bool>(&mut self, block: &mut Block, ceiling: Along<f32, MOVES>) {
+        let (position, frames, latency) = (block.position(), block.frames(), self.latency());
         let (channels, scratch) = block.with_scratch();
-        let gains = &mut cast_slice_mut::<_, f32>(scratch)[..frames];
-        let aim = ceiling * self.true_peak.as_ref().map_or(1.0, |_| TRUE_PEAK_MARGIN);
-        let is_idle = self.bass_hold.apply(gains) <= aim && self.lookahead.is_at_rest();
-        if is_idle && self.outdated == 0 {
+        let (gains, ceilings) =
+            cast_slice_mut::<_, f32>(scratch)[..2 * frames].split_at_mut(frames);
+        let margin = self.true_peak.as_ref().map_or(1.0, |_| TRUE_PEAK_MARGIN);
+        let loudest = self.bass_hold.apply(gains);
+        let is_over = |is_over, frame| is_over | (loudest > margin * ceiling.at(frame));
+        let is_idle = self.lookahead.is_at_rest() && !(0..frames).fold(false, is_over);
+        // Each frame is clamped to the ceiling that it came in under.
+        let outdated = if MOVES {
+            frames
+        } else {
+            self.outdated.min(frames)
+        };
+        if outdated > 0 {
+            for (frame, slot) in ceilings.iter_mut().enumerate() {
+                *slot = ceiling.at(frame);
+            }
+            self.delay_ceilings(&mut ceilings[..outdated]);
+            self.outdated -= if MOVES { 0 } else { outdated };
+        }
+        if is_idle {
             for (index, channel) in channels.enumerate() {
                 channel.copy_from_slice(&self.line.read(index, latency)[..frames]);
             }
             return;
         }
-        for level in gains.iter_mut() {
+        for (frame, level) in gains.iter_mut().enumerate() {
+            let aim = margin * ceiling.at(frame);
             *level = if *level > aim { aim / *level } else { 1.0 };
         }
-        if !is_idle {
-            self.lookahead.smooth(gains, self.release);
+        along!(position, release = self.release => self.lookahead.smooth(gains, release));
+        if outdated == 0 {
+            ceilings.fill(ceiling.at(0));
         }
         for (index, channel) in channels.enumerate() {
-            let late = self.line.read(index, latency);
-            for ((sample, late), gain) in channel.iter_mut().zip(late).zip(&*gains) {
+            let late = self.line.read(index, latency).iter().zip(&*gains);
+            for ((sample, (late, gain)), ceiling) in channel.iter_mut().zip(late).zip(&*ceilings) {
                 // The clamp catches only rounding.
-                *sample = (late * gain).clamp(-ceiling, ceiling);
+                *sample = (late * gain).min(*ceiling).max(-ceiling);
             }
         }
     }
 
-    /// Writes again the frames that came in under another ceiling, each clamped to its own.
+    /// Trades ceilings for those that are as old as the look-ahead.
     #[inline(never)]
-    fn honour_old_ceilings(&mut self, block: &mut Block) {
-        let (frames, latency) = (self.outdated.min(block.frames()), self.latency());
-        let (channels, scratch) = block.with_scratch();
-        let (gains, ceilings) = cast_slice_mut::<_, f32>(scratch).split_at_mut(frames);
-        for ceiling in &mut ceilings[..frames] {
-            *ceiling = std::mem::replace(&mut self.ceilings[self.oldest], self.ceiling);
-            self.oldest = (self.oldest + 1) % self.ceilings.len();
+    fn delay_ceilings(&mut self, mut ceilings: &mut [f32]) {
+        while !ceilings.is_empty() && !self.ceilings.is_empty() {
+            let ring = &mut self.ceilings[self.oldest..];
+            let (run, rest) = ceilings.split_at_mut(ring.len().min(ceilings.len()));
+            run.swap_with_slice(&mut ring[..run.len()]);
+            self.oldest = (self.oldest + run.len()) % self.ceilings.len();
+            ceilings = rest;
         }
-        for (index, channel) in channels.enumerate() {
-            let late = self.line.read(index, latency);
-            for frame in 0..frames {
-                channel[frame] =
-                    (late[frame] * gains[frame]).clamp(-ceilings[frame], ceilings[frame]);
-            }
-        }
-        self.outdated -= frames;
     }
 }
 
 impl Effect for Limiter {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
         self.measure(block);
-        vectorised!(self.kernels, _simd => self.limit(block));
-        if self.outdated > 0 {
-            self.honour_old_ceilings(block);
-        }
+        vectorised!(self.kernels, _simd => {
+            along!(block.position(), ceiling = self.ceiling => self.limit(block, ceiling));
+        });
         self.line.advance(block.frames());
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
             Live::Ceiling => {
-                (self.ceiling, self.outdated) = (ceiling_to_gain(value), self.ceilings.len())
+                self.outdated = self.ceilings.len();
+                self.ceiling.follow_ceiling(course)
             }
-            Live::Release => self.release = pole(value, self.rate),
+            Live::Release => self.release.follow(course, |ms| pace(ms, self.rate)),
         }
     }
 
@@ -204,7 +215,7 @@ impl Effect for Limiter {
         self.bass_hold.reset();
         self.lookahead.reset();
         self.true_peak.iter_mut().for_each(|finder| finder.reset());
-        self.ceilings.fill(self.ceiling);
+        self.ceilings.fill(self.ceiling.first());
         self.outdated = 0;
         self.key.reset();
     }

@@ -1,5 +1,6 @@
 //! Turns the gain that each frame needs into a smooth curve that is never above it.
 
+use crate::dsp::track::Along;
 use crate::spec::{Problem, Setup};
 
 /// A gain reduction of 100%, as an integer. Integer sums do not drift, so rest is exactly 0.
@@ -27,7 +28,7 @@ impl Lookahead {
             minimum: RunningMinimum {
                 slots: setup.buffer(2 * half + hold)?,
                 next: 0,
-                recent: 0,
+                recent: [0; 2],
             },
             reduction: 0.0,
             terms: setup.buffer(half)?,
@@ -46,17 +47,26 @@ impl Lookahead {
         self.sums[1] == 0
     }
 
-    /// Replaces each needed gain by the gain to apply. `release` is a one-pole's.
+    /// Replaces each needed gain by the gain to apply. `release` is a one-pole's pace.
     #[inline(never)]
-    pub(super) fn smooth(&mut self, mut gains: &mut [f32], release: f64) {
+    pub(super) fn smooth<const MOVES: bool>(
+        &mut self,
+        mut gains: &mut [f32],
+        release: Along<f64, MOVES>,
+    ) {
         self.minimum.apply(gains);
         let scale = 1.0 / (FULL * (self.terms.len() as f64).powi(2));
         let (mut reduction, [mut first, mut second]) = (self.reduction, self.sums);
+        let mut frame = 0;
         while !gains.is_empty() {
             let terms = &mut self.terms[self.next..];
             let (run, rest) = gains.split_at_mut(terms.len().min(gains.len()));
             for (gain, terms) in run.iter_mut().zip(terms) {
-                let (needed, released) = (1.0 - f64::from(*gain), reduction * release);
+                let (needed, released) = (
+                    1.0 - f64::from(*gain),
+                    reduction * (1.0 - release.at(frame)),
+                );
+                frame += 1;
                 reduction = if needed > released { needed } else { released };
                 let term = to_integer(reduction * FULL);
                 first += term - terms[0];
@@ -87,37 +97,45 @@ fn to_integer(value: f64) -> i64 {
     (value + NO_FRACTION).to_bits() as i64 - NO_FRACTION.to_bits() as i64
 }
 
-/// The van Herk and Gil-Werman method: two comparisons a frame and one more each time round,
-/// whatever the window. Positive floats are compared by their bits.
+/// The van Herk and Gil-Werman method, in two halves so that no frame does a whole window's work:
+/// while one half is filled, the other is swept. Positive floats are compared by their bits.
 struct RunningMinimum {
-    /// Before `next`, this round's values. From it on, the least of the last round's from there on.
+    /// In the half being filled: before `next`, this round's values, and from it on, the least of
+    /// the last round's from there to the half's end.
     slots: Box<[u32]>,
     next: usize,
-    /// The least of this round's values.
-    recent: u32,
+    /// The least of this half's values in this round, and of the other half's.
+    recent: [u32; 2],
 }
 
 impl RunningMinimum {
     const UNITY: u32 = 1f32.to_bits();
 
     fn apply(&mut self, mut values: &mut [f32]) {
+        let (length, middle) = (self.slots.len(), self.slots.len() / 2);
         while !values.is_empty() {
-            let slots = &mut self.slots[self.next..];
-            let (run, rest) = values.split_at_mut(slots.len().min(values.len()));
-            let mut recent = self.recent;
-            for (value, slot) in run.iter_mut().zip(slots) {
+            let (first, second) = self.slots.split_at_mut(middle);
+            let (own, other, at) = match self.next.checked_sub(middle) {
+                None => (first, second, self.next),
+                Some(at) => (second, first, at),
+            };
+            let (run, rest) = values.split_at_mut(values.len().min(own.len() - at));
+            let [mut recent, between] = self.recent;
+            for (value, slot) in run.iter_mut().zip(&mut own[at..]) {
                 recent = recent.min(value.to_bits());
                 let older = std::mem::replace(slot, value.to_bits());
-                *value = f32::from_bits(recent.min(older));
+                *value = f32::from_bits(recent.min(between).min(older));
             }
-            (self.next, self.recent) = (self.next + run.len(), recent);
-            if self.next == self.slots.len() {
-                let mut least = Self::UNITY;
-                for slot in self.slots.iter_mut().rev() {
-                    least = least.min(*slot);
-                    *slot = least;
-                }
-                (self.next, self.recent) = (0, Self::UNITY);
+            let unswept = other.len().saturating_sub(at);
+            let mut least = Self::UNITY;
+            for slot in other[..unswept].iter_mut().rev().take(run.len() + 1) {
+                least = least.min(*slot);
+                *slot = least;
+            }
+            self.next += run.len();
+            self.recent[0] = recent;
+            if self.next == middle || self.next == length {
+                (self.next, self.recent) = (self.next % length, [Self::UNITY, recent]);
             }
             values = rest;
         }
@@ -125,6 +143,37 @@ impl RunningMinimum {
 
     fn reset(&mut self) {
         self.slots.fill(Self::UNITY);
-        (self.next, self.recent) = (0, Self::UNITY);
+        (self.next, self.recent) = (0, [Self::UNITY; 2]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_running_minimum_is_the_least_of_its_window() {
+        let input: Vec<f32> = (0..300)
+            .map(|n| f64::from(n * n).sin().abs() as f32)
+            .collect();
+        for (length, piece) in (2..40).flat_map(|length| [1, 3, 300].map(|piece| (length, piece))) {
+            let slots = vec![0; length].into();
+            let mut minimum = RunningMinimum {
+                slots,
+                next: 0,
+                recent: [0; 2],
+            };
+            minimum.reset();
+            let mut output = input.clone();
+            output.chunks_mut(piece).for_each(|run| minimum.apply(run));
+            for (frame, &got) in output.iter().enumerate() {
+                let window = input[frame.saturating_sub(length)..=frame].iter();
+                assert_eq!(
+                    got,
+                    window.copied().fold(1.0, f32::min),
+                    "{length} by {piece}"
+                );
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! A transient shaper.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
@@ -8,8 +8,9 @@ use super::ballistics::Ballistics;
 use super::detector::{self, Detector, Listening, apply_gains};
 use super::key::{KEY, KEY_FILE};
 use crate::dsp::fast_math::exp2;
-use crate::dsp::simd::{Kernels, vectorised};
-use crate::dsp::units::{DB_PER_OCTAVE, pole};
+use crate::dsp::simd::{Kernels, map_vectors, vectorised};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::db_to_octaves;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static TRANSIENT: EffectSpec = EffectSpec::new(
@@ -47,22 +48,17 @@ struct Transient {
     kernels: Kernels,
     envelopes: [Ballistics; 3],
     /// In octaves for each unit of difference beyond the ripple.
-    attack: f32,
-    sustain: f32,
+    attack: Track,
+    sustain: Track,
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     Ok(Stage::effect(Transient {
         detector: Detector::new(setup, Listening::default())?,
         kernels: setup.kernels(),
-        envelopes: TIMES.map(|(attack, release)| {
-            let mut envelope = Ballistics::default();
-            envelope.set_attack(pole(attack, setup.rate()));
-            envelope.set_release(pole(release, setup.rate()));
-            envelope
-        }),
-        attack: 0.0,
-        sustain: 0.0,
+        envelopes: TIMES.map(|(attack, release)| Ballistics::fixed(attack, release, setup.rate())),
+        attack: Track::default(),
+        sustain: Track::default(),
     }))
 }
 
@@ -75,7 +71,7 @@ fn shortfall<S: Simd>(lower: S::f32s, higher: S::f32s) -> S::f32s {
 impl Transient {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
-        let (frames, lanes) = (block.frames(), S::f32s::LEN);
+        let (position, frames, lanes) = (block.position(), block.frames(), S::f32s::LEN);
         let padded = frames.next_multiple_of(lanes);
         let (quick, rest) = cast_slice_mut::<_, f32>(block.with_scratch().1).split_at_mut(padded);
         let (rising, falling) = rest[..2 * padded].split_at_mut(padded);
@@ -86,15 +82,16 @@ impl Transient {
             .iter_mut()
             .zip([&mut *quick, rising, falling])
         {
-            envelope.follow(self.kernels, &mut levels[..frames]);
+            envelope.run(self.kernels, position, &mut levels[..frames]);
         }
-        let slow = rising.chunks_exact(lanes).zip(falling.chunks_exact(lanes));
-        for (vector, (rising, falling)) in quick.chunks_exact_mut(lanes).zip(slow) {
-            let quick = S::f32s::from_slice(simd, vector);
-            let start = shortfall::<S>(S::f32s::from_slice(simd, rising), quick);
-            let decay = shortfall::<S>(quick, S::f32s::from_slice(simd, falling));
-            exp2(simd, start * self.attack + decay * self.sustain).store_slice(vector);
-        }
+        along!(position, attack = self.attack, sustain = self.sustain => {
+            map_vectors!(simd, quick, |frame, quick| {
+                let rising = S::f32s::from_slice(simd, &rising[frame..][..lanes]);
+                let falling = S::f32s::from_slice(simd, &falling[frame..][..lanes]);
+                let start = shortfall::<S>(rising, quick) * attack.vector(simd, frame);
+                exp2(simd, start + shortfall::<S>(quick, falling) * sustain.vector(simd, frame))
+            });
+        });
         apply_gains(block);
     }
 }
@@ -106,12 +103,12 @@ impl Effect for Transient {
         Ok(())
     }
 
-    fn set(&mut self, param: usize, db: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         let amount = match Live::at(param) {
             Live::Attack => &mut self.attack,
             Live::Sustain => &mut self.sustain,
         };
-        *amount = (db / DB_PER_OCTAVE) as f32 / (1.0 - RIPPLE);
+        amount.follow(course, |db| db_to_octaves(db) / f64::from(1.0 - RIPPLE))
     }
 
     fn reset(&mut self) {

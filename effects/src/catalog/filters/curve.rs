@@ -57,7 +57,13 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             output: channel,
         })
         .collect();
-    Ok(convolver::stage(setup.resources, &[response], 1.0, paths)?)
+    Ok(convolver::stage(
+        setup.resources,
+        &[response],
+        1.0,
+        paths,
+        setup.is_offline,
+    )?)
 }
 
 fn gain_db(freqs: &[f64], gains: &[f64], freq: f64) -> f64 {

@@ -1,6 +1,5 @@
 //! A graphic equaliser whose response meets its sliders.
 
-use crate::dsp::biquad::Biquad;
 use crate::dsp::section::{Section, Shape};
 use crate::spec::{EffectSpec, Filter, ParamSpec, Problem, Setup, params};
 
@@ -66,14 +65,17 @@ fn build(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
     };
     // Gauss-Seidel: each band in turn takes up the error at its own centre.
     let mut gains = vec![0.0; centres.len()];
-    let mut sections = vec![Section::from(Biquad::flat(1.0)); centres.len()];
+    let mut sections = centres
+        .iter()
+        .map(|&centre| band(centre, 0.0))
+        .collect::<Vec<_>>();
     for _ in 0..MOST_ROUNDS {
         let mut worst: f64 = 0.0;
         for (index, &centre) in centres.iter().enumerate() {
             let error = wanted[index]
                 - sections
                     .iter()
-                    .map(|section| section.biquad.gain_db(centre, rate))
+                    .map(|section| section.gain_db(centre, rate))
                     .sum::<f64>();
             gains[index] = (gains[index] + error).clamp(-72.0, 72.0);
             sections[index] = band(centre, gains[index]);

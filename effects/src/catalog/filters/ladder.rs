@@ -1,10 +1,11 @@
 //! A synthesiser's resonant low-pass.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 
 use super::frequency;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
-use crate::dsp::state_variable::integrator_gain;
+use crate::dsp::state_variable::one_pole_speed;
+use crate::dsp::track::{Track, along};
 use crate::dsp::units::db_to_gain;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
@@ -41,9 +42,9 @@ struct Ladder {
     /// How much of the saturated input and of each pole make the output.
     blend: [f64; 5],
     /// A pole's gain from its present input.
-    speed: f64,
-    feedback: f64,
-    drive: f64,
+    speed: Track<f64>,
+    feedback: Track<f64>,
+    drive: Track<f64>,
     pairs: Box<[[Pair; 4]]>,
 }
 
@@ -57,67 +58,69 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
             "bandpass" => [0.0, 0.0, 4.0, -8.0, 4.0],
             _ => [0.0, 0.0, 0.0, 0.0, 1.0],
         },
-        speed: 0.0,
-        feedback: 0.0,
-        drive: 1.0,
+        speed: Track::default(),
+        feedback: Track::default(),
+        drive: Track::default(),
         pairs: pair_states(setup.resources, setup.format().channels)?,
     }))
 }
 
+/// Takes one frame through the poles.
+#[inline(always)]
+fn step(
+    poles: &mut [Pair; 4],
+    blend: [f64; 5],
+    [speed, feedback, drive]: [f64; 3],
+    input: Pair,
+) -> Pair {
+    // Each pole's output is a power of `speed` times the ladder's input, plus what it has stored.
+    let square = speed * speed;
+    let powers = [speed, square, square * speed, square * square];
+    let solved = 1.0 / (1.0 + feedback * powers[3]);
+    let (drive, feedback, kept) = (drive * solved, feedback * solved, 1.0 - speed);
+    let own = [
+        kept * poles[0],
+        kept * poles[1],
+        kept * poles[2],
+        kept * poles[3],
+    ];
+    let second = speed * own[0] + own[1];
+    let stored = [
+        own[0],
+        second,
+        speed * second + own[2],
+        square * second + (speed * own[2] + own[3]),
+    ];
+    let linear = (drive * input - feedback * stored[3]).map(|x| x.clamp(-SATURATED, SATURATED));
+    let driven = linear - (linear * linear) * (1.0 / (3.0 * SATURATED * SATURATED) * linear);
+    let mut output = blend[0] * driven;
+    for pole in 0..4 {
+        output = output + blend[pole + 1] * (powers[pole] * driven + stored[pole]);
+        poles[pole] = 2.0 * powers[pole] * driven + (2.0 * stored[pole] - poles[pole]);
+    }
+    output
+}
+
 impl Effect for Ladder {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        let Self {
-            blend,
-            speed,
-            feedback,
-            drive,
-            ..
-        } = *self;
-        // Each pole's output is a power of `speed` times the ladder's input, plus what it has stored.
-        let powers = [speed, speed * speed, speed.powi(3), speed.powi(4)];
-        let solved = 1.0 / (1.0 + feedback * powers[3]);
-        let (drive, feedback, kept) = (drive * solved, feedback * solved, 1.0 - speed);
-        filter_pairs(
-            block.channels_mut(),
-            &mut self.pairs,
-            #[inline(always)]
-            |poles, _, input| {
-                let own = [
-                    kept * poles[0],
-                    kept * poles[1],
-                    kept * poles[2],
-                    kept * poles[3],
-                ];
-                let second = speed * own[0] + own[1];
-                let stored = [
-                    own[0],
-                    second,
-                    speed * second + own[2],
-                    powers[1] * second + (speed * own[2] + own[3]),
-                ];
-                let linear =
-                    (drive * input - feedback * stored[3]).map(|x| x.clamp(-SATURATED, SATURATED));
-                let driven =
-                    linear - (linear * linear) * (1.0 / (3.0 * SATURATED * SATURATED) * linear);
-                let mut output = blend[0] * driven;
-                for pole in 0..4 {
-                    output = output + blend[pole + 1] * (powers[pole] * driven + stored[pole]);
-                    poles[pole] = 2.0 * powers[pole] * driven + (2.0 * stored[pole] - poles[pole]);
-                }
-                output
-            },
-        );
+        let blend = self.blend;
+        along!(block.position(), speed = self.speed, feedback = self.feedback, drive = self.drive => {
+            filter_pairs(block.channels_mut(), &mut self.pairs, #[inline(always)] |poles, frame, input| {
+                step(poles, blend, [speed.at(frame), feedback.at(frame), drive.at(frame)], input)
+            });
+        });
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Freq => {
-                let warped = integrator_gain(value, self.rate);
-                self.speed = warped / (1.0 + warped);
-            }
-            Live::Resonance => self.feedback = 4.0 * value / 100.0,
-            Live::Drive => self.drive = db_to_gain(value),
+            Live::Freq => self
+                .speed
+                .follow(course, |hz| one_pole_speed(hz, self.rate)),
+            Live::Resonance => self
+                .feedback
+                .follow(course, |percent| 4.0 * percent / 100.0),
+            Live::Drive => self.drive.follow(course, db_to_gain),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use baton_engine::{Block, Effect, Error, Stage};
 
-use crate::dsp::biquad::Biquad;
+use crate::dsp::section::Section;
 use crate::spec::{Category, EffectSpec, Filter, ParamSpec, Problem, Setup, params};
 
 const MOST_ORDER: usize = 16;
@@ -32,7 +32,7 @@ fn biquad(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
     };
     check_poles("coefficients", &[a0, a1, a2])?;
     Ok(Filter::single(setup, [], move |[]| {
-        Biquad::normalised([b0, b1, b2], [a0, a1, a2]).into()
+        Section::digital([b0, b1, b2], [a0, a1, a2])
     }))
 }
 

@@ -1,9 +1,10 @@
 //! A little of each side in the other ear, as loudspeakers give.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 
 use super::front_pair;
-use crate::dsp::state_variable::integrator_gain;
+use crate::dsp::state_variable::one_pole_speed;
+use crate::dsp::track::{Track, along};
 use crate::dsp::units::db_to_gain;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
@@ -30,47 +31,46 @@ params! {
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     Ok(Stage::effect(Crossfeed {
         rate: setup.rate(),
-        share: 0.0,
-        speed: 0.0,
+        share: Track::default(),
+        speed: Track::default(),
         state: 0.0,
     }))
 }
 
 struct Crossfeed {
     rate: f64,
-    share: f64,
+    share: Track<f64>,
     /// A trapezoidal one-pole on the difference between the sides.
-    speed: f64,
+    speed: Track<f64>,
     state: f64,
 }
 
 impl Effect for Crossfeed {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        let Self {
-            share,
-            speed,
-            mut state,
-            ..
-        } = *self;
+        let (position, mut state) = (block.position(), self.state);
         if let Some((left, right)) = front_pair(block) {
-            for (left, right) in left.iter_mut().zip(right) {
-                let difference = f64::from(*left) - f64::from(*right);
-                let next = (1.0 - 2.0 * speed) * state + 2.0 * speed * difference;
-                let crossed = (0.5 * share * (state + next)) as f32;
-                (*left, *right, state) = (*left - crossed, *right + crossed, next);
-            }
+            along!(position, share = self.share, speed = self.speed => {
+                for (frame, (left, right)) in left.iter_mut().zip(right).enumerate() {
+                    let (share, speed) = (share.at(frame), speed.at(frame));
+                    let difference = f64::from(*left) - f64::from(*right);
+                    let next = (1.0 - 2.0 * speed) * state + 2.0 * speed * difference;
+                    let crossed = (0.5 * share * (state + next)) as f32;
+                    (*left, *right, state) = (*left - crossed, *right + crossed, next);
+                }
+            });
         }
         self.state = state;
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Level => self.share = 1.0 / (1.0 + db_to_gain(-value)),
-            Live::Freq => {
-                let warped = integrator_gain(value, self.rate);
-                self.speed = warped / (1.0 + warped);
-            }
+            Live::Level => self
+                .share
+                .follow(course, |db| 1.0 / (1.0 + db_to_gain(-db))),
+            Live::Freq => self
+                .speed
+                .follow(course, |hz| one_pole_speed(hz, self.rate)),
         }
     }
 

@@ -1,8 +1,9 @@
 //! A change of level.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::{Track, along};
 use crate::dsp::units::db_to_gain;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
@@ -19,30 +20,40 @@ params! {
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     Ok(Stage::effect(Gain {
         kernels: setup.kernels(),
-        factor: 1.0,
+        factor: Track::default(),
     }))
 }
 
 struct Gain {
     kernels: Kernels,
-    factor: f32,
+    factor: Track,
+}
+
+/// Multiplies channels that start at `position`.
+pub(super) fn scale<'a>(
+    kernels: Kernels,
+    factor: &Track,
+    position: u64,
+    channels: impl Iterator<Item = &'a mut [f32]>,
+) {
+    vectorised!(kernels, _simd => along!(position, factor = factor => {
+        for channel in channels {
+            for (frame, sample) in channel.iter_mut().enumerate() {
+                *sample *= factor.at(frame);
+            }
+        }
+    }));
 }
 
 impl Effect for Gain {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        let factor = self.factor;
-        vectorised!(self.kernels, _simd => {
-            for channel in block.channels_mut() {
-                for sample in channel {
-                    *sample *= factor;
-                }
-            }
-        });
+        let position = block.position();
+        scale(self.kernels, &self.factor, position, block.channels_mut());
         Ok(())
     }
 
-    fn set(&mut self, param: usize, db: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         let Live::Db = Live::at(param);
-        self.factor = db_to_gain(db) as f32;
+        self.factor.follow(course, db_to_gain)
     }
 }

@@ -68,6 +68,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         clip.channels(),
         ratio.recip() as f32,
         paths,
+        setup.is_offline,
     )?;
     let length = clip.frames() as u64 - 1;
     Ok(stage.with_tail(Some(Tail::finite(length, length))))

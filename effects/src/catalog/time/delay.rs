@@ -1,12 +1,15 @@
 //! An echo, or a plain delay of any fraction of a frame.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 
-use super::{LOOP_LIMIT, echo_tail};
+use super::sliding_tap::{GROUP, NEAREST, RUN, SlidingTap};
+use super::{LOOP_LIMIT, echo_tail, feed_back};
 use crate::dsp::delay_line::DelayLine;
 use crate::dsp::fir::{MOST_TAPS, OVERREAD, correlate, lagrange};
-use crate::dsp::simd::Kernels;
+use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::Track;
+use crate::dsp::units::percent_to_share;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static DELAY: EffectSpec = EffectSpec::new(
@@ -33,8 +36,8 @@ params! {
     ParamSpec::choice("fraction", "what becomes of a time between two samples", &["interpolate", "round"]),
 }
 
-/// The most frames that go through the line at once.
-const RUN: usize = 256;
+/// The frames by which a moving time may stray.
+const TIME_TOLERANCE: f64 = 2e-5;
 
 struct Delay {
     kernels: Kernels,
@@ -44,11 +47,13 @@ struct Delay {
     rounds: bool,
     frames_per_ms: f64,
     longest: f64,
-    frames: f64,
-    feedback: f32,
+    /// In frames.
+    time: Track<f64>,
+    feedback: Track,
+    sliding_tap: SlidingTap,
     taps: [f32; MOST_TAPS],
     tap_count: usize,
-    /// The delay of the last tap, which reads the newest frame.
+    /// The least delay of the last tap, which reads the newest frame.
     nearest: usize,
 }
 
@@ -72,8 +77,9 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         rounds,
         frames_per_ms,
         longest,
-        frames: 0.0,
-        feedback: 0.0,
+        time: Track::default(),
+        feedback: Track::default(),
+        sliding_tap: SlidingTap::new(),
         taps: [0.0; MOST_TAPS],
         tap_count: 1,
         nearest: 0,
@@ -103,9 +109,23 @@ fn snapped(frames: f64) -> f64 {
 }
 
 impl Delay {
+    fn follow_time(&mut self, course: &Course<'_>) -> bool {
+        let frames = |ms: f64| ms * self.frames_per_ms;
+        let tolerance = TIME_TOLERANCE / frames(course.at(0.0)).max(1.0);
+        let is_close = self.time.follow_within(tolerance, course, &frames);
+        if !self.time.moves() {
+            self.set_time(snapped(self.time.first()).min(self.longest));
+            return true;
+        }
+        // The last group of frames may reach past the course.
+        let reach = course.frames() + GROUP;
+        self.nearest = (self.time.least(reach) as usize).saturating_sub(NEAREST);
+        is_close && self.nearest > 0
+    }
+
     fn set_time(&mut self, frames: f64) {
         let frames = if self.rounds { frames.round() } else { frames };
-        self.frames = frames;
+        self.time = Track::steady(frames);
         let whole = frames as usize;
         let fraction = frames - whole as f64;
         if fraction == 0.0 {
@@ -118,12 +138,26 @@ impl Delay {
     }
 
     fn read(&self, channel: usize, output: &mut [f32]) {
+        if self.time.moves() {
+            let (tap, ring) = (&self.sliding_tap, self.line.ring(channel));
+            return vectorised!(self.kernels, simd => tap.read(simd, ring, output));
+        }
         let past = self.line.read(channel, self.nearest + self.tap_count - 1);
         if self.tap_count == 1 {
             output.copy_from_slice(&past[..output.len()]);
         } else {
             correlate(self.kernels, &self.taps[..self.tap_count], past, output);
         }
+    }
+
+    #[inline(never)]
+    fn aim_sliding_tap(&mut self, position: u64, frames: usize) {
+        const NO_FRACTION: f64 = (1u64 << 52) as f64;
+        let rounder = if self.rounds { NO_FRACTION } else { 0.0 };
+        let (time, longest) = (self.time.along::<true>(position), self.longest);
+        vectorised!(self.kernels, _simd => self.sliding_tap.aim(&self.line, frames, #[inline(always)] |frame| {
+            (time.at(frame).min(longest) + rounder) - rounder
+        }));
     }
 
     /// The channel whose output returns to this one's input.
@@ -146,14 +180,16 @@ impl Delay {
 
     /// A run no longer than the loop depends only on what the line already holds.
     fn run_looped(&mut self, block: &mut Block, start: usize, frames: usize) {
+        let position = block.position() + start as u64;
+        if self.time.moves() {
+            self.aim_sliding_tap(position, frames);
+        }
         let (channels, scratch) = block.with_scratch();
         let echo = &mut cast_slice_mut::<_, f32>(scratch)[..frames];
         for (index, channel) in channels.enumerate() {
             let run = &mut channel[start..][..frames];
             self.read(self.source_of(index), echo);
-            for (sample, echo) in run.iter_mut().zip(&*echo) {
-                *sample += (self.feedback * echo).clamp(-LOOP_LIMIT, LOOP_LIMIT);
-            }
+            vectorised!(self.kernels, _simd => feed_back(run, echo, &self.feedback, position));
             self.line.write(index, run);
             if self.ping_pong {
                 self.read(index, run);
@@ -165,7 +201,7 @@ impl Delay {
 
     /// A loop cannot be shorter than a frame, so below that its gain fades out with the time.
     fn run_short_loop(&mut self, block: &mut Block, frame: usize) {
-        let feedback = self.feedback * self.frames as f32;
+        let feedback = self.feedback.at(block.position() + frame as u64) * self.time.first() as f32;
         for (index, channel) in block.channels_mut().enumerate() {
             let echo = feedback * self.line.read(self.source_of(index), 1)[0];
             channel[frame] += echo.clamp(-LOOP_LIMIT, LOOP_LIMIT);
@@ -200,7 +236,8 @@ impl Effect for Delay {
         let mut done = 0;
         while done < block.frames() {
             let mut frames = RUN.min(block.frames() - done);
-            if self.feedback == 0.0 || self.frames == 0.0 {
+            let is_open = !self.feedback.moves() && self.feedback.first() == 0.0;
+            if !self.time.moves() && (is_open || self.time.first() == 0.0) {
                 self.run_open(block, done, frames);
             } else if self.nearest > 0 {
                 frames = frames.min(self.nearest);
@@ -215,10 +252,10 @@ impl Effect for Delay {
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Time => self.set_time(snapped(value * self.frames_per_ms).min(self.longest)),
-            Live::Feedback => self.feedback = (value / 100.0) as f32,
+            Live::Time => self.follow_time(course),
+            Live::Feedback => self.feedback.follow(course, percent_to_share),
         }
     }
 

@@ -6,16 +6,28 @@ pub(crate) mod flanger;
 mod peak_shifter;
 pub(crate) mod phaser;
 pub(crate) mod pitch;
+mod sliding_tap;
 mod swept_delay;
 pub(crate) mod tremolo;
 pub(crate) mod vibrato;
 
 use baton_engine::Tail;
 
+use crate::dsp::track::{Track, along};
 use crate::spec::ParamSpec;
 
 /// The loudest that a feedback path gets, so that a loop at full gain stays finite.
 const LOOP_LIMIT: f32 = 1e6;
+
+/// Adds a share of their echo to samples that start at `position`.
+#[inline(always)]
+fn feed_back(samples: &mut [f32], echo: &[f32], share: &Track, position: u64) {
+    along!(position, share = share => {
+        for (frame, (sample, echo)) in samples.iter_mut().zip(echo).enumerate() {
+            *sample += (share.at(frame) * echo).clamp(-LOOP_LIMIT, LOOP_LIMIT);
+        }
+    });
+}
 
 /// The parameter that sets how far the channels' oscillators are apart.
 const fn spread(percent: f64) -> ParamSpec {

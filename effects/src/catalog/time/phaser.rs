@@ -2,7 +2,7 @@
 
 use std::f32::consts::{FRAC_PI_2, PI};
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
@@ -10,12 +10,14 @@ use super::spread;
 use crate::dsp::fast_math::exp2;
 use crate::dsp::lfo::{Lfo, Shape, sine};
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
-use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::simd::{Kernels, map_vectors, vectorised};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::percent_to_share;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 const MOST_STAGES: usize = 12;
 /// Octaves each way at full depth.
-const OCTAVES: f32 = 3.0;
+const OCTAVES: f64 = 3.0;
 
 pub(crate) static PHASER: EffectSpec = EffectSpec::new(
     "phaser",
@@ -49,10 +51,9 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         rate: setup.rate(),
         stages: setup.number("stages") as usize,
         pairs: pair_states(setup.resources, setup.format().channels)?,
-        octaves: 0.0,
-        centre: 0.0,
-        feedback: 0.0,
-        lead: 0.0,
+        octaves: Track::default(),
+        centre: Track::default(),
+        feedback: Track::default(),
     }))
 }
 
@@ -63,36 +64,39 @@ struct Phaser {
     stages: usize,
     /// For two channels: the last output, then each stage's state.
     pairs: Box<[[Pair; 1 + MOST_STAGES]]>,
-    octaves: f32,
+    octaves: Track,
     /// In cycles a frame.
-    centre: f32,
-    feedback: f64,
-    lead: f64,
+    centre: Track,
+    feedback: Track<f64>,
 }
 
 impl Phaser {
     /// Writes each frame's `tan(π f / rate)`, as an all-pass stage's frequency is warped.
     #[inline(always)]
-    fn sweep<S: Simd>(&self, simd: S, lead: f64, warped: &mut [f32]) {
-        self.lfo.fill(Shape::Sine, lead, warped);
-        for vector in warped.chunks_exact_mut(S::f32s::LEN) {
-            let octaves = (S::f32s::from_slice(simd, vector) * 2.0 - 1.0) * self.octaves;
-            exp2(simd, octaves).store_slice(vector);
-        }
+    fn sweep<S: Simd>(&self, simd: S, position: u64, channel: usize, warped: &mut [f32]) {
+        self.lfo
+            .fill(Shape::Sine, position, channel, [0, 1], warped);
+        along!(position, octaves = self.octaves, centre = self.centre => {
+            map_vectors!(simd, warped, |frame, height| {
+                exp2(simd, (height * 2.0 - 1.0) * octaves.vector(simd, frame)) * centre.vector(simd, frame)
+            });
+        });
         for value in warped {
-            let angle = PI * (self.centre * *value).min(0.49);
+            let angle = PI * value.min(0.49);
             *value = sine(angle) / sine(FRAC_PI_2 - angle);
         }
     }
 
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
-        let (frames, stages, feedback) = (block.frames(), self.stages, self.feedback);
+        let (position, frames, stages) = (block.position(), block.frames(), self.stages);
+        let feedback = self.feedback.along::<true>(position);
         let (channels, scratch) = block.with_scratch();
         let padded = frames.next_multiple_of(S::f32s::LEN);
         let (left, right) = cast_slice_mut(scratch)[..2 * padded].split_at_mut(padded);
-        self.sweep(simd, 0.0, left);
-        self.sweep(simd, self.lead, right);
+        for (channel, warped) in [&mut *left, right].into_iter().enumerate() {
+            self.sweep(simd, position, channel, warped);
+        }
         filter_pairs(
             channels,
             &mut self.pairs,
@@ -102,7 +106,7 @@ impl Phaser {
                 let warped = Pair(f64::from(left[frame]), f64::from(right[frame]));
                 let scale = warped.map(|t| 2.0 / (t + 1.0));
                 let (cos, sin) = (Pair(1.0, 1.0) - scale, warped.map(f64::sqrt) * scale);
-                let mut signal = input + feedback * *last;
+                let mut signal = input + feedback.at(frame) * *last;
                 for state in &mut states[..stages] {
                     (signal, *state) = (cos * signal + sin * *state, sin * signal - cos * *state);
                 }
@@ -120,13 +124,15 @@ impl Effect for Phaser {
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Rate => self.lfo.set_rate(value),
-            Live::Depth => self.octaves = OCTAVES * (value / 100.0) as f32,
-            Live::Freq => self.centre = (value / self.rate) as f32,
-            Live::Feedback => self.feedback = value / 100.0,
-            Live::Spread => self.lead = value / 200.0,
+            Live::Rate => self.lfo.follow_rate(course),
+            Live::Depth => self
+                .octaves
+                .follow(course, |percent| OCTAVES * percent / 100.0),
+            Live::Freq => self.centre.follow(course, |hz| hz / self.rate),
+            Live::Feedback => self.feedback.follow(course, percent_to_share),
+            Live::Spread => self.lfo.follow_spread(course),
         }
     }
 

@@ -2,15 +2,17 @@
 
 use std::sync::LazyLock;
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 use fearless_simd::{f32x8, i32x8, prelude::*};
 
-use super::{LOOP_LIMIT, echo_tail};
+use super::{echo_tail, feed_back};
 use crate::dsp::delay_line::DelayLine;
-use crate::dsp::fir::lagrange;
+use crate::dsp::fir::{lagrange, sum_each};
 use crate::dsp::lfo::{Lfo, Shape};
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::{TIGHT_TOLERANCE, Track, along};
+use crate::dsp::units::percent_to_share;
 use crate::spec::{Problem, Setup};
 
 const TAPS: usize = 8;
@@ -34,17 +36,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     })
 });
 
-/// The live values, in the units that a rack gives them in.
-#[derive(Default)]
-pub(super) struct Sweep {
-    pub(super) rate_hz: f64,
-    pub(super) depth: f64,
-    pub(super) delay_ms: f64,
-    pub(super) feedback_percent: f64,
-    pub(super) spread_percent: f64,
-}
-
-/// Which of a [`Sweep`]'s values a parameter sets.
+/// The parameters that a swept effect may have.
 #[derive(Clone, Copy)]
 enum Live {
     Rate,
@@ -76,8 +68,8 @@ pub(super) struct Design {
     pub(super) reach_ms: f64,
     /// The most feedback that this stage has, from 0 to 1.
     pub(super) feedback: f64,
-    /// How far the delay moves.
-    pub(super) width_ms: fn(&Sweep) -> f64,
+    /// How far the delay moves, in ms: the product of what these make of `depth` and of `rate`.
+    pub(super) width_ms: [fn(f64) -> f64; 2],
 }
 
 impl Design {
@@ -89,7 +81,7 @@ impl Design {
             limit_ms: setup.most("delay") + setup.most("depth"),
             reach_ms: setup.number("delay") + setup.number("depth"),
             feedback: setup.number("feedback").max(-setup.least("feedback")) / 100.0,
-            width_ms: |sweep| sweep.depth,
+            width_ms: [|depth| depth, |_| 1.0],
         }
     }
 
@@ -111,7 +103,10 @@ impl Design {
             frames_per_ms,
             lfo: Lfo::new(setup.rate()),
             design: self,
-            sweep: Sweep::default(),
+            shortest: Track::steady(NEAREST as f64),
+            least_delay: NEAREST,
+            width: Default::default(),
+            feedback: Track::default(),
             live: setup.live_names().map(Live::named).collect(),
         };
         Ok(Stage::effect(effect).with_tail(Some(tail)))
@@ -126,21 +121,14 @@ struct SweptDelay {
     frames_per_ms: f64,
     lfo: Lfo,
     design: Design,
-    sweep: Sweep,
-    /// By the index that `set` is given.
+    /// In frames, with a whole number that it stays above.
+    shortest: Track<f64>,
+    least_delay: usize,
+    /// The two factors of the frames that the delay moves by.
+    width: [Track<f64>; 2],
+    feedback: Track,
+    /// By the index that `follow` is given.
     live: Box<[Option<Live>]>,
-}
-
-/// Each vector's sum in a lane of its own: far cheaper than eight sums one at a time.
-#[inline(always)]
-fn sum_each<S: Simd>(mut vectors: [f32x8<S>; TAPS]) -> f32x8<S> {
-    for count in [4, 2, 1] {
-        for index in 0..count {
-            let (even, odd) = vectors[2 * index].deinterleave(vectors[2 * index + 1]);
-            vectors[index] = even + odd;
-        }
-    }
-    vectors[0]
 }
 
 impl SweptDelay {
@@ -150,20 +138,28 @@ impl SweptDelay {
         &self,
         simd: S,
         channel: usize,
-        span: [f32; 2],
+        position: u64,
         delays: &mut [f32],
         wet: &mut [f32],
     ) {
         let past = self.line.read(channel, self.longest);
         let share = 1.0 / self.design.voices as f64;
-        let spread = (channel % 2) as f64 * self.sweep.spread_percent / 200.0;
+        let most = (self.longest - TAPS) as f32;
         wet.fill(0.0);
         for voice in 0..self.design.voices {
+            let Design { shape, voices, .. } = self.design;
             self.lfo
-                .fill(self.design.shape, (voice as f64 + spread) * share, delays);
+                .fill(shape, position, channel, [voice, voices], delays);
+            along!(position, shortest = self.shortest, a = self.width[0], b = self.width[1] => {
+                for (frame, delay) in delays.iter_mut().enumerate() {
+                    let (width, shortest) = (a.at(frame) * b.at(frame), shortest.at(frame));
+                    // The padding lies past the end of a course, where anything can happen.
+                    *delay = (*delay * width as f32 + shortest as f32).clamp(NEAREST as f32, most);
+                }
+            });
             let groups = delays.chunks_exact(TAPS).zip(wet.chunks_exact_mut(TAPS));
             for (group, (delays, wet)) in groups.enumerate() {
-                let delays = (f32x8::from_slice(simd, delays) * span[1] + span[0]) * PHASES as f32;
+                let delays = f32x8::from_slice(simd, delays) * PHASES as f32;
                 let steps: i32x8<S> = delays.to_int();
                 let fractions = (delays - steps.to_float::<f32x8<S>>()).to_array();
                 let steps = steps.to_array();
@@ -185,18 +181,16 @@ impl SweptDelay {
 
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
-        let shortest = (self.sweep.delay_ms * self.frames_per_ms).max(NEAREST as f64) as f32;
-        let width = ((self.design.width_ms)(&self.sweep) * self.frames_per_ms) as f32;
-        let feedback = (self.sweep.feedback_percent / 100.0) as f32;
-        let looped = feedback != 0.0;
+        let looped = self.feedback.moves() || self.feedback.first() != 0.0;
         let run = if looped {
-            RUN.min(shortest as usize + 1 - NEAREST)
+            RUN.min(self.least_delay + 1 - NEAREST)
         } else {
             RUN
         };
         let mut done = 0;
         while done < block.frames() {
             let frames = run.min(block.frames() - done);
+            let position = block.position() + done as u64;
             let (channels, scratch) = block.with_scratch();
             let padded = frames.next_multiple_of(TAPS);
             let (delays, wet) = cast_slice_mut(scratch)[..2 * padded].split_at_mut(padded);
@@ -205,11 +199,9 @@ impl SweptDelay {
                 if !looped {
                     self.line.write(index, samples);
                 }
-                self.read(simd, index, [shortest, width], delays, wet);
+                self.read(simd, index, position, delays, wet);
                 if looped {
-                    for (sample, wet) in samples.iter_mut().zip(&*wet) {
-                        *sample += (feedback * wet).clamp(-LOOP_LIMIT, LOOP_LIMIT);
-                    }
+                    feed_back(samples, wet, &self.feedback, position);
                     self.line.write(index, samples);
                 }
                 samples.copy_from_slice(&wet[..frames]);
@@ -227,17 +219,27 @@ impl Effect for SweptDelay {
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
+        let (frames_per_ms, [of_depth, of_rate]) = (self.frames_per_ms, self.design.width_ms);
+        let closely = |track: &mut Track<f64>, design: &dyn Fn(f64) -> f64| {
+            track.follow_within(TIGHT_TOLERANCE, course, design)
+        };
         match self.live[param] {
             Some(Live::Rate) => {
-                self.sweep.rate_hz = value;
-                self.lfo.set_rate(value);
+                self.lfo.follow_rate(course) && closely(&mut self.width[1], &of_rate)
             }
-            Some(Live::Depth) => self.sweep.depth = value,
-            Some(Live::Delay) => self.sweep.delay_ms = value,
-            Some(Live::Feedback) => self.sweep.feedback_percent = value,
-            Some(Live::Spread) => self.sweep.spread_percent = value,
-            None => {}
+            Some(Live::Depth) => {
+                closely(&mut self.width[0], &|depth| of_depth(depth) * frames_per_ms)
+            }
+            Some(Live::Delay) => {
+                let frames = |ms: f64| (ms * frames_per_ms).max(NEAREST as f64);
+                let is_close = closely(&mut self.shortest, &frames);
+                self.least_delay = NEAREST.max(self.shortest.least(course.frames()) as usize);
+                is_close
+            }
+            Some(Live::Feedback) => self.feedback.follow(course, percent_to_share),
+            Some(Live::Spread) => self.lfo.follow_spread(course),
+            None => true,
         }
     }
 

@@ -1,11 +1,13 @@
 //! A pulsing level.
 
-use baton_engine::{Block, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, Stage};
 use bytemuck::cast_slice_mut;
 
 use super::spread;
 use crate::dsp::lfo::{Lfo, Shape};
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::{Track, along};
+use crate::dsp::units::percent_to_share;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static TREMOLO: EffectSpec = EffectSpec::new(
@@ -34,8 +36,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         kernels: setup.kernels(),
         lfo: Lfo::new(setup.rate()),
         shape: Shape::named(setup.choice("shape")),
-        depth: 0.0,
-        lead: 0.0,
+        depth: Track::default(),
     }))
 }
 
@@ -43,23 +44,26 @@ struct Tremolo {
     kernels: Kernels,
     lfo: Lfo,
     shape: Shape,
-    depth: f32,
-    /// In cycles, for every second channel.
-    lead: f64,
+    depth: Track,
 }
 
 impl Effect for Tremolo {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        let (frames, depth) = (block.frames(), self.depth);
+        let (position, frames) = (block.position(), block.frames());
         vectorised!(self.kernels, _simd => {
             let (channels, scratch) = block.with_scratch();
-            let dips = &mut cast_slice_mut(scratch)[..frames];
+            let gains = &mut cast_slice_mut(scratch)[..frames];
             for (index, channel) in channels.enumerate() {
-                if index == 0 || self.lead != 0.0 {
-                    self.lfo.fill(self.shape, (index % 2) as f64 * self.lead, dips);
+                if index == 0 || self.lfo.is_spread() {
+                    self.lfo.fill(self.shape, position, index, [0, 1], gains);
+                    along!(position, depth = self.depth => {
+                        for (frame, gain) in gains.iter_mut().enumerate() {
+                            *gain = 1.0 - depth.at(frame) * *gain;
+                        }
+                    });
                 }
-                for (sample, dip) in channel.iter_mut().zip(&*dips) {
-                    *sample *= 1.0 - depth * dip;
+                for (sample, gain) in channel.iter_mut().zip(&*gains) {
+                    *sample *= gain;
                 }
             }
         });
@@ -67,11 +71,11 @@ impl Effect for Tremolo {
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         match Live::at(param) {
-            Live::Rate => self.lfo.set_rate(value),
-            Live::Depth => self.depth = (value / 100.0) as f32,
-            Live::Spread => self.lead = value / 200.0,
+            Live::Rate => self.lfo.follow_rate(course),
+            Live::Depth => self.depth.follow(course, percent_to_share),
+            Live::Spread => self.lfo.follow_spread(course),
         }
     }
 

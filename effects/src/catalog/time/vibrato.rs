@@ -44,7 +44,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         limit_ms: width_ms(SLOWEST_HZ, setup.most("depth")),
         reach_ms: width_ms(setup.least("rate"), setup.number("depth")),
         feedback: 0.0,
-        width_ms: |sweep| width_ms(sweep.rate_hz, sweep.depth),
+        width_ms: [|depth| width_ms(1.0, depth), f64::recip],
     };
     Ok(design
         .build(setup)?

@@ -1,19 +1,22 @@
 //! Runs biquads in series, in f64, by whichever kernel suits the run and the block.
 //!
-//! Each kernel computes the same recurrence on the same state, so they can take turns freely.
+//! Each kernel computes the same filters, and leaves their state in one form, so they can take turns freely.
 
-mod form;
 mod motion;
 mod overflow;
+mod retuning;
 mod state_space;
 mod wavefront;
+
+use std::mem::replace;
+use std::ops::Range;
 
 use baton_engine::Block;
 use fearless_simd::prelude::*;
 
-use self::form::{Form, tick};
+use self::retuning::Tuning;
 use crate::dsp::aligned::Aligned;
-use crate::dsp::biquad::Biquad;
+use crate::dsp::recurrence::{Recurrence, tick};
 use crate::dsp::resources::{OutOfMemory, Resources};
 use crate::dsp::section::Section;
 use crate::dsp::simd::{Kernels, vectorised};
@@ -25,8 +28,8 @@ pub(crate) struct Cascade {
     kernels: Kernels,
     /// How many f64 values a vector holds.
     lanes: usize,
-    sections: Box<[Section]>,
-    forms: Box<[Form]>,
+    tunings: Box<[Tuning]>,
+    recurrences: Box<[Recurrence]>,
     /// For each channel, a row of memories, padded to whole vectors.
     memories: Aligned<f64>,
     row: usize,
@@ -37,11 +40,11 @@ pub(crate) struct Cascade {
     in_wavefronts: usize,
     /// One bit for each section that has changed since the tables were made.
     stale: u32,
-    /// One bit for each section that will return to the direct form once it rests.
+    /// One bit for each section that is in motion, and the last frame that they ran.
     moving: u32,
-    /// One bit for each section that has been retuned for the coming block.
+    last_frame: u64,
+    /// One bit for each section that has changed since it last ran.
     retuned: u32,
-    expects_steps: bool,
 }
 
 impl Cascade {
@@ -51,12 +54,12 @@ impl Cascade {
         let lanes = resources.kernels.f64_lanes();
         let row = (2 * count).next_multiple_of(lanes);
         let wavefronts_start = state_space::table_length(lanes, count);
-        resources.reserve(count * (size_of::<Section>() + size_of::<Form>()))?;
+        resources.reserve(count * (size_of::<Tuning>() + size_of::<Recurrence>()))?;
         Ok(Self {
             kernels: resources.kernels,
             lanes,
-            sections: vec![Biquad::flat(1.0).into(); count].into(),
-            forms: vec![Form::Direct(Biquad::flat(1.0)); count].into(),
+            tunings: vec![Tuning::default(); count].into(),
+            recurrences: vec![Section::flat(1.0).recurrence(); count].into(),
             memories: Aligned::new(resources, row * resources.format.channels)?,
             row,
             tables: Aligned::new(
@@ -68,69 +71,23 @@ impl Cascade {
             stale: u32::MAX,
             moving: 0,
             retuned: 0,
-            expects_steps: false,
+            last_frame: 0,
         })
     }
 
-    /// Replaces a section that is silent, or that cannot be [retuned](Self::retune).
-    pub(crate) fn set(&mut self, index: usize, section: Section) {
-        if self.sections[index] != section {
-            self.sections[index] = section;
-            let form = match section.tuning {
-                Some(tuning) if self.expects_steps => Form::StateVariable(tuning.solved()),
-                _ => Form::Direct(section.biquad),
-            };
-            self.run_as(index, form);
-        }
-    }
-
-    fn run_as(&mut self, index: usize, form: Form) {
-        let moving = matches!(form, Form::StateVariable(_)) && !self.expects_steps;
-        self.moving = self.moving & !(1 << index) | u32::from(moving) << index;
-        self.forms[index] = form;
-        self.stale |= 1 << index;
-    }
-
     pub(crate) fn reset(&mut self) {
-        self.settle(0);
+        self.retuned = 0;
         self.memories.fill(0.0);
         self.tabulate();
     }
 
-    /// Takes over `count` sections, as they stand, from another cascade with as many channels. It
-    /// says whether any of them differs from the one that it replaces.
-    pub(crate) fn adopt(
-        &mut self,
-        first: usize,
-        old: &Self,
-        old_first: usize,
-        count: usize,
-    ) -> bool {
-        let mut differs = false;
-        for (index, old_index) in (first..first + count).zip(old_first..) {
-            let (section, form) = (old.sections[old_index], old.forms[old_index]);
-            if (section, form) != (self.sections[index], self.forms[index]) {
-                self.sections[index] = section;
-                self.run_as(index, form);
-                differs = true;
-            }
-        }
-        for (row, old_row) in self
-            .memories
-            .chunks_exact_mut(self.row)
-            .zip(old.memories.chunks_exact(old.row))
-        {
-            row[2 * first..][..2 * count].copy_from_slice(&old_row[2 * old_first..][..2 * count]);
-        }
-        differs
-    }
-
-    #[inline]
+    #[inline(never)]
     pub(crate) fn process(&mut self, block: &mut Block) {
-        if self.moving != 0 {
-            self.settle(block.frames());
+        if self.retuned != 0 {
+            self.carry_over(block);
         }
-        // While a parameter glides, blocks are one frame long, so the tables wait for it to rest.
+        self.last_frame = block.position() + block.frames() as u64 - 1;
+        // The tables wait for a value that changes at each frame to rest.
         if block.frames() < self.lanes {
             return self.process_few(block);
         }
@@ -142,126 +99,171 @@ impl Cascade {
 
     #[inline(never)]
     fn tabulate(&mut self) {
+        let (lanes, sections, moving) = (self.lanes, &*self.recurrences, self.moving);
         let (matrices, wavefronts) = self.tables.split_at_mut(self.wavefronts_start);
-        state_space::tabulate(self.lanes, &self.forms, self.stale, matrices);
-        self.in_wavefronts = wavefront::tabulate(self.lanes, &self.forms, wavefronts);
+        state_space::tabulate(lanes, sections, self.stale & !moving, matrices);
+        self.in_wavefronts = wavefront::tabulate(lanes, sections, moving, wavefronts);
         self.stale = 0;
     }
 
     #[inline(never)]
     fn process_few(&mut self, block: &mut Block) {
-        for (channel, row) in block
-            .channels_mut()
-            .zip(self.memories.chunks_exact_mut(self.row))
-        {
-            for sample in channel {
-                *sample = tick(&self.forms, row, f64::from(*sample)) as f32;
+        for frame in 0..block.frames() {
+            self.move_to(block.position() + frame as u64);
+            let rows = self.memories.chunks_exact_mut(self.row);
+            for (channel, row) in block.channels_mut().zip(rows) {
+                channel[frame] = tick(&self.recurrences, row, f64::from(channel[frame])) as f32;
             }
         }
     }
 
+    #[inline(always)]
     fn process_many(&mut self, block: &mut Block) {
-        let (kernels, frames) = (self.kernels, block.frames());
-        // `table_length` divides, which a short run over a short block would feel.
-        let (first, skipped) = if self.in_wavefronts > 0 && wavefront::pays_off(self.lanes, frames)
-        {
-            let first = self.in_wavefronts;
-            (first, state_space::table_length(self.lanes, first))
-        } else {
-            (0, 0)
-        };
-        let (matrices, wavefronts) = self.tables.split_at_mut(self.wavefronts_start);
-        let late = Late {
-            sections: &self.forms[first..],
-            matrices: &matrices[skipped..],
-            first,
-        };
+        let frames = block.frames();
         let (mut channels, scratch) = block.with_scratch();
         let (left, right) = scratch.split_at_mut(frames.next_multiple_of(16) + 16);
-        let (left, right) = (&mut left[..frames], &mut right[..frames]);
-        let mut rows = &mut *self.memories;
-        while let Some((channel, row)) = channels.next().zip(rows.split_off_mut(..self.row)) {
-            let mut sweep = |channel: &[f32], row: &mut [f64], wide: &mut [f64]| {
-                vectorised!(kernels, simd => widen(simd, channel, wide));
-                wavefront::run(kernels, self.lanes, wavefronts, &mut row[..2 * first], wide);
-            };
-            if first > 0 {
-                sweep(channel, row, left);
-            }
+        let mut at = 0;
+        while let Some(first) = channels.next() {
             // Two channels hide each other's latency, and share the loads of the matrices.
-            if let Some((second, second_row)) = channels.next().zip(rows.split_off_mut(..self.row))
-            {
-                if first > 0 {
-                    sweep(second, second_row, right);
-                }
-                vectorised!(kernels, simd => late.run(simd, [&mut *channel, second], [&mut *row, second_row], [left, right]));
-            } else {
-                vectorised!(kernels, simd => late.run(simd, [&mut *channel], [&mut *row], [left]));
-            }
+            self.run(&mut Pair {
+                channels: (first, channels.next()),
+                wide: [&mut left[..frames], &mut right[..frames]],
+                is_widened: false,
+                at,
+            });
+            at += 2 * self.row;
         }
     }
-}
 
-/// The sections from `first` on, which no wavefront has run.
-struct Late<'a> {
-    sections: &'a [Form],
-    matrices: &'a [f64],
-    first: usize,
-}
-
-impl Late<'_> {
-    /// Finishes `N` channels. `wide` holds what the wavefronts made of them, if any ran.
+    /// Hands a pair of channels from one kernel to the next.
     #[inline(always)]
-    fn run<S: Simd, const N: usize>(
-        &self,
+    fn run(&mut self, pair: &mut Pair<'_>) {
+        let (lanes, count) = (self.lanes, self.recurrences.len());
+        let mut first = 0;
+        if self.in_wavefronts > 0 && wavefront::pays_off(lanes, pair.wide[0].len()) {
+            self.run_steady(pair, 0..0);
+            first = self.in_wavefronts;
+            for n in 0..pair.count() {
+                let memories = &mut self.memories[pair.at + n * self.row..][..2 * first];
+                let table = &self.tables[self.wavefronts_start..];
+                wavefront::run(self.kernels, lanes, table, memories, pair.wide[n]);
+            }
+        }
+        let mut moving = u64::from(self.moving);
+        while moving != 0 {
+            let group = moving.trailing_zeros() as usize & !(lanes / 2 - 1);
+            self.run_steady(pair, first..group);
+            first = count.min(group + lanes / 2);
+            self.run_in_motion(pair, group..first);
+            moving &= u64::MAX << first;
+        }
+        self.run_steady(pair, first..count);
+    }
+
+    /// Runs whole groups in which nothing moves. The first call widens the channels, and the one that
+    /// reaches the last section narrows them.
+    #[inline(never)]
+    fn run_steady(&mut self, pair: &mut Pair<'_>, sections: Range<usize>) {
+        let Pair {
+            channels: (left, right),
+            wide: [a, b],
+            is_widened,
+            at,
+        } = pair;
+        let (work, at) = ((!replace(is_widened, true), sections), *at);
+        match right {
+            Some(right) => {
+                vectorised!(self.kernels, simd => self.run_groups(simd, [left, right], [a, b], at, work))
+            }
+            None => vectorised!(self.kernels, simd => self.run_groups(simd, [left], [a], at, work)),
+        }
+    }
+
+    #[inline(always)]
+    fn run_groups<S: Simd, const N: usize>(
+        &mut self,
         simd: S,
         channels: [&mut [f32]; N],
-        mut rows: [&mut [f64]; N],
-        mut wide: [&mut [f64]; N],
+        wide: [&mut [f64]; N],
+        at: usize,
+        (widens, sections): (bool, Range<usize>),
     ) {
-        for n in 0..N {
-            if self.first == 0 {
-                widen(simd, channels[n], wide[n]);
-            }
-            rows[n] = &mut std::mem::take(&mut rows[n])[2 * self.first..];
+        let (lanes, size, frames) = (S::f64s::LEN, S::f64s::LEN / 2, wide[0].len());
+        // One length for all spares most checks of bounds.
+        let mut channels = channels.map(|channel| &mut channel[..frames]);
+        let mut wide = wide.map(|channel| &mut channel[..frames]);
+        if widens {
+            widen(simd, &channels, &mut wide);
         }
-        state_space::run(simd, self.sections, self.matrices, rows, &mut wide);
-        for n in 0..N {
-            narrow(simd, wide[n], channels[n]);
+        let mut first = sections.start;
+        while first < sections.end {
+            let group = &self.recurrences[first..sections.end.min(first + size)];
+            let matrices = &self.tables[first / size * state_space::table_length(lanes, size)..];
+            let rows = &mut self.memories[at + 2 * first..];
+            state_space::run(simd, group, matrices, rows, self.row, &mut wide);
+            first += size;
+        }
+        if sections.end == self.recurrences.len() {
+            narrow(simd, &wide, &mut channels);
+        }
+    }
+}
+
+/// One channel or two, on their way through a cascade.
+struct Pair<'a> {
+    channels: (&'a mut [f32], Option<&'a mut [f32]>),
+    /// Their samples in f64, once they are widened.
+    wide: [&'a mut [f64]; 2],
+    is_widened: bool,
+    /// Where the first one's row of memories starts.
+    at: usize,
+}
+
+impl Pair<'_> {
+    fn count(&self) -> usize {
+        1 + usize::from(self.channels.1.is_some())
+    }
+}
+
+#[inline(always)]
+fn widen<S: Simd, const N: usize>(simd: S, from: &[&mut [f32]; N], to: &mut [&mut [f64]; N]) {
+    let (lanes, frames) = (S::f32s::LEN, to[0].len());
+    for start in (0..frames / lanes).map(|vector| vector * lanes) {
+        for (from, to) in from.iter().zip(&mut *to) {
+            let (low, high) = S::f32s::from_slice(simd, &from[start..][..lanes]).widen();
+            let to = to[start..][..lanes].split_at_mut(lanes / 2);
+            low.store_slice(to.0);
+            high.store_slice(to.1);
+        }
+    }
+    if frames % lanes != 0 {
+        for (from, to) in from.iter().zip(to) {
+            convert_last(frames % lanes, from, to, f64::from);
         }
     }
 }
 
 #[inline(always)]
-fn widen<S: Simd>(simd: S, from: &[f32], to: &mut [f64]) {
-    let whole = from.len() / S::f32s::LEN * S::f32s::LEN;
-    for (from, to) in from
-        .chunks_exact(S::f32s::LEN)
-        .zip(to.chunks_exact_mut(S::f32s::LEN))
-    {
-        let (low, high) = S::f32s::from_slice(simd, from).widen();
-        let to = to.split_at_mut(S::f64s::LEN);
-        low.store_slice(to.0);
-        high.store_slice(to.1);
+fn narrow<S: Simd, const N: usize>(simd: S, from: &[&mut [f64]; N], to: &mut [&mut [f32]; N]) {
+    let (lanes, frames) = (S::f32s::LEN, from[0].len());
+    for start in (0..frames / lanes).map(|vector| vector * lanes) {
+        for (from, to) in from.iter().zip(&mut *to) {
+            let (low, high) = from[start..][..lanes].split_at(lanes / 2);
+            S::f64s::from_slice(simd, low)
+                .narrow(S::f64s::from_slice(simd, high))
+                .store_slice(&mut to[start..][..lanes]);
+        }
     }
-    for (from, to) in from[whole..].iter().zip(&mut to[whole..]) {
-        *to = f64::from(*from);
+    if frames % lanes != 0 {
+        for (from, to) in from.iter().zip(to) {
+            convert_last(frames % lanes, from, to, |sample| sample as f32);
+        }
     }
 }
 
-#[inline(always)]
-fn narrow<S: Simd>(simd: S, from: &[f64], to: &mut [f32]) {
-    let whole = to.len() / S::f32s::LEN * S::f32s::LEN;
-    for (from, to) in from
-        .chunks_exact(S::f32s::LEN)
-        .zip(to.chunks_exact_mut(S::f32s::LEN))
-    {
-        let (low, high) = from.split_at(S::f64s::LEN);
-        S::f64s::from_slice(simd, low)
-            .narrow(S::f64s::from_slice(simd, high))
-            .store_slice(to);
-    }
-    for (from, to) in from[whole..].iter().zip(&mut to[whole..]) {
-        *to = *from as f32;
+#[inline(never)]
+fn convert_last<A: Copy, B>(count: usize, from: &[A], to: &mut [B], convert: impl Fn(A) -> B) {
+    for (from, to) in from.iter().zip(to).skip(from.len() - count) {
+        *to = convert(*from);
     }
 }

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::Cascade;
+use crate::dsp::recurrence::tick;
 
 const PROBE_FRAMES: usize = 64;
 /// A signal that only just overflowed may have fallen back since. The last part that raised it, from
@@ -26,10 +27,10 @@ impl Cascade {
         probe[0] = 1.0;
         let (mut blamed, mut loudest) = (0, 0.0);
         for (index, part) in parts.enumerate() {
-            let (row, forms) = (&mut row[2 * part.start..], &self.forms[part]);
+            let (row, sections) = (&mut row[2 * part.start..], &self.recurrences[part]);
             let mut level = 0f32;
             for sample in &mut probe {
-                *sample = super::form::tick(forms, row, f64::from(*sample)) as f32;
+                *sample = tick(sections, row, f64::from(*sample)) as f32;
                 if !sample.is_finite() {
                     return index;
                 }

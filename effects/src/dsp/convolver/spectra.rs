@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::transform::{Pair, load, store};
 use crate::dsp::aligned::Aligned;
+use crate::dsp::fourier::pair::{Pair, load, store};
 use crate::dsp::resources::{OutOfMemory, Resources};
 
 /// For each pair of bins, that pair of every partition. A sum over the partitions then reads
@@ -31,8 +31,10 @@ impl Spectra {
         self.slots
     }
 
-    pub(super) fn clear(&mut self) {
-        self.values.fill(0.0);
+    /// Clears one of `shares` equal shares.
+    pub(super) fn clear(&mut self, share: usize, shares: usize) {
+        let length = self.values.len() / shares;
+        self.values[share * length..][..length].fill(0.0);
     }
 
     /// Stores these pairs of a spectrum as the partition in `slot`.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use crate::dsp::aligned::Aligned;
+use crate::dsp::resources::FirstReset;
+use crate::dsp::simd::prefetch;
 use crate::spec::{Problem, Setup};
 
 /// Input is gathered into cells of this many frames, so the output does not depend on the block
@@ -27,11 +29,13 @@ impl Tap {
 #[derive(Default)]
 pub(super) struct Layout {
     length: usize,
+    longest: usize,
 }
 
 impl Layout {
     /// Where to write a line that is read up to `frames` late. Writes are aligned to cells.
     pub(super) fn line(&mut self, frames: usize) -> Tap {
+        self.longest = self.longest.max(frames.next_multiple_of(CELL));
         self.length += frames.next_multiple_of(CELL) + CELL;
         Tap((self.length - CELL) as u32)
     }
@@ -43,6 +47,9 @@ impl Layout {
             samples: Aligned::new(setup.resources, length + span.next_multiple_of(CELL))?,
             mask: length as u32 - 1,
             cursor: 0,
+            age: 0,
+            longest: self.longest,
+            first_reset: FirstReset::default(),
         })
     }
 }
@@ -52,11 +59,39 @@ pub(super) struct Memory {
     samples: Aligned<f32>,
     mask: u32,
     cursor: u32,
+    /// Frames since the reset, until they fill the longest line.
+    age: usize,
+    longest: usize,
+    first_reset: FirstReset,
 }
 
 impl Memory {
-    pub(super) fn clear(&mut self) {
-        self.samples.fill(0.0);
+    /// Leaves the old audio in place, for [`scrub`](Self::scrub) to clear just before it is read.
+    pub(super) fn reset(&mut self) {
+        self.age = 0;
+        if self.first_reset.take() {
+            self.samples.fill(0.0);
+            self.age = self.longest;
+        }
+    }
+
+    /// Whether a line may still hold audio from before the reset.
+    #[inline(always)]
+    pub(super) fn is_stale(&self) -> bool {
+        self.age < self.longest
+    }
+
+    /// Clears what is stale of all that the next cell reads: for each line, where it is written,
+    /// and its least and greatest delay.
+    pub(super) fn scrub(&mut self, reads: impl Iterator<Item = (Tap, usize, usize)>) {
+        let cells = self.samples.as_chunks_mut::<CELL>().0;
+        reads.for_each(|(write, least, greatest)| {
+            for back in (least / CELL).max(self.age / CELL + 1)..greatest.div_ceil(CELL) + 1 {
+                let index = self.cursor.wrapping_add(write.delayed(back * CELL).0) & self.mask;
+                cells[index as usize / CELL] = [0.0; CELL];
+            }
+        });
+        self.age += CELL;
     }
 
     /// The ring as it stands for the next vector of frames.
@@ -95,6 +130,14 @@ impl<S: Simd> Ring<'_, S> {
         S::f32s::from_slice(self.simd, &ring[self.vector(tap)])
     }
 
+    /// Starts to fetch what the tap will reach a few cells from now. A long rack's rooms outgrow the
+    /// cache, and have more lines than the CPU can foresee by itself.
+    #[inline(always)]
+    pub(super) fn foresee(&self, tap: Tap) {
+        let ring = &self.samples[..self.mask as usize + S::f32s::LEN];
+        prefetch(self.simd, &ring[self.vector(tap)][0], 3 * CELL);
+    }
+
     /// A read across the ring's end sees the value only after [`mirror`](Self::mirror).
     #[inline(always)]
     pub(super) fn write(&mut self, tap: Tap, value: S::f32s) {
@@ -108,7 +151,8 @@ impl<S: Simd> Ring<'_, S> {
         let cells = ring.as_chunks::<CELL>().0;
         for (cell, copy) in cells.iter().zip(copy.as_chunks_mut::<CELL>().0) {
             // Hidden from the compiler, which would call `memcpy` for these few vectors.
-            *std::hint::black_box(copy) = *cell;
+            let copy = std::hint::black_box(copy);
+            *copy = *cell;
         }
     }
 }

@@ -3,11 +3,12 @@
 mod memory;
 mod tank;
 
-use baton_engine::{Block, Effect, Error, Stage, Tail};
+use baton_engine::{Block, Course, Effect, Error, Stage, Tail};
 
 use self::memory::CELL;
 use self::tank::{Settings, Tank};
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::track::Track;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static REVERB: EffectSpec = EffectSpec::new(
@@ -42,7 +43,10 @@ const AUDIBLE_DECAYS: f64 = 1.6;
 
 struct Reverb {
     kernels: Kernels,
-    settings: Settings,
+    rate: f64,
+    /// Each live parameter, at its index.
+    values: [Track<f64>; 6],
+    /// Whether a value moves, or the tanks have yet to hear of it.
     changed: bool,
     /// How many frames of the present cell have come in.
     filled: usize,
@@ -63,59 +67,64 @@ impl Reverb {
             gap as u64,
             gap as u64 + (AUDIBLE_DECAYS * setup.number("decay") * rate) as u64,
         );
-        let settings = Settings {
-            rate,
-            ..Settings::default()
-        };
         Ok(Stage::effect(Self {
             kernels: setup.kernels(),
-            settings,
+            rate,
+            values: Default::default(),
             changed: true,
             filled: 0,
             tanks,
         })
         .with_tail(Some(tail)))
     }
+
+    #[inline(never)]
+    fn tune(&mut self, value: impl Fn(&Track<f64>) -> f64) {
+        let value = |param: Live| value(&self.values[param.index()]);
+        let settings = Settings {
+            rate: self.rate,
+            decay_seconds: value(Live::Decay),
+            damping: value(Live::Damping) / 100.0,
+            predelay_seconds: value(Live::Predelay) / 1000.0,
+            width: value(Live::Width) / 100.0,
+            modulation: value(Live::Modulation) / 100.0,
+        };
+        self.tanks.iter_mut().for_each(|tank| tank.tune(settings));
+        self.changed = self.values.iter().any(Track::moves);
+    }
 }
 
 impl Effect for Reverb {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        // A tank hears of a change once a cell, not once a frame.
-        if self.changed && self.filled + block.frames() >= CELL {
-            self.tanks
-                .iter_mut()
-                .for_each(|tank| tank.tune(&self.settings));
-            self.changed = false;
+        let mut done = 0;
+        while done < block.frames() {
+            let (filled, mut frames) = (self.filled, block.frames() - done);
+            // A tank hears of a change once a cell, at the cell's last frame.
+            if self.changed && filled + frames >= CELL {
+                frames = CELL - filled;
+                let last = block.position() + (done + frames - 1) as u64;
+                self.tune(|track| track.at(last));
+            }
+            let mut channels = block.channels_mut().map(|all| &mut all[done..][..frames]);
+            for tank in &mut self.tanks {
+                let (Some(left), right) = (channels.next(), channels.next()) else {
+                    break;
+                };
+                vectorised!(self.kernels, simd => tank.process(simd, filled, left, right));
+            }
+            (self.filled, done) = ((filled + frames) % CELL, done + frames);
         }
-        let (filled, frames) = (self.filled, block.frames());
-        let mut channels = block.channels_mut();
-        for tank in &mut self.tanks {
-            let (Some(left), right) = (channels.next(), channels.next()) else {
-                break;
-            };
-            vectorised!(self.kernels, simd => tank.process(simd, filled, left, right));
-        }
-        self.filled = (filled + frames) % CELL;
         Ok(())
     }
 
-    fn set(&mut self, param: usize, value: f64) {
-        let settings = &mut self.settings;
-        match Live::at(param) {
-            Live::Decay => settings.decay_seconds = value,
-            Live::Damping => settings.damping = value / 100.0,
-            Live::Predelay => settings.predelay_seconds = value / 1000.0,
-            Live::Width => settings.width = value / 100.0,
-            Live::Modulation => settings.modulation = value / 100.0,
-        }
+    fn follow(&mut self, param: usize, course: &Course<'_>) -> bool {
         self.changed = true;
+        self.values[param].follow(course, |value| value)
     }
 
     fn reset(&mut self) {
-        for tank in &mut self.tanks {
-            tank.tune(&self.settings);
-            tank.reset();
-        }
-        (self.filled, self.changed) = (0, false);
+        self.tune(Track::first);
+        self.tanks.iter_mut().for_each(Tank::reset);
+        self.filled = 0;
     }
 }

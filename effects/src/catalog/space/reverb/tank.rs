@@ -14,8 +14,8 @@ use std::f64::consts::TAU;
 use fearless_simd::prelude::*;
 
 use super::memory::{CELL, Layout, Memory, Ring, Tap};
-use crate::dsp::simd::unrolled;
-use crate::dsp::units::db_to_gain;
+use crate::dsp::simd::{settle, unrolled};
+use crate::dsp::units::db_to_octaves;
 use crate::spec::{Problem, Setup};
 
 const LINES: usize = 16;
@@ -37,7 +37,7 @@ const OUTPUT_ROWS: [usize; 2] = [6, 13];
 const MID_BAND: (f64, f64) = (1000.0, 0.05);
 const PREDELAY_FADE_SECONDS: f64 = 0.03;
 
-#[derive(Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Settings {
     pub(super) rate: f64,
     pub(super) decay_seconds: f64,
@@ -99,25 +99,28 @@ struct Predelay {
     pace: f64,
 }
 
+#[repr(C, align(64))] // A vector that straddles cache lines is slow to read back.
 pub(super) struct Tank {
+    /// For each side, the cell that is coming in and the one that is going out.
+    input: [[f32; CELL]; 2],
+    output: [[f32; CELL]; 2],
+    /// Cosines, then sines, of each pair's angle, and of its turn in one cell.
+    angles: [[f64; PAIRS]; 2],
+    turns: [[f64; PAIRS]; 2],
+    angle_ramps: [Ramps<PAIRS>; 2],
     memory: Memory,
     lines: [Line; LINES],
     diffusers: [[Line; 4]; 2],
     predelay: Predelay,
     /// The spacing of the damping filter's three taps, which keeps its response the same at any rate.
     spacing: usize,
-    /// Cosines, then sines, of each pair's angle, and of its turn in one cell.
-    angles: [[f64; PAIRS]; 2],
-    turns: [[f64; PAIRS]; 2],
-    angle_ramps: [Ramps<PAIRS>; 2],
     /// The input's gain, and each output's share of its own row and of the other.
     levels: [f64; 3],
     wanted_levels: [f64; 3],
     level_ramps: Ramps<3>,
-    /// For each side, the cell that is coming in and the one that is going out.
-    input: [[f32; CELL]; 2],
-    output: [[f32; CELL]; 2],
     stereo: bool,
+    /// What it was last tuned to.
+    settings: Option<Settings>,
 }
 
 fn next_prime(from: usize) -> usize {
@@ -174,6 +177,7 @@ impl Tank {
             level_ramps: Ramps::ZERO,
             input: [[0.0; CELL]; 2],
             output: [[0.0; CELL]; 2],
+            settings: None,
             stereo: 2 * pair + 1 < setup.format().channels,
         })
     }
@@ -189,58 +193,62 @@ impl Tank {
         (diffusers + self.lines.iter().map(|line| line.frames).max().unwrap_or(0)) as usize + CELL
     }
 
-    pub(super) fn tune(&mut self, settings: &Settings) {
-        let Settings {
-            rate,
-            decay_seconds,
-            predelay_seconds,
-            damping,
-            width,
-            modulation,
-        } = *settings;
-        let loss_db = |line: &Line| 60.0 * f64::from(line.frames) / (decay_seconds * rate);
+    /// Works out again only what depends on a setting that has changed.
+    pub(super) fn tune(&mut self, settings: Settings) {
+        let (was, rate) = (self.settings.replace(settings), settings.rate);
+        let differs = |of: fn(Settings) -> f64| was.map(of) != Some(of(settings));
+        if differs(|it| it.decay_seconds) || differs(|it| it.damping) {
+            self.tune_losses(settings);
+        }
+        if differs(|it| it.modulation) {
+            for (pair, hz) in TURN_HZ.into_iter().enumerate() {
+                (self.turns[1][pair], self.turns[0][pair]) =
+                    (TAU * hz * settings.modulation * CELL as f64 / rate).sin_cos();
+            }
+        }
+        if differs(|it| it.width) {
+            let narrowness = f64::from(self.stereo) * (1.0 - settings.width);
+            (self.wanted_levels[2], self.wanted_levels[1]) = (narrowness * TAU / 8.0).sin_cos();
+        }
+        self.predelay.wanted = ((settings.predelay_seconds * rate).round() as usize)
+            .min(self.predelay.most)
+            .saturating_sub(CELL);
+        self.predelay.pace = CELL as f64 / (PREDELAY_FADE_SECONDS * rate);
+    }
+
+    fn tune_losses(&mut self, settings: Settings) {
+        let Settings { rate, damping, .. } = settings;
+        let db_per_frame = 60.0 / (settings.decay_seconds * rate);
         // Taps h, 1 − 2h, h lose about 34.7·h·sin²(ω/2) dB. Like air, they dull long paths most.
         let mid_band_db = 34.7
             * (0.5 * TAU * MID_BAND.0 * self.spacing as f64 / rate)
                 .sin()
                 .powi(2);
         let longest = f64::from(self.lines.iter().map(|line| line.frames).max().unwrap_or(1));
+        let outer_per_frame =
+            damping * (0.25 / longest).min(MID_BAND.1 * db_per_frame / mid_band_db);
+        let octaves_per_frame = db_to_octaves(db_per_frame);
+        let kept = |frames: u32| (-octaves_per_frame * f64::from(frames)).exp2();
         let mut kept_power = 0.0;
         for line in &mut self.lines {
-            let outer = damping
-                * (0.25 * f64::from(line.frames) / longest)
-                    .min(MID_BAND.1 * loss_db(line) / mid_band_db);
-            let gain = db_to_gain(-loss_db(line));
+            let (gain, outer) = (kept(line.frames), outer_per_frame * f64::from(line.frames));
             kept_power += gain * gain / LINES as f64;
             // The three rounds of sums and differences would each add 3 dB.
-            let gain = gain / 8f64.sqrt();
+            let gain = gain * 0.125f64.sqrt();
             (line.gain, line.outer_gain) =
                 ((gain * (1.0 - 2.0 * outer)) as f32, (gain * outer) as f32);
         }
         for side in &mut self.diffusers {
             // A diffuser must ring for much less than the decay.
             for (diffuser, most) in side.iter_mut().zip(DIFFUSION) {
-                diffuser.gain = db_to_gain(-3.0 * loss_db(diffuser)).min(most) as f32;
+                diffuser.gain = kept(3 * diffuser.frames).min(most) as f32;
             }
         }
-        for (pair, hz) in TURN_HZ.into_iter().enumerate() {
-            (self.turns[1][pair], self.turns[0][pair]) =
-                (TAU * hz * modulation * CELL as f64 / rate).sin_cos();
-        }
-        let (other, own) = if self.stereo {
-            ((1.0 - width) * TAU / 8.0).sin_cos()
-        } else {
-            (0.0, 1.0)
-        };
-        self.wanted_levels = [(0.5 * (1.0 - kept_power) / kept_power).sqrt(), own, other];
-        self.predelay.wanted = ((predelay_seconds * rate).round() as usize)
-            .min(self.predelay.most)
-            .saturating_sub(CELL);
-        self.predelay.pace = CELL as f64 / (PREDELAY_FADE_SECONDS * rate);
+        self.wanted_levels[0] = (0.5 * (1.0 - kept_power) / kept_power).sqrt();
     }
 
     pub(super) fn reset(&mut self) {
-        self.memory.clear();
+        self.memory.reset();
         (self.input, self.output) = ([[0.0; CELL]; 2], [[0.0; CELL]; 2]);
         for pair in 0..PAIRS {
             // Near 45° the two lines of a pair mix evenly, which matters if they never turn.
@@ -294,10 +302,35 @@ impl Tank {
     #[inline(always)]
     fn run_cell<S: Simd>(&mut self, simd: S) {
         let fade = self.move_ramps();
+        if self.memory.is_stale() {
+            self.scrub();
+        }
         for start in (0..CELL).step_by(S::f32s::LEN) {
             // Left to itself, the compiler hoists every tap and gain out of the loop and onto the stack.
             std::hint::black_box(&mut *self).run_vector(simd, start, &fade);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn scrub(&mut self) {
+        let Predelay {
+            write, from, to, ..
+        } = self.predelay;
+        let read = |line: &Line, reach| {
+            let frames = line.frames as usize;
+            (line.write, frames - reach, frames + reach)
+        };
+        let predelays = write
+            .into_iter()
+            .flat_map(|write| [(write, from, from), (write, to, to)]);
+        let diffusers = self
+            .diffusers
+            .as_flattened()
+            .iter()
+            .map(|line| read(line, 0));
+        let lines = self.lines.iter().map(|line| read(line, self.spacing));
+        self.memory.scrub(predelays.chain(diffusers).chain(lines));
     }
 
     /// Runs the vector of frames at `start` in the cell.
@@ -311,8 +344,11 @@ impl Tank {
             write, from, to, ..
         } = self.predelay;
         for (tap, input) in write.into_iter().zip(&self.input) {
+            ring.foresee(tap);
             ring.write(tap, S::f32s::from_slice(simd, &input[start..][..lanes]));
         }
+        // Every other line writes where its neighbour has just read.
+        ring.foresee(self.lines[LINES - 1].write);
         ring.mirror();
         let mut fed = [S::f32s::splat(simd, 0.0); 2];
         unrolled!(side in [0, 1] {
@@ -338,10 +374,7 @@ impl Tank {
             );
             (rows[2 * pair], rows[2 * pair + 1]) =
                 (cos.mul_add(a, sin * b), cos.mul_sub(b, sin * a));
-            if cfg!(debug_assertions) {
-                // Debug checks would otherwise put the sums off, and every tap on the stack.
-                std::hint::black_box(&mut rows);
-            }
+            settle(&mut rows);
         });
         butterflies::<S, 2>(&mut rows);
         butterflies::<S, 4>(&mut rows);
@@ -411,6 +444,7 @@ fn diffuse<S: Simd>(ring: &mut Ring<'_, S>, diffuser: &Line, input: S::f32s) -> 
 
 #[inline(always)]
 fn read_damped<S: Simd>(ring: &Ring<'_, S>, line: &Line, spacing: usize) -> S::f32s {
+    ring.foresee(line.read);
     let outer = ring.read(line.read, 0) + ring.read(line.read, 2 * spacing);
     ring.read(line.read, spacing)
         .mul_add(line.gain, outer * line.outer_gain)

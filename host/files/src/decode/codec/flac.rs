@@ -9,6 +9,7 @@ use super::bits::Bits;
 use super::{Codec, Fault, Shape, append_integers};
 use crate::decode::big_endian;
 use crate::flac_format::{FRAME_CRC, HEADER_CRC, RATES};
+use crate::simd::vectorised;
 use crate::{SampleFormat, Spec};
 
 // How a frame's two channels are stored, if not as they are.
@@ -247,7 +248,8 @@ fn subframe(bits: &mut Bits, depth: u32, samples: &mut [i64]) -> Option<()> {
                     .rev()
                     .for_each(|weight| *weight = bits.take_signed(precision));
             }
-            residual(bits, order, samples)?;
+            // The gain here is from the newer scalar instructions: shifts, and counting zeros.
+            vectorised!(_ => residual(bits, order, samples))?;
             predict(weights, shift, samples);
         }
         _ => return None,
@@ -259,6 +261,7 @@ fn subframe(bits: &mut Bits, depth: u32, samples: &mut [i64]) -> Option<()> {
 }
 
 /// Fills all but the first `order` of `samples`.
+#[inline(always)]
 fn residual(reader: &mut Bits, order: usize, samples: &mut [i64]) -> Option<()> {
     // A copy can live in registers.
     let mut bits = *reader;

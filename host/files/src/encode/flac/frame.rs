@@ -3,6 +3,7 @@
 use super::bits::Bits;
 use super::predictor::{self, Predictor};
 use crate::flac_format::{FRAME_CRC, HEADER_CRC, RATES};
+use crate::simd::vectorised;
 
 pub(super) const BLOCK_FRAMES: usize = 4096;
 const MAX_PARTITION_ORDER: u32 = 6;
@@ -165,14 +166,11 @@ impl Prediction {
         let finest = (0..=finest)
             .rev()
             .find(|split| samples.len() >> split > order)?;
-        let mut totals: Vec<(u64, u64)> = parts(&errors, order, 1 << finest)
-            .map(|part| {
-                (
-                    part.len() as u64,
-                    part.iter().map(|&error| u64::from(error)).sum(),
-                )
-            })
-            .collect();
+        let mut totals = Vec::with_capacity(1 << finest);
+        vectorised!(_ => for part in parts(&errors, order, 1 << finest) {
+            let sum: u64 = part.iter().map(|&error| u64::from(error)).sum();
+            totals.push((part.len() as u64, sum));
+        });
         let mut best = (u64::MAX, Vec::new());
         while !totals.is_empty() {
             let codes = totals.iter().map(|&(count, sum)| {
@@ -214,13 +212,11 @@ impl Prediction {
         }
         let is_wide = u32::from(self.partitions.iter().any(|&low_bits| low_bits > 14));
         bits.put(is_wide << 4 | self.partitions.len().ilog2(), 6);
-        for (part, &low_bits) in
-            parts(&self.errors, weights.len(), self.partitions.len()).zip(&self.partitions)
-        {
+        let parts = parts(&self.errors, weights.len(), self.partitions.len());
+        vectorised!(_ => for (part, &low_bits) in parts.zip(&self.partitions) {
             bits.put(low_bits, 4 + is_wide);
-            part.iter()
-                .for_each(|&error| bits.put_rice(error, low_bits));
-        }
+            bits.put_rice(part, low_bits);
+        });
     }
 }
 

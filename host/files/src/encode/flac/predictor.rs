@@ -2,6 +2,12 @@
 
 use std::f64::consts::PI;
 
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use crate::quantizer::ROUNDER;
+use crate::simd::vectorised;
+
 /// The most that FLAC's streamable subset allows at every rate.
 const MAX_ORDER: usize = 12;
 
@@ -18,20 +24,7 @@ impl Predictor {
     /// The best of the polynomials of order 0 to 4, and the sum of its errors' magnitudes.
     pub(super) fn polynomial(samples: &[i32]) -> (Self, u64) {
         const WEIGHTS: [&[i32]; 5] = [&[], &[1], &[2, -1], &[3, -3, 1], &[4, -6, 4, -1]];
-        let mut sums = [0u64; 5];
-        for five in samples.windows(5) {
-            let [e, d, c, b, a] = [five[0], five[1], five[2], five[3], five[4]];
-            let errors = [
-                a,
-                a - b,
-                a - 2 * b + c,
-                a - d + 3 * (c - b),
-                a + e - 4 * (b + d) + 6 * c,
-            ];
-            for (sum, error) in sums.iter_mut().zip(errors) {
-                *sum += u64::from(error.unsigned_abs());
-            }
-        }
+        let sums = vectorised!(_ => difference_sums(samples));
         let order = (0..5).min_by_key(|&order| sums[order]).unwrap_or(0);
         let predictor = Self {
             weights: WEIGHTS[order].into(),
@@ -47,9 +40,7 @@ impl Predictor {
             return None;
         }
         let precision = if depth <= 17 { 12 } else { 15 };
-        let windowed: Vec<f64> = samples.iter().zip(window).map(|(x, w)| x * w).collect();
-        let lags: [f64; MAX_ORDER + 1] =
-            std::array::from_fn(|lag| dot(&windowed, &windowed[lag..]));
+        let lags = vectorised!(simd => autocorrelation(simd, samples, window));
         let (mut weights, mut error) = (Vec::<f64>::new(), lags[0]);
         let mut best = (f64::INFINITY, Vec::new());
         for order in 1..=MAX_ORDER {
@@ -99,27 +90,77 @@ impl Predictor {
     /// The errors after the first `weights.len()` samples, with the sign in the lowest bit, or
     /// `None` if one is too large for FLAC. The sums are integers under 2⁴⁴, so `f64` is exact.
     pub(super) fn errors(&self, samples: &[f64]) -> Option<Vec<u32>> {
-        let order = self.weights.len();
-        let scale = f64::from(1 << self.shift);
-        let mut shortfalls: Vec<f64> = samples[order..]
-            .iter()
-            .map(|sample| -sample * scale)
+        vectorised!(simd => self.errors_by(simd, samples))
+    }
+
+    #[inline(always)]
+    fn errors_by<S: Simd>(&self, simd: S, samples: &[f64]) -> Option<Vec<u32>> {
+        const RUN: usize = 32;
+        /// With this, rounding the error to nearest is rounding the prediction down.
+        const BIAS: f64 = 0.5 - 1.0 / 65536.0;
+        let (order, scale) = (self.weights.len(), -1.0 / f64::from(1 << self.shift));
+        let weights: Vec<f64> = (self.weights.iter().rev())
+            .map(|&weight| f64::from(weight) * scale)
             .collect();
-        for (age, &weight) in self.weights.iter().enumerate() {
-            for (sum, past) in shortfalls.iter_mut().zip(&samples[order - 1 - age..]) {
-                *sum += f64::from(weight) * past;
+        let count = samples.len() - order;
+        let mut exact = vec![0.0; count];
+        let (runs, rest) = exact.as_chunks_mut::<RUN>();
+        for (index, run) in runs.iter_mut().enumerate() {
+            let samples = &samples[index * RUN..][..order + RUN];
+            let mut sums = [f64x8::splat(simd, 0.0); RUN / 8];
+            for (sum, samples) in sums.iter_mut().zip(samples[order..].chunks_exact(8)) {
+                *sum = f64x8::from_slice(simd, samples);
+            }
+            for (&weight, past) in weights.iter().zip(samples.windows(RUN)) {
+                for (sum, past) in sums.iter_mut().zip(past.chunks_exact(8)) {
+                    *sum = f64x8::from_slice(simd, past).mul_add(weight, *sum);
+                }
+            }
+            for (sum, run) in sums.iter().zip(run.chunks_exact_mut(8)) {
+                sum.store_slice(run);
             }
         }
-        let mut all = 0;
-        let fold = |&shortfall: &f64| {
-            let error = -(shortfall as i64 >> self.shift);
+        let windows = samples[count - rest.len()..].windows(order + 1);
+        for (error, window) in rest.iter_mut().zip(windows) {
+            let terms = weights
+                .iter()
+                .zip(window)
+                .map(|(weight, past)| weight * past);
+            *error = window[order] + terms.sum::<f64>();
+        }
+        let (mut errors, mut all) = (vec![0; count], 0);
+        for (out, error) in errors.iter_mut().zip(exact) {
+            let error = (error + BIAS + ROUNDER).to_bits() as i64 - ROUNDER.to_bits() as i64;
             let folded = (error << 1 ^ error >> 63) as u64;
             all |= folded;
-            folded as u32
-        };
-        let errors = shortfalls.iter().map(fold).collect();
+            *out = folded as u32;
+        }
         (all < 1 << 31).then_some(errors)
     }
+}
+
+/// The sums of the magnitudes of the samples, and of their first four differences.
+#[inline(always)]
+fn difference_sums(samples: &[i32]) -> [u64; 5] {
+    let mut sums = [0; 5];
+    let Some(count) = samples.len().checked_sub(4) else {
+        return sums;
+    };
+    let [e, d, c, b, a] = [0, 1, 2, 3, 4].map(|start| &samples[start..][..count]);
+    for n in 0..count {
+        let (a, b, c, d, e) = (a[n], b[n], c[n], d[n], e[n]);
+        let differences = [
+            a,
+            a - b,
+            a - 2 * b + c,
+            a - d + 3 * (c - b),
+            a + e - 4 * (b + d) + 6 * c,
+        ];
+        for (sum, difference) in sums.iter_mut().zip(differences) {
+            *sum += u64::from(difference.unsigned_abs());
+        }
+    }
+    sums
 }
 
 /// A Tukey window: flat, with a cosine taper over each outer quarter.
@@ -130,14 +171,73 @@ pub(super) fn window(length: usize) -> Vec<f64> {
         .collect()
 }
 
-/// Over the length of `b`, in eight running sums so that it vectorises.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a[..b.len()].as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+/// Of the windowed samples, from lag 0 on. It has eight running sums and no fused multiply at any
+/// SIMD level, so that every CPU writes the same file.
+#[inline(always)]
+fn autocorrelation<S: Simd>(simd: S, samples: &[f64], window: &[f64]) -> [f64; MAX_ORDER + 2] {
+    /// Lags whose sums fit in registers together.
+    const GROUP: usize = MAX_ORDER / 2 + 1;
+    let length = samples.len().next_multiple_of(8);
+    let mut windowed = vec![0.0; length + 2 * GROUP];
+    for (out, (sample, weight)) in windowed.iter_mut().zip(samples.iter().zip(window)) {
+        *out = sample * weight;
     }
-    sums.into_iter()
-        .chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b))
-        .sum()
+    let mut lags = [0.0; MAX_ORDER + 2];
+    for first in [0, GROUP] {
+        let mut sums = [f64x8::splat(simd, 0.0); GROUP];
+        for at in (0..length).step_by(8) {
+            let early = f64x8::from_slice(simd, &windowed[at..][..8]);
+            let late = &windowed[at + first..][..GROUP + 7];
+            for (lag, sum) in sums.iter_mut().enumerate() {
+                *sum += early * f64x8::from_slice(simd, &late[lag..][..8]);
+            }
+        }
+        for (lag, sum) in lags[first..].iter_mut().zip(sums) {
+            *lag = sum.as_slice().iter().sum();
+        }
+    }
+    lags
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A decoder works in integers, so one error that is off by one spoils the rest of its block.
+    #[test]
+    fn errors_are_those_of_integer_arithmetic_at_every_order_and_shift() {
+        let mut state = 1u64;
+        let mut random = |bits: u32| {
+            state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+            state as i64 >> (64 - bits)
+        };
+        let mut refusals = 0;
+        for (order, shift) in (0..=MAX_ORDER).flat_map(|order| (0..16).map(move |s| (order, s))) {
+            for depth in [3, 16, 25] {
+                let samples: Vec<i64> = (0..order + 77).map(|_| random(depth)).collect();
+                let weights: Vec<i32> = (0..order).map(|_| random(15) as i32).collect();
+                let error = |window: &[i64]| {
+                    let terms = window[..order].iter().rev().zip(&weights);
+                    let sum: i64 = terms.map(|(past, &weight)| past * i64::from(weight)).sum();
+                    let error = window[order] - (sum >> shift);
+                    let folded = if error < 0 { -2 * error - 1 } else { 2 * error };
+                    (folded < 1 << 31).then_some(folded as u32)
+                };
+                let want: Option<Vec<u32>> = samples.windows(order + 1).map(error).collect();
+                refusals += usize::from(want.is_none());
+                let floats: Vec<f64> = samples.iter().map(|&sample| sample as f64).collect();
+                let predictor = Predictor {
+                    weights,
+                    shift,
+                    precision: Some(15),
+                };
+                assert_eq!(
+                    predictor.errors(&floats),
+                    want,
+                    "order {order}, shift {shift}"
+                );
+            }
+        }
+        assert!((1..200).contains(&refusals));
+    }
 }
