@@ -51,6 +51,8 @@ mod spec;
 pub use catalog::named;
 pub use catalog::{Registry, catalog, find_effect};
 #[doc(hidden)]
+pub use dsp::fir::windowed_sinc;
+#[doc(hidden)]
 pub use dsp::resampler::{Resampler, ResamplerStep};
 pub use dsp::simd::SimdLevel;
 #[doc(hidden)]

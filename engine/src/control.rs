@@ -193,10 +193,9 @@ impl Controls {
             let run = values
                 .split_off_mut(..frames)
                 .expect("the fit is no longer");
-            let [a, b, c, d] = cubic.terms.map(|term| term as f32);
+            let terms = cubic.terms.map(|term| term as f32);
             for (value, offset) in run.iter_mut().zip(0..frames as i32) {
-                let offset = offset as f32;
-                *value = a + offset * (b + offset * (c + offset * d));
+                *value = Cubic::evaluate(terms, offset as f32);
             }
             position += frames as u64;
         }

@@ -1,11 +1,13 @@
 //! Stands a cubic in for a function that is costly to evaluate at every frame.
 
+use std::ops::{Add, Mul};
+
 /// Where in its span a function is sampled: Chebyshev's four points, and the middle, where the
 /// cubic through them strays furthest.
 const KNOTS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 
 /// A cubic in the frames since its span began, and how well it fits.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Cubic {
     /// The constant term first.
     pub terms: [f64; 4],
@@ -47,10 +49,10 @@ impl Cubic {
         }
     }
 
-    /// The value `offset` frames into the span.
+    /// The value of a cubic's [`terms`](Self::terms), in either precision, `offset` frames in.
     #[inline(always)]
-    pub fn at(&self, offset: f64) -> f64 {
-        let [a, b, c, d] = self.terms;
+    pub fn evaluate<T: Copy + Add<Output = T> + Mul<Output = T>>(terms: [T; 4], offset: T) -> T {
+        let [a, b, c, d] = terms;
         a + offset * (b + offset * (c + offset * d))
     }
 }

@@ -102,7 +102,7 @@ pub(crate) fn sum_each<S: Simd>(mut vectors: [f32x8<S>; 8]) -> f32x8<S> {
 }
 
 /// A sinc with zeros at whole `x`, under a Kaiser window that ends at `±reach`.
-pub(crate) fn windowed_sinc(x: f64, reach: f64, beta: f64) -> f64 {
+pub fn windowed_sinc(x: f64, reach: f64, beta: f64) -> f64 {
     if x.abs() > reach {
         return 0.0;
     }
@@ -111,7 +111,12 @@ pub(crate) fn windowed_sinc(x: f64, reach: f64, beta: f64) -> f64 {
     } else {
         (PI * x).sin() / (PI * x)
     };
-    sinc * bessel_i0(beta * (1.0 - (x / reach).powi(2)).sqrt()) / bessel_i0(beta)
+    sinc * kaiser(x / reach, beta) / bessel_i0(beta)
+}
+
+/// Kaiser's window from −1 to 1, unscaled: it is 1 at its ends.
+pub(crate) fn kaiser(x: f64, beta: f64) -> f64 {
+    bessel_i0(beta * (1.0 - x.powi(2)).sqrt())
 }
 
 fn bessel_i0(x: f64) -> f64 {

@@ -4,6 +4,7 @@ use std::f32::consts::PI;
 
 use baton_engine::Course;
 
+use super::angle::nearest_whole;
 use super::track::{TIGHT_TOLERANCE, Track};
 
 const CYCLE: f64 = (1u128 << 64) as f64;
@@ -86,7 +87,6 @@ impl Lfo {
         let (side, share) = ((channel % 2) as f64, 1.0 / voices as f64);
         let lead = |spread: f64| (voice as f64 + side * spread) * share;
         if self.speed.moves() || self.spread.moves() {
-            const NO_FRACTION: f64 = (3u64 << 51) as f64;
             let (start, step) = (self.phase as f64 / CYCLE, self.step as f64 / CYCLE);
             let (speed, spread) = (self.speed, self.spread.along::<true>(position));
             for (frame, value) in values.iter_mut().enumerate() {
@@ -95,7 +95,7 @@ impl Lfo {
                     false => step * f64::from(frame as i32),
                 };
                 let cycles = start + turned + lead(spread.at(frame));
-                *value = (2.0 * (cycles - ((cycles + NO_FRACTION) - NO_FRACTION))).abs() as f32;
+                *value = (2.0 * (cycles - nearest_whole(cycles))).abs() as f32;
             }
         } else {
             let lead = (lead(self.spread.first()) * (1u64 << 32) as f64) as u64;

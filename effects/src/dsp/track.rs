@@ -135,9 +135,8 @@ impl Track<f64> {
     /// Its value `offset` frames, which may have a fraction, after an absolute frame.
     #[inline(always)]
     pub(crate) fn between(&self, position: u64, offset: f64) -> f64 {
-        let [a, b, c, d] = self.terms;
         let t = f64::from((position as u32).wrapping_sub(self.start)) + offset;
-        a + t * (b + t * (c + t * d))
+        Cubic::evaluate(self.terms, t)
     }
 }
 
@@ -152,12 +151,11 @@ pub(crate) struct Along<T, const MOVES: bool> {
 impl<T: Real, const MOVES: bool> Along<T, MOVES> {
     #[inline(always)]
     pub(crate) fn at(&self, frame: usize) -> T {
-        let [a, b, c, d] = self.terms;
         if !(MOVES && self.moves) {
-            return a;
+            return self.terms[0];
         }
         let t = T::from_frames(self.elapsed.wrapping_add(frame as i32));
-        a + t * (b + t * (c + t * d))
+        Cubic::evaluate(self.terms, t)
     }
 }
 

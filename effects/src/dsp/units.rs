@@ -1,7 +1,7 @@
 //! Conversions between the units that people use and those that samples do.
 
 /// Decibels in a factor of two.
-pub(crate) const DB_PER_OCTAVE: f64 = 20.0 * std::f64::consts::LOG10_2;
+const DB_PER_OCTAVE: f64 = 20.0 * std::f64::consts::LOG10_2;
 
 pub(crate) fn db_to_octaves(db: f64) -> f64 {
     db / DB_PER_OCTAVE

@@ -93,10 +93,7 @@ fn fit<const N: usize>(
 }
 
 fn evaluate<const N: usize>(terms: &[[f64; 4]; N], t: f64) -> [f64; N] {
-    std::array::from_fn(|index| {
-        let [a, b, c, d] = terms[index];
-        a + t * (b + t * (c + t * d))
-    })
+    std::array::from_fn(|index| Cubic::evaluate(terms[index], t))
 }
 
 /// A section at a frame of its motion.

@@ -119,10 +119,8 @@ impl Level {
 
     /// Clears one of `shares` equal shares of its memory.
     pub(super) fn forget(&mut self, share: usize, shares: usize) {
-        for input in &mut self.inputs {
-            input.clear(share, shares);
-        }
-        for values in [&mut self.ahead, &mut self.data] {
+        let inputs = self.inputs.iter_mut().map(Spectra::values_mut);
+        for values in inputs.chain([&mut self.ahead, &mut self.data]) {
             let length = values.len() / shares;
             values[share * length..][..length].fill(0.0);
         }

@@ -31,10 +31,9 @@ impl Spectra {
         self.slots
     }
 
-    /// Clears one of `shares` equal shares.
-    pub(super) fn clear(&mut self, share: usize, shares: usize) {
-        let length = self.values.len() / shares;
-        self.values[share * length..][..length].fill(0.0);
+    /// All that it holds, to be cleared.
+    pub(super) fn values_mut(&mut self) -> &mut Aligned<f32> {
+        &mut self.values
     }
 
     /// Stores these pairs of a spectrum as the partition in `slot`.

@@ -8,6 +8,7 @@ use std::f64::consts::PI;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
+use crate::dsp::fir::kaiser;
 use crate::dsp::simd::{Kernels, SimdLevel, vectorised};
 
 const TAPS: usize = 16;
@@ -42,7 +43,8 @@ impl Interpolator {
         let piece = |piece: usize| {
             let taps: [_; TAPS] = std::array::from_fn(|tap| {
                 let age = before as f64 - tap as f64;
-                fit(|t| window(beta, age + (piece as f64 + t) / PIECES as f64))
+                let offset = |t| age + (piece as f64 + t) / PIECES as f64;
+                fit(|t| kaiser(2.0 * offset(t) / TAPS as f64, beta))
             });
             Piece(std::array::from_fn(|power| taps.map(|tap| tap[power])))
         };
@@ -125,14 +127,6 @@ fn halves<S: Simd>(simd: S, taps: &[f64]) -> [f64x8<S>; 2] {
         f64x8::from_slice(simd, first),
         f64x8::from_slice(simd, second),
     ]
-}
-
-/// Kaiser's window at `offset` frames from its centre, unscaled: Bessel's I₀, by its series.
-fn window(beta: f64, offset: f64) -> f64 {
-    let square = (beta / 2.0).powi(2) * (1.0 - (2.0 * offset / TAPS as f64).powi(2));
-    (1..60)
-        .rev()
-        .fold(1.0, |sum, k| 1.0 + sum * (square / f64::from(k * k)))
 }
 
 /// The polynomial that meets `curve` at Chebyshev's points between 0 and 1, constant term first.

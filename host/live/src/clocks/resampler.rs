@@ -3,8 +3,7 @@
 //! At a step of exactly 1 it copies, and the filter at phase 0 is the identity. So it can start to
 //! resample in mid-stream without a seam, which a resampler with a delay of its own cannot.
 
-use std::f64::consts::PI;
-
+use baton_effects::windowed_sinc;
 use ringbuf::HeapCons;
 use ringbuf::traits::Consumer;
 
@@ -45,7 +44,7 @@ impl Resampler {
         let history = (taps / 2).saturating_sub(1);
         let filters = (0..=PHASES).flat_map(|phase| {
             let centre = history as f64 + phase as f64 / PHASES as f64;
-            (0..taps).map(move |tap| windowed_sinc(tap as f64 - centre, stretch, taps) as f32)
+            (0..taps).map(move |tap| lowpass(tap as f64 - centre, stretch, taps) as f32)
         });
         Self {
             channels,
@@ -145,19 +144,6 @@ fn dot(filter: &[f32], samples: &[f32]) -> f32 {
 }
 
 /// A low-pass at `1 / stretch` of Nyquist, `offset` frames from its centre.
-fn windowed_sinc(offset: f64, stretch: f64, taps: usize) -> f64 {
-    let (angle, edge) = (PI * offset / stretch, 2.0 * offset / taps as f64);
-    let sinc = if offset == 0.0 {
-        1.0
-    } else {
-        angle.sin() / angle
-    };
-    let window = bessel_i0(KAISER_BETA * (1.0 - edge * edge).max(0.0).sqrt());
-    sinc / stretch * window / bessel_i0(KAISER_BETA)
-}
-
-fn bessel_i0(x: f64) -> f64 {
-    (1..=24)
-        .rev()
-        .fold(1.0, |sum, k| 1.0 + sum * (x / f64::from(2 * k)).powi(2))
+fn lowpass(offset: f64, stretch: f64, taps: usize) -> f64 {
+    windowed_sinc(offset / stretch, taps as f64 / 2.0 / stretch, KAISER_BETA) / stretch
 }
