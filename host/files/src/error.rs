@@ -41,7 +41,7 @@ pub enum Error {
     #[non_exhaustive]
     InUse { path: PathBuf, read_as: PathBuf },
     /// The output's extension names no [`Container`](crate::Container).
-    #[error("baton writes .wav, .flac and .raw, not .{}", .0.extension().unwrap_or_default().display())]
+    #[error("baton writes .wav, .flac, .mp3, .opus, .ogg and .raw, and through ffmpeg .m4a, .mp4, .mov, .mkv and .webm, not .{}", .0.extension().unwrap_or_default().display())]
     Extension(PathBuf),
     /// The container cannot hold samples of this format.
     #[error("{container} cannot hold {format}")]

@@ -18,6 +18,7 @@
 // Every decoder delivers interleaved little-endian PCM in one of the `SampleFormat`s, and every
 // encoder takes the same. A plain copy therefore never passes through a float.
 
+mod container;
 mod decode;
 #[doc(hidden)]
 pub mod destination;
@@ -44,14 +45,23 @@ mod spec;
 mod stream;
 mod writer;
 
+#[doc(hidden)]
+pub use anyhow;
+pub use container::Container;
+#[doc(hidden)]
+pub use decode::EXTENSIONS;
 pub use error::Error;
 #[doc(hidden)]
 pub use interrupt::on_interrupt;
 pub use reader::Reader;
 #[doc(inline)]
 pub use samples::SampleFormat;
-pub use settings::{Container, WriterSettings};
+pub use settings::WriterSettings;
 pub use signals::Signal;
 pub use spec::Spec;
+#[doc(hidden)]
+pub use spec::rescale;
+#[doc(hidden)]
+pub use stream::Decoder;
 pub use stream::{Findings, StreamInfo};
 pub use writer::{Writer, Written};

@@ -30,6 +30,14 @@ impl Reader {
         Self::open_with(path.as_ref(), decode::open)
     }
 
+    /// Opens one of a file's audio tracks, which count from 1.
+    pub fn open_track(path: impl AsRef<Path>, track: usize) -> Result<Self> {
+        Self::open_with(path.as_ref(), |input| {
+            anyhow::ensure!(track == 1, "it has no audio track {track}");
+            decode::open(input)
+        })
+    }
+
     /// Opens headerless little-endian PCM.
     pub fn open_raw(path: impl AsRef<Path>, format: SampleFormat, spec: Spec) -> Result<Self> {
         let spec = spec.checked()?;
@@ -77,7 +85,8 @@ impl Reader {
         })
     }
 
-    pub(crate) fn new(name: String, info: StreamInfo, decoder: Box<dyn Decoder>) -> Self {
+    #[doc(hidden)]
+    pub fn new(name: String, info: StreamInfo, decoder: Box<dyn Decoder>) -> Self {
         Self {
             name,
             path: None,

@@ -1,55 +1,6 @@
-//! What kind of file to write.
+//! What to write.
 
-use std::path::Path;
-
-use crate::error::{Error, Result};
-use crate::{SampleFormat, Spec};
-
-/// A kind of output file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-#[non_exhaustive]
-pub enum Container {
-    /// WAV, which becomes RF64 past 4 GB.
-    Wav,
-    /// FLAC.
-    Flac,
-    /// Interleaved little-endian samples, with no header.
-    Raw,
-}
-
-impl Container {
-    /// The container that `path`'s extension names: WAV if it has none.
-    pub fn for_path(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let extension = path.extension().unwrap_or_default().to_string_lossy();
-        Ok(match &*extension.to_ascii_lowercase() {
-            "" | "wav" | "wave" | "bwf" => Self::Wav,
-            "flac" => Self::Flac,
-            "raw" | "pcm" => Self::Raw,
-            _ => return Err(Error::Extension(path.into())),
-        })
-    }
-
-    /// Fails if it cannot hold `format`.
-    #[doc(hidden)]
-    pub fn check(self, format: SampleFormat) -> Result<()> {
-        if self == Self::Flac && format.bits() > 24 {
-            let container = "FLAC";
-            return Err(Error::Format { container, format });
-        }
-        Ok(())
-    }
-
-    #[doc(hidden)]
-    pub fn extension(self) -> &'static str {
-        match self {
-            Self::Wav => "wav",
-            Self::Flac => "flac",
-            Self::Raw => "raw",
-        }
-    }
-}
+use crate::{Container, SampleFormat, Spec};
 
 /// What to write.
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +10,16 @@ pub struct WriterSettings {
     pub container: Container,
     /// The rate and the channel count.
     pub spec: Spec,
-    /// How samples are stored.
+    /// How samples are stored. A lossy codec takes floats, whatever this says.
     pub format: SampleFormat,
     /// Whether to add TPDF dither when rounding to 24 bits or fewer.
     pub dither: bool,
+    /// Whether that dither's noise is moved to where the ear hears least of it.
+    pub shaped: bool,
+    /// Picks the dither's noise. The same seed gives the same file.
+    pub seed: u64,
+    /// Bits a second for a lossy codec. The default suits the codec, the rate and the channels.
+    pub bitrate: Option<u32>,
     /// Whether a channel goes without dither for as long as none of its samples needs rounding.
     #[doc(hidden)]
     pub spare_exact: bool,
@@ -81,6 +38,9 @@ impl WriterSettings {
             spec,
             format,
             dither: false,
+            shaped: false,
+            seed: 0,
+            bitrate: None,
             spare_exact: false,
             replace: false,
             max_frames: None,

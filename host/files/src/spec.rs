@@ -52,7 +52,8 @@ impl Spec {
 }
 
 /// A frame count at the rate `from`, as the nearest count at the rate `to`.
-pub(crate) fn rescale(frames: u64, from: u32, to: u32) -> u64 {
+#[doc(hidden)]
+pub fn rescale(frames: u64, from: u32, to: u32) -> u64 {
     let scaled = (u128::from(frames) * u128::from(to) + u128::from(from / 2)) / u128::from(from);
     scaled.try_into().unwrap_or(u64::MAX)
 }

@@ -31,7 +31,8 @@ pub struct StreamInfo {
 
 impl StreamInfo {
     /// For `f32` samples that come from no file, and whose length is exact if they have one.
-    pub(crate) fn of_floats(
+    #[doc(hidden)]
+    pub fn of_floats(
         container: &'static str,
         codec: &'static str,
         spec: Spec,
@@ -62,7 +63,8 @@ pub struct Findings {
 }
 
 /// A source of interleaved little-endian PCM.
-pub(crate) trait Decoder: Send {
+#[doc(hidden)]
+pub trait Decoder: Send {
     /// Fills `out`, a whole number of frames, unless the stream ends. Returns the bytes written.
     fn read(&mut self, out: &mut [u8]) -> Result<usize>;
 

@@ -59,6 +59,7 @@ impl Writer {
                 Flac::start(&settings, metadata, out).map(|flac| Box::new(flac) as _)
             }
             Container::Raw => Ok(Box::new(Raw)),
+            _ => Err(io::ErrorKind::Unsupported.into()),
         };
         let mut quantizer = Quantizer::new(settings.format, settings.dither);
         if settings.spare_exact {

@@ -37,6 +37,14 @@ use search::{Dialect, Format};
 /// How far into an input its first frame may lie.
 const SEARCH_BYTES: usize = 64 << 10;
 
+/// How files of audio or video are usually named.
+pub const EXTENSIONS: &[&str] = &[
+    "wav", "wave", "bwf", "rf64", "w64", "amb", "aif", "aiff", "aifc", "caf", "flac", "mp3", "mp2",
+    "ogg", "oga", "opus", "m4a", "m4b", "aac", "mka", "weba", "mp4", "m4v", "mov", "mkv", "webm",
+    // These need ffmpeg.
+    "3gp", "ac3", "amr", "ape", "au", "avi", "dts", "eac3", "spx", "tta", "wma", "wv",
+];
+
 pub(super) type Stream = (StreamInfo, Box<dyn Decoder>);
 
 pub(super) fn open(mut input: Input) -> Result<Stream> {

@@ -4,10 +4,12 @@
 //! every format meet under their Vorbis comment names.
 
 mod comments;
+mod editing;
 mod tags;
 mod timeline;
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 pub use baton_engine::Speakers;
 pub(super) use tags::decode_text;
@@ -91,6 +93,15 @@ pub(super) struct Picture {
     pub(super) data: Vec<u8>,
 }
 
+/// The moving picture that a stream's audio belongs to. A cover is none.
+#[derive(Clone, Debug, Default)]
+pub struct Video {
+    /// The file that holds it, unless it came through a pipe.
+    pub path: Option<PathBuf>,
+    /// Which of that file's audio tracks was read, from 0.
+    pub track: usize,
+}
+
 /// Everything that travels from input to output beside the audio.
 #[derive(Clone, Debug, Default)]
 pub struct Metadata {
@@ -98,6 +109,8 @@ pub struct Metadata {
     pub chunks: Vec<Chunk>,
     /// Names in upper case, and values. Includes the tags that `chunks` hold.
     pub tags: Vec<(String, String)>,
+    /// A container that takes video gets the picture, and the file's other tracks, copied in.
+    pub video: Option<Video>,
     pub(super) pictures: Vec<Picture>,
     /// Every tag that was ever added, so that a repeat is found quickly.
     pub(super) seen: HashSet<(String, String)>,
