@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::{Block, Course, Error, Tail};
+use crate::{Block, Course, Error, GainMeter, Tail};
 
 /// Something that processes audio in place.
 ///
@@ -63,6 +63,12 @@ pub trait Effect: Any + Send {
     /// once for each fault, and the effect is reset before it runs again. *Audio thread.*
     fn failed_member(&mut self) -> usize {
         0
+    }
+
+    /// Starts to count its gain reduction, if it has any, and gives the meter. It may allocate.
+    #[doc(hidden)]
+    fn gain_meter(&mut self) -> Option<GainMeter> {
+        None
     }
 }
 

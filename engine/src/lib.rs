@@ -53,6 +53,7 @@ mod finite;
 mod fixed_delay;
 mod float_mode;
 mod format;
+mod gain_meter;
 mod glide;
 mod handle;
 mod inbox;
@@ -77,6 +78,8 @@ pub use effect::{Effect, State};
 pub use fault::{Cause, Error, Fault};
 pub use fixed_delay::FixedDelay;
 pub use format::{Branch, Format, Tail};
+#[doc(hidden)]
+pub use gain_meter::{GainMeter, GainReduction};
 pub use handle::{Handle, HandleError};
 pub use panel::{Panel, Param};
 pub use pipeline::Cost;

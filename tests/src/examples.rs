@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use baton_conformance::{Check, Failure, Suite};
-use baton_effects::{Clip, Description, EffectSpec, Item, Value, catalog};
+use baton_effects::{Clip, Description, EffectSpec, Item, Value, catalog, find_effect};
 
 use crate::Audio;
 
@@ -16,6 +16,7 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
         "compressor",
         "k: tap; limiter; compressor -30 detect=rms highpass=200 key=k",
     ),
+    ("compressor", "compressor -40 ratio=10 range=6"),
     (
         "expander",
         "k: tap; oversample 3 { expander -6 highpass=90 key=k }",
@@ -57,9 +58,15 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
 ];
 
 /// Runs `test` on the suite of each effect in the catalog, and reports every one that fails.
+///
+/// While you work on a few effects, `BATON_EFFECTS=gate,limiter` leaves the others out.
 pub fn for_every_effect(mut test: impl FnMut(&EffectSpec, Suite) -> Result<(), Failure>) {
     let mut failures = Vec::new();
-    for effect in catalog() {
+    let effects = std::env::var("BATON_EFFECTS").map_or(catalog().to_vec(), |names| {
+        let find = |name| find_effect(name).expect("an effect in BATON_EFFECTS");
+        names.split(',').map(find).collect()
+    });
+    for effect in effects {
         let mut more = MORE_EXAMPLES
             .iter()
             .filter(|(name, _)| *name == effect.name);

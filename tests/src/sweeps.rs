@@ -36,7 +36,7 @@ impl Sweep {
                 };
                 let range = match number.unit {
                     _ if number.logarithmic => [value / 2.0, value * 2.0],
-                    Unit::Decibels => [value - 6.0, value + 6.0],
+                    Unit::Decibels | Unit::Lufs => [value - 6.0, value + 6.0],
                     Unit::Percent => [value - 40.0, value + 40.0],
                     _ => [value / 2.0, value * 1.5],
                 };

@@ -74,6 +74,8 @@ pub enum Unit {
     Percent,
     /// Twelfths of an octave.
     Semitones,
+    /// Loudness against full scale, by ITU-R BS.1770.
+    Lufs,
 }
 
 impl Unit {
@@ -87,6 +89,7 @@ impl Unit {
             Self::Seconds => "s",
             Self::Percent => "%",
             Self::Semitones => "st",
+            Self::Lufs => "LUFS",
         }
     }
 
@@ -168,6 +171,11 @@ impl ParamSpec {
     /// A live level, in decibels.
     pub const fn db(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
         Self::number(name, summary, Unit::Decibels, min, max)
+    }
+
+    /// A live loudness, in LUFS.
+    pub const fn lufs(name: &'static str, summary: &'static str, min: f64, max: f64) -> Self {
+        Self::number(name, summary, Unit::Lufs, min, max)
     }
 
     /// A live time, in milliseconds.

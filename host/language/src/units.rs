@@ -17,6 +17,7 @@ pub(crate) const SUFFIXES: &[(&[&str], Suffix)] = &[
     (&["Hz"], Suffix::Of(Unit::Hertz, 1.0)),
     (&["kHz", "k"], Suffix::Of(Unit::Hertz, 1e3)),
     (&["dB", "dBFS", "dBTP"], Suffix::Of(Unit::Decibels, 1.0)),
+    (&["LUFS", "LKFS"], Suffix::Of(Unit::Lufs, 1.0)),
     (&["ms"], Suffix::Of(Unit::Seconds, 1e-3)),
     (&["s", "sec"], Suffix::Of(Unit::Seconds, 1.0)),
     (&["min"], Suffix::Of(Unit::Seconds, 60.0)),
@@ -103,7 +104,7 @@ pub fn written(value: f64, unit: Unit) -> String {
 
 #[cfg(test)]
 mod tests {
-    use baton_effects::Unit::{Decibels, Hertz, Milliseconds, Percent};
+    use baton_effects::Unit::{Decibels, Hertz, Lufs, Milliseconds, Percent};
 
     use super::parse;
 
@@ -115,6 +116,8 @@ mod tests {
             ("−4,5DB", Decibels, Some(-4.5)),
             ("0.25s", Milliseconds, Some(250.0)),
             ("70 %", Percent, Some(70.0)),
+            ("-23 lkfs", Lufs, Some(-23.0)),
+            ("-16LUFS", Decibels, None),
             ("1,000", Hertz, None),
             ("1e999", Hertz, None),
             ("inf", Decibels, None),

@@ -71,3 +71,14 @@ fn below_the_threshold_it_changes_nothing() {
     let input = music(2, 2000);
     assert_eq!(run_text("compressor threshold=0dB", &input), input);
 }
+
+#[test]
+fn it_turns_down_by_no_more_than_its_range() {
+    // Whole blocks stay in registers, and others take another path.
+    for (frames, range, want) in [(4096, -6, -6.0), (4001, 6, -6.0), (4096, 20, -15.0)] {
+        let text = format!("compressor threshold=-20dB ratio=4 attack=1ms range={range}dB");
+        let output = run_text(&text, &vec![vec![1.0; frames]]);
+        let got = gain_db(output[0][frames - 1], 1.0);
+        assert!((got - want).abs() < 1e-3, "{text}: {got} dB");
+    }
+}

@@ -3,6 +3,7 @@
 mod allocation;
 mod eq_files;
 #[cfg(target_os = "linux")]
+mod gain_meters;
 mod pages;
 #[cfg(unix)]
 mod stack;

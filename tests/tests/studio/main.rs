@@ -4,6 +4,7 @@ mod automation_timing;
 mod colour;
 mod delay;
 mod dynamics;
+mod gain_meters;
 mod limiter;
 mod modulation;
 mod moving_filters;

@@ -1,12 +1,16 @@
 //! A feed-forward compressor that works in the log domain.
 
-use baton_engine::{Block, Course, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, GainMeter, Stage};
 use fearless_simd::prelude::*;
 
 use super::ballistics::{Ballistics, MOST_LANES};
-use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply_gains};
+use super::detector::{
+    self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply_gains, per_frame,
+};
 use super::key::{KEY, KEY_FILE};
 use super::knee::Knee;
+use super::range;
+use super::tally::{Form, Sums, Tally};
 use crate::dsp::fast_math::{exp2, log2};
 use crate::dsp::simd::{Kernels, map_vectors, vectorised};
 use crate::dsp::track::{Track, along};
@@ -41,7 +45,11 @@ params! {
     HIGHPASS,
     KEY,
     KEY_FILE,
+    range(-NO_RANGE_DB) => Range,
 }
+
+/// A range that is as good as none.
+const NO_RANGE_DB: f64 = 200.0;
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let (kernels, rate) = (setup.kernels(), setup.rate());
@@ -49,8 +57,10 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         detector: Detector::new(setup, Listening::as_given(setup))?,
         kernels,
         rate,
+        tally: Tally::default(),
         knee: Knee::default(),
         slope: Track::default(),
+        range: Track::default(),
         makeup: Track::default(),
         ballistics: Ballistics::default(),
         moves: false,
@@ -61,9 +71,11 @@ struct Compressor {
     detector: Detector,
     kernels: Kernels,
     rate: f64,
+    tally: Tally,
     /// The static curve. Levels are in octaves, that is, log2 of the amplitude.
     knee: Knee,
     slope: Track,
+    range: Track,
     makeup: Track,
     ballistics: Ballistics,
     /// Whether any of those moves.
@@ -71,41 +83,67 @@ struct Compressor {
 }
 
 impl Compressor {
+    /// Only a `FULL` run heeds the range and feeds the meter.
+    #[inline(never)]
+    fn run_in_registers<const FULL: bool>(&mut self, block: &mut Block) {
+        vectorised!(self.kernels, simd => {
+            let mut channels = block.channels_mut();
+            match (channels.next(), channels.next()) {
+                (Some(left), Some(right)) => self.run_channels::<_, 2, FULL>(simd, [left, right]),
+                (Some(only), None) => self.run_channels::<_, 1, FULL>(simd, [only]),
+                _ => {}
+            }
+        });
+    }
+
     #[inline(always)]
-    fn run_in_registers<S: Simd, const C: usize>(
+    fn run_channels<S: Simd, const C: usize, const FULL: bool>(
         &mut self,
         simd: S,
         mut channels: [&mut [f32]; C],
     ) {
         let (frames, four) = (channels[0].len(), 4 * S::f32s::LEN);
+        let mut sums = Sums::new(simd);
         for turn in 0..frames / four {
-            self.compress::<S, C, 4>(simd, &mut channels, turn * four);
+            self.compress::<S, C, 4, FULL>(simd, &mut channels, turn * four, &mut sums);
         }
         if !frames.is_multiple_of(four) {
-            self.compress::<S, C, 2>(simd, &mut channels, frames / four * four);
+            self.compress::<S, C, 2, FULL>(simd, &mut channels, frames / four * four, &mut sums);
+        }
+        if FULL {
+            self.tally.record(&sums, 0.0);
         }
     }
 
     /// Takes `N` vectors from `start` on through each step together, to hide each other's latency.
     #[inline(always)]
-    fn compress<S: Simd, const C: usize, const N: usize>(
+    fn compress<S: Simd, const C: usize, const N: usize, const FULL: bool>(
         &mut self,
         simd: S,
         channels: &mut [&mut [f32]; C],
         start: usize,
+        sums: &mut Sums<S>,
     ) {
         let (lanes, knee) = (S::f32s::LEN, self.knee.along::<false>(0));
         let mut runs = channels
             .each_mut()
             .map(|channel| &mut channel[start..][..N * lanes]);
         let mut cuts = [S::f32s::splat(simd, 0.0); N];
+        let mut peaks = cuts;
         for (n, cut) in cuts.iter_mut().enumerate() {
             let a = S::f32s::from_slice(simd, &runs[0][n * lanes..][..lanes]).abs();
             let b = S::f32s::from_slice(simd, &runs[C - 1][n * lanes..][..lanes]).abs();
-            *cut = knee.above(simd, 0, log2(simd, a.max(b))) * self.slope.first();
+            peaks[n] = a.max(b);
+            *cut = knee.above(simd, 0, log2(simd, peaks[n])) * self.slope.first();
+            if FULL {
+                *cut = cut.min(self.range.first());
+            }
         }
         self.ballistics.smooth_vectors(simd, &mut cuts);
         for (n, cut) in cuts.into_iter().enumerate() {
+            if FULL {
+                sums.add(simd, peaks[n], cut);
+            }
             let gain = exp2(simd, S::f32s::splat(simd, self.makeup.first()) - cut);
             for run in &mut runs {
                 let samples = &mut run[n * lanes..][..lanes];
@@ -126,17 +164,19 @@ impl Compressor {
     #[inline(always)]
     fn levels_to_gains<S: Simd>(&mut self, simd: S, block: &mut Block) {
         let (position, frames) = (block.position(), block.frames());
-        let scratch = bytemuck::cast_slice_mut(block.with_scratch().1);
-        let levels = &mut scratch[..frames.next_multiple_of(S::f32s::LEN)];
-        along!(position, knee = self.knee, slope = self.slope => {
+        let levels = per_frame::<S>(block);
+        along!(position, knee = self.knee, slope = self.slope, range = self.range => {
             map_vectors!(simd, levels, |frame, level| {
-                knee.above(simd, frame, log2(simd, level)) * slope.vector(simd, frame)
+                let cut = knee.above(simd, frame, log2(simd, level)) * slope.vector(simd, frame);
+                cut.min(range.vector(simd, frame))
             });
         });
         self.ballistics
             .run(self.kernels, position, &mut levels[..frames]);
+        self.tally.count(self.kernels, block, Form::Cuts);
+        let cuts = per_frame::<S>(block);
         along!(position, makeup = self.makeup => {
-            map_vectors!(simd, levels, |frame, cut| exp2(simd, makeup.vector(simd, frame) - cut));
+            map_vectors!(simd, cuts, |frame, cut| exp2(simd, makeup.vector(simd, frame) - cut));
         });
     }
 }
@@ -146,16 +186,11 @@ impl Effect for Compressor {
         let is_whole = block.frames().is_multiple_of(2 * MOST_LANES);
         if !(is_whole && block.channel_count() <= 2 && self.detector.is_plain()) || self.moves {
             self.run_in_passes(block);
-            return Ok(());
+        } else if self.tally.is_on() || self.range.first() < db_to_octaves(NO_RANGE_DB) as f32 {
+            self.run_in_registers::<true>(block);
+        } else {
+            self.run_in_registers::<false>(block);
         }
-        vectorised!(self.kernels, simd => {
-            let mut channels = block.channels_mut();
-            match (channels.next(), channels.next()) {
-                (Some(left), Some(right)) => self.run_in_registers(simd, [left, right]),
-                (Some(only), None) => self.run_in_registers(simd, [only]),
-                _ => {}
-            }
-        });
         Ok(())
     }
 
@@ -167,13 +202,22 @@ impl Effect for Compressor {
             Live::Release => self.ballistics.release.follow(course, self.rate),
             Live::Knee => self.knee.width.follow(course, db_to_octaves),
             Live::Makeup => self.makeup.follow(course, db_to_octaves),
+            Live::Range => self.range.follow(course, |db| db_to_octaves(db).abs()),
         };
-        self.moves =
-            self.knee.moves() | self.slope.moves() | self.makeup.moves() | self.ballistics.moves();
+        self.moves = self.knee.moves()
+            | self.slope.moves()
+            | self.range.moves()
+            | self.makeup.moves()
+            | self.ballistics.moves();
         is_close
     }
 
+    fn gain_meter(&mut self) -> Option<GainMeter> {
+        self.tally.switch_on()
+    }
+
     fn reset(&mut self) {
+        self.tally.reset();
         self.detector.reset();
         self.ballistics.reset();
     }

@@ -1,14 +1,15 @@
 //! Tames sibilance.
 
-use baton_engine::{Block, Course, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, GainMeter, Stage};
 use bytemuck::cast_slice_mut;
 use fearless_simd::prelude::*;
 
 use super::ballistics::Ballistics;
-use super::detector::{self, Detector, Listening};
+use super::detector::{self, Detector, Listening, per_frame};
 use super::key::{KEY, KEY_FILE};
 use super::knee::Knee;
 use super::range;
+use super::tally::{Form, Tally};
 use crate::dsp::fast_math::{exp2, log2};
 use crate::dsp::pairs::{filter_pairs, pair_states};
 use crate::dsp::simd::{Kernels, map_vectors, vectorised};
@@ -57,6 +58,7 @@ struct Deesser {
     detector: Detector,
     kernels: Kernels,
     rate: f64,
+    tally: Tally,
     mode: Mode,
     ballistics: Ballistics,
     knee: Knee,
@@ -77,6 +79,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         detector: Detector::new(setup, listening)?,
         kernels: setup.kernels(),
         rate: setup.rate(),
+        tally: Tally::default(),
         mode: match setup.choice("mode") {
             "wide" => Mode::Wide,
             "listen" => Mode::Listen,
@@ -97,14 +100,9 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
 impl Deesser {
     /// Turns the levels into the square roots of the gains.
     #[inline(always)]
-    fn levels_to_roots<S: Simd>(
-        &mut self,
-        simd: S,
-        position: u64,
-        scratch: &mut [f32],
-        frames: usize,
-    ) {
-        let levels = &mut scratch[..frames.next_multiple_of(S::f32s::LEN)];
+    fn levels_to_roots<S: Simd>(&mut self, simd: S, block: &mut Block) {
+        let (position, frames) = (block.position(), block.frames());
+        let levels = per_frame::<S>(block);
         along!(position, knee = self.knee, slope = self.slope, range = self.range => {
             map_vectors!(simd, levels, |frame, level| {
                 let cut = knee.above(simd, frame, log2(simd, level)) * slope.vector(simd, frame);
@@ -113,17 +111,19 @@ impl Deesser {
         });
         self.ballistics
             .run(self.kernels, position, &mut levels[..frames]);
-        map_vectors!(simd, levels, |_frame, cut| exp2(simd, cut * -0.5));
+        self.tally.count(self.kernels, block, Form::Cuts);
+        let cuts = per_frame::<S>(block);
+        map_vectors!(simd, cuts, |_frame, cut| exp2(simd, cut * -0.5));
     }
 }
 
 impl Effect for Deesser {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
         self.detector.measure(block);
-        let (position, frames, mode) = (block.position(), block.frames(), self.mode);
+        vectorised!(self.kernels, simd => self.levels_to_roots(simd, block));
+        let (position, mode) = (block.position(), self.mode);
         let (channels, scratch) = block.with_scratch();
-        let roots = cast_slice_mut(scratch);
-        vectorised!(self.kernels, simd => self.levels_to_roots(simd, position, roots, frames));
+        let roots = cast_slice_mut::<_, f32>(scratch);
         along!(position, tuning = self.tuning => {
             filter_pairs(channels, &mut self.pairs, #[inline(always)] |state, frame, input| {
                 let root = f64::from(roots[frame]);
@@ -158,7 +158,12 @@ impl Effect for Deesser {
         }
     }
 
+    fn gain_meter(&mut self) -> Option<GainMeter> {
+        self.tally.switch_on()
+    }
+
     fn reset(&mut self) {
+        self.tally.reset();
         self.detector.reset();
         self.ballistics.reset();
         self.pairs.fill(Integrators::default());

@@ -5,6 +5,7 @@ use std::mem::swap;
 
 use baton_engine::{Block, Effect};
 use bytemuck::cast_slice_mut;
+use fearless_simd::prelude::*;
 
 use super::key::Key;
 use crate::dsp::pairs::{Pair, filter_pairs, pair_states};
@@ -78,6 +79,13 @@ pub(super) fn raise(kernels: Kernels, levels: &mut [f32], samples: &[f32]) {
             *level = if sample.abs() > *level { sample.abs() } else { *level };
         }
     });
+}
+
+/// Each frame's value at the start of the scratch memory, in whole vectors.
+#[inline(always)]
+pub(super) fn per_frame<S: Simd>(block: &mut Block) -> &mut [f32] {
+    let padded = block.frames().next_multiple_of(S::f32s::LEN);
+    &mut cast_slice_mut(block.with_scratch().1)[..padded]
 }
 
 /// Multiplies every channel by the gains at the start of the scratch memory.

@@ -1,14 +1,16 @@
 //! A downward expander.
 
-use baton_engine::{Block, Course, Effect, Error, Stage};
-use bytemuck::cast_slice_mut;
+use baton_engine::{Block, Course, Effect, Error, GainMeter, Stage};
 use fearless_simd::prelude::*;
 
 use super::ballistics::Ballistics;
-use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply_gains};
+use super::detector::{
+    self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply_gains, per_frame,
+};
 use super::key::{KEY, KEY_FILE};
 use super::knee::Knee;
 use super::range;
+use super::tally::{Form, Tally};
 use crate::dsp::fast_math::{exp2, log2};
 use crate::dsp::simd::{Kernels, map_vectors, vectorised};
 use crate::dsp::track::{Track, along};
@@ -48,6 +50,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         detector: Detector::new(setup, Listening::as_given(setup))?,
         kernels: setup.kernels(),
         rate: setup.rate(),
+        tally: Tally::default(),
         ballistics: Ballistics::default(),
         knee: Knee::default(),
         slope: Track::default(),
@@ -59,6 +62,7 @@ struct Expander {
     detector: Detector,
     kernels: Kernels,
     rate: f64,
+    tally: Tally,
     ballistics: Ballistics,
     knee: Knee,
     slope: Track,
@@ -69,8 +73,8 @@ struct Expander {
 impl Expander {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, block: &mut Block) {
-        let (position, frames, lanes) = (block.position(), block.frames(), S::f32s::LEN);
-        let levels = &mut cast_slice_mut(block.with_scratch().1)[..frames.next_multiple_of(lanes)];
+        let (position, frames) = (block.position(), block.frames());
+        let levels = per_frame::<S>(block);
         self.ballistics
             .run(self.kernels, position, &mut levels[..frames]);
         along!(position, knee = self.knee, slope = self.slope, range = self.range => {
@@ -79,6 +83,7 @@ impl Expander {
                 exp2(simd, -cut.min(range.vector(simd, frame)))
             });
         });
+        self.tally.count(self.kernels, block, Form::Gains);
         apply_gains(block);
     }
 }
@@ -101,7 +106,12 @@ impl Effect for Expander {
         }
     }
 
+    fn gain_meter(&mut self) -> Option<GainMeter> {
+        self.tally.switch_on()
+    }
+
     fn reset(&mut self) {
+        self.tally.reset();
         self.detector.reset();
         self.ballistics.reset();
     }

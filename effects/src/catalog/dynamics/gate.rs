@@ -1,11 +1,13 @@
 //! A noise gate.
 
-use baton_engine::{Block, Course, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, GainMeter, Stage};
 use bytemuck::cast_slice_mut;
 
 use super::detector::{self, DETECT, Detector, HIGHPASS, Listening, WINDOW, apply_gains};
 use super::key::{KEY, KEY_FILE};
 use super::range;
+use super::tally::{Form, Tally};
+use crate::dsp::simd::Kernels;
 use crate::dsp::track::{Track, along};
 use crate::dsp::units::{db_to_gain, pace};
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
@@ -42,7 +44,9 @@ params! {
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     Ok(Stage::effect(Gate {
         detector: Detector::new(setup, Listening::as_given(setup))?,
+        kernels: setup.kernels(),
         rate: setup.rate(),
+        tally: Tally::default(),
         values: Values::default(),
         open_for: 0,
         gain: 0.0,
@@ -63,7 +67,9 @@ struct Values {
 
 struct Gate {
     detector: Detector,
+    kernels: Kernels,
     rate: f64,
+    tally: Tally,
     values: Values,
     /// The frames for which it stays open if the level stays low.
     open_for: u32,
@@ -96,6 +102,7 @@ impl Effect for Gate {
             }
         );
         (self.open_for, self.gain) = (open_for, gain);
+        self.tally.count(self.kernels, block, Form::Gains);
         apply_gains(block);
         Ok(())
     }
@@ -112,7 +119,12 @@ impl Effect for Gate {
         }
     }
 
+    fn gain_meter(&mut self) -> Option<GainMeter> {
+        self.tally.switch_on()
+    }
+
     fn reset(&mut self) {
+        self.tally.reset();
         self.detector.reset();
         (self.open_for, self.gain) = (0, self.values.floor.first());
     }

@@ -1,12 +1,13 @@
 //! A look-ahead limiter.
 
-use baton_engine::{Block, Course, Effect, Error, Stage};
+use baton_engine::{Block, Course, Effect, Error, GainMeter, Stage};
 use bytemuck::cast_slice_mut;
 
 use super::bass_hold::BassHold;
 use super::detector::{self, Detector, Listening, raise};
 use super::key::{KEY, KEY_FILE};
 use super::lookahead::Lookahead;
+use super::tally::{Form, Tally};
 use crate::dsp::delay_line::DelayLine;
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::dsp::track::{Along, Track, along};
@@ -51,6 +52,7 @@ const TRUE_PEAK_ATTACK: usize = 64;
 struct Limiter {
     kernels: Kernels,
     rate: f64,
+    tally: Tally,
     key: Detector,
     line: DelayLine,
     bass_hold: BassHold,
@@ -89,6 +91,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         key: Detector::new(setup, listening)?,
         kernels: setup.kernels(),
         rate: setup.rate(),
+        tally: Tally::default(),
         line: DelayLine::new(setup.resources, format.channels, lag + delay, format.block)?,
         bass_hold: BassHold::new(hold, lag, setup.rate()),
         lookahead,
@@ -158,6 +161,9 @@ impl Limiter {
             for (index, channel) in channels.enumerate() {
                 channel.copy_from_slice(&self.line.read(index, latency)[..frames]);
             }
+            if self.tally.is_on() {
+                gains.fill(1.0);
+            }
             return;
         }
         for (frame, level) in gains.iter_mut().enumerate() {
@@ -196,6 +202,7 @@ impl Effect for Limiter {
         vectorised!(self.kernels, _simd => {
             along!(block.position(), ceiling = self.ceiling => self.limit(block, ceiling));
         });
+        self.tally.count(self.kernels, block, Form::Gains);
         self.line.advance(block.frames());
         Ok(())
     }
@@ -210,7 +217,12 @@ impl Effect for Limiter {
         }
     }
 
+    fn gain_meter(&mut self) -> Option<GainMeter> {
+        self.tally.switch_on()
+    }
+
     fn reset(&mut self) {
+        self.tally.reset();
         self.line.reset();
         self.bass_hold.reset();
         self.lookahead.reset();

@@ -11,6 +11,7 @@ mod key;
 mod knee;
 pub(crate) mod limiter;
 mod lookahead;
+mod tally;
 pub(crate) mod tap;
 pub(crate) mod transient;
 
