@@ -4,8 +4,8 @@ use std::path::Path;
 
 use baton_effects::limits;
 
-use crate::SampleFormat;
 use crate::error::{Error, Result};
+use crate::{SampleFormat, Spec};
 
 const MP3_RATES: [u32; 9] = [
     8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000,
@@ -111,6 +111,33 @@ impl Container {
             return Err(Error::Format { container, format });
         }
         Ok(())
+    }
+
+    /// Fails if it cannot hold audio of `spec`, or has no use for a `bitrate`.
+    pub(crate) fn check_stream(self, spec: Spec, bitrate: Option<u32>) -> Result<()> {
+        let Spec { rate, channels } = spec.checked()?;
+        let (codec, most, nearest) = (self.codec(), self.most_channels(), self.rate_for(rate));
+        Err(Error::Invalid(if channels > most {
+            format!("{codec} holds up to {most} channels, not {channels}: write WAV")
+        } else if nearest != rate {
+            format!("{codec} cannot have a rate of {rate} Hz: convert to {nearest} Hz")
+        } else if bitrate.is_some() && !self.is_lossy() {
+            let extension = self.extension();
+            format!("the {codec} in a .{extension} file is lossless, and takes no bitrate")
+        } else {
+            return Ok(());
+        }))
+    }
+
+    pub(crate) fn codec(self) -> &'static str {
+        match self {
+            Self::Wav | Self::Raw | Self::Mov => "PCM",
+            Self::Flac | Self::Mkv => "FLAC",
+            Self::Mp3 => "MP3",
+            Self::Opus | Self::Webm => "Opus",
+            Self::Vorbis => "Vorbis",
+            Self::M4a | Self::Mp4 => "AAC",
+        }
     }
 
     #[doc(hidden)]

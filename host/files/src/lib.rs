@@ -33,6 +33,7 @@ mod input;
 mod interrupt;
 #[doc(hidden)]
 pub mod metadata;
+mod noise_shaping;
 mod quantizer;
 mod reader;
 mod resampler;

@@ -1,8 +1,9 @@
 //! Floats to stored samples: dither, rounding and saturation.
 
-use crate::SampleFormat;
+use crate::noise_shaping::Shaper;
 use crate::samples::Float;
 use crate::simd::vectorised;
+use crate::{SampleFormat, WriterSettings};
 
 /// Adding this leaves the nearest integer in the low bits of an `f64`.
 pub(crate) const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
@@ -16,25 +17,36 @@ pub(crate) struct Quantizer {
     dither: bool,
     /// For each channel that may be spared the dither, whether it has yet to need rounding.
     exact: Vec<bool>,
+    /// One for each channel, if the dither is shaped.
+    shapers: Vec<Shaper>,
+    /// The seed, scrambled.
+    key: u32,
     position: u64,
     clipped: u64,
 }
 
 impl Quantizer {
-    /// `dither` has no effect above 24 bits.
-    pub(crate) fn new(format: SampleFormat, dither: bool) -> Self {
+    /// Dither has no effect above 24 bits.
+    pub(crate) fn new(settings: &WriterSettings) -> Self {
+        let WriterSettings { spec, format, .. } = *settings;
+        let dither = settings.dither && format.bits() <= 24;
+        let shaper = (dither && settings.shaped).then(|| Shaper::new(spec.rate));
         Self {
             format,
-            dither: dither && format.bits() <= 24,
-            exact: Vec::new(),
+            dither,
+            exact: vec![
+                dither;
+                if settings.spare_exact {
+                    spec.channels
+                } else {
+                    0
+                }
+            ],
+            shapers: shaper.map_or_else(Vec::new, |shaper| vec![shaper; spec.channels]),
+            key: (settings.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,
             position: 0,
             clipped: 0,
         }
-    }
-
-    /// Holds each channel's dither back until the first of its samples that has to be rounded.
-    pub(crate) fn spare_exact(&mut self, channels: usize) {
-        self.exact = vec![self.dither; channels];
     }
 
     /// How many samples lay beyond full scale and were saturated.
@@ -78,14 +90,16 @@ impl Quantizer {
         for (samples, out) in samples.chunks(BATCH).zip(out.chunks_mut(BATCH * N)) {
             let start = self.position as u32;
             let mut clipped = 0u32;
-            if self.exact.is_empty()
+            if !self.shapers.is_empty() {
+                clipped = self.round_shaped(samples, scale, &mut rounded);
+            } else if self.exact.is_empty()
                 || self.exact.contains(&false)
                 || !round_exact(samples, scale, &mut rounded)
             {
                 for (index, (&sample, rounded)) in samples.iter().zip(&mut rounded).enumerate() {
                     let sample: f64 = sample.into();
                     clipped += u32::from(sample.abs() > 1.0);
-                    let noise = f64::from(triangular(start.wrapping_add(index as u32)));
+                    let noise = f64::from(triangular(start.wrapping_add(index as u32), self.key));
                     let level = (sample * scale + noise * depth).clamp(-scale, scale - 1.0);
                     *rounded = (level + ROUNDER).to_bits() as i32;
                 }
@@ -95,6 +109,42 @@ impl Quantizer {
             self.position += samples.len() as u64;
             self.clipped += u64::from(clipped);
         }
+    }
+
+    /// Returns how many samples lay beyond full scale.
+    #[inline(always)]
+    fn round_shaped<T: Float>(&mut self, samples: &[T], scale: f64, rounded: &mut [i32]) -> u32 {
+        let channels = self.shapers.len();
+        let (mut channel, mut clipped) = ((self.position % channels as u64) as usize, 0);
+        for ((position, &sample), rounded) in (self.position..).zip(samples).zip(rounded) {
+            let sample: f64 = sample.into();
+            clipped += u32::from(sample.abs() > 1.0);
+            let level = if sample.is_nan() {
+                0.0
+            } else {
+                (sample * scale).clamp(-scale, scale - 1.0)
+            };
+            let mut step = level + ROUNDER - ROUNDER;
+            let is_spared = self.exact.get_mut(channel).is_some_and(|exact| {
+                *exact &= (step - level).abs() <= NEGLIGIBLE;
+                *exact
+            });
+            if !is_spared {
+                let shaper = &mut self.shapers[channel];
+                let wanted = level + shaper.feedback();
+                let noise = f64::from(triangular(position as u32, self.key)) / 65536.0;
+                step = wanted + noise + ROUNDER - ROUNDER;
+                // Saturation stays out of the loop, whose error is then never over 1.5 steps.
+                shaper.advance(step - wanted);
+            }
+            *rounded = step.clamp(-scale, scale - 1.0) as i32;
+            channel = if channel + 1 == channels {
+                0
+            } else {
+                channel + 1
+            };
+        }
+        clipped
     }
 
     /// Takes the dither out again of the channels that are still exact.
@@ -143,8 +193,8 @@ fn store<const N: usize, T: Copy>(samples: &[T], out: &mut [u8], bytes: impl Fn(
 
 /// The difference of two uniform 16-bit numbers: the halves of MurmurHash3's finaliser.
 #[inline(always)]
-fn triangular(position: u32) -> i32 {
-    let mut x = position.wrapping_mul(0x9e37_79b9);
+fn triangular(position: u32, key: u32) -> i32 {
+    let mut x = position.wrapping_mul(0x9e37_79b9) ^ key;
     x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);
     x = (x ^ (x >> 13)).wrapping_mul(0xc2b2_ae35);
     x ^= x >> 16;
@@ -155,6 +205,12 @@ fn triangular(position: u32) -> i32 {
 mod tests {
     use super::*;
 
+    fn quantizer(dither: bool) -> Quantizer {
+        let spec = crate::Spec::new(48_000, 1).unwrap();
+        let settings = WriterSettings::new(crate::Container::Raw, spec, SampleFormat::S16);
+        Quantizer::new(&WriterSettings { dither, ..settings })
+    }
+
     fn to_s16(quantizer: &mut Quantizer, samples: &[f64]) -> Vec<i16> {
         let mut bytes = Vec::new();
         quantizer.convert(samples, &mut bytes);
@@ -164,7 +220,7 @@ mod tests {
 
     #[test]
     fn rounds_to_nearest_and_saturates() {
-        let mut quantizer = Quantizer::new(SampleFormat::S16, false);
+        let mut quantizer = quantizer(false);
         let step = 1.0 / 32768.0;
         let input = [0.6 * step, -0.6 * step, 0.4 * step, 1.0, -1.0, 1.5, -1e30];
         let want = [1, -1, 0, 32767, -32768, 32767, -32768];
@@ -176,7 +232,7 @@ mod tests {
     #[test]
     fn dithered_error_is_white_with_a_quarter_step_of_power_at_any_level() {
         for level in [0.0, 0.25, 0.5, 100.9] {
-            let mut quantizer = Quantizer::new(SampleFormat::S16, true);
+            let mut quantizer = quantizer(true);
             let output = to_s16(&mut quantizer, &vec![level / 32768.0; 200_000]);
             let error: Vec<f64> = output.iter().map(|&n| f64::from(n) - level).collect();
             let correlation = |lag: usize| {

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::{fmt, io};
 
 use crate::destination::Destination;
-use crate::encode::{Encoder, Flac, Raw, Wav};
-use crate::error::{Error, Result};
+use crate::encode::{self, Encoder};
+use crate::error::Result;
 use crate::metadata::{Chunk, Metadata};
 use crate::quantizer::Quantizer;
-use crate::{Container, SampleFormat, WriterSettings, samples};
+use crate::{SampleFormat, WriterSettings, samples};
 
 /// How a finished file turned out.
 #[derive(Clone, Debug)]
@@ -44,31 +44,21 @@ impl Writer {
     }
 
     #[doc(hidden)]
-    pub fn create_with(path: &Path, settings: WriterSettings, metadata: &Metadata) -> Result<Self> {
+    pub fn create_with(
+        path: &Path,
+        mut settings: WriterSettings,
+        metadata: &Metadata,
+    ) -> Result<Self> {
         settings.container.check(settings.format)?;
-        let channels = settings.spec.checked()?.channels;
-        if settings.container == Container::Flac && channels > 8 {
-            let why = format!("FLAC holds up to 8 channels, not {channels}: write WAV");
-            return Err(Error::Invalid(why));
+        (settings.container).check_stream(settings.spec, settings.bitrate)?;
+        if settings.container.is_lossy() {
+            settings.format = SampleFormat::F32;
         }
         let mut destination = Destination::create(path, settings.replace)?;
-        let out = &mut destination;
-        let encoder: io::Result<Box<dyn Encoder>> = match settings.container {
-            Container::Wav => Wav::start(&settings, metadata, out).map(|wav| Box::new(wav) as _),
-            Container::Flac => {
-                Flac::start(&settings, metadata, out).map(|flac| Box::new(flac) as _)
-            }
-            Container::Raw => Ok(Box::new(Raw)),
-            _ => Err(io::ErrorKind::Unsupported.into()),
-        };
-        let mut quantizer = Quantizer::new(settings.format, settings.dither);
-        if settings.spare_exact {
-            quantizer.spare_exact(channels);
-        }
         Ok(Self {
-            encoder: encoder.map_err(|source| destination.failure(source))?,
+            encoder: encode::start(&settings, metadata, &mut destination)?,
             destination,
-            quantizer,
+            quantizer: Quantizer::new(&settings),
             settings,
             frames: 0,
             failed: false,

@@ -1,15 +1,46 @@
 //! The containers that baton writes.
 
 mod flac;
+mod lossy;
+mod mp3;
+mod opus;
+mod vorbis;
 mod wav;
 
 use std::io::Result;
 
 use crate::destination::Destination;
-use crate::metadata::Chunk;
+use crate::metadata::{Chunk, Metadata};
+use crate::{Container, Error, WriterSettings};
+use lossy::Blocks;
 
-pub(super) use flac::Flac;
-pub(super) use wav::Wav;
+const VENDOR: &str = concat!("baton ", env!("CARGO_PKG_VERSION"));
+
+pub(super) fn start(
+    settings: &WriterSettings,
+    metadata: &Metadata,
+    out: &mut Destination,
+) -> std::result::Result<Box<dyn Encoder>, Error> {
+    let channels = settings.spec.channels;
+    Ok(match settings.container {
+        Container::Wav => {
+            let wav = wav::Wav::start(settings, metadata, out);
+            Box::new(wav.map_err(|source| out.failure(source))?)
+        }
+        Container::Flac => {
+            let flac = flac::Flac::start(settings, metadata, out);
+            Box::new(flac.map_err(|source| out.failure(source))?)
+        }
+        Container::Raw => Box::new(Raw),
+        Container::Mp3 => Box::new(Blocks::new(mp3::Mp3::new(settings, metadata)?, channels)),
+        Container::Opus => Box::new(Blocks::new(opus::Opus::new(settings, metadata)?, channels)),
+        Container::Vorbis => Box::new(Blocks::new(
+            vorbis::Vorbis::new(settings, metadata)?,
+            channels,
+        )),
+        _ => return Err(out.failure(std::io::ErrorKind::Unsupported.into())),
+    })
+}
 
 /// Takes interleaved little-endian PCM, in whole frames.
 pub(super) trait Encoder: Send {
@@ -20,7 +51,7 @@ pub(super) trait Encoder: Send {
 }
 
 /// Samples and nothing else.
-pub(super) struct Raw;
+struct Raw;
 
 impl Encoder for Raw {
     fn write(&mut self, pcm: &[u8], out: &mut Destination) -> Result<()> {

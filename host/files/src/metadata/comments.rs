@@ -1,7 +1,7 @@
 //! Vorbis comments and picture blocks, as FLAC and Ogg hold them.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 
 use super::tags::{MAX_TAGS, TIME_REFERENCE};
 use super::{Metadata, Picture, Speakers};
@@ -42,6 +42,18 @@ fn picture(block: &[u8]) -> Option<Picture> {
         media_type,
         data,
     })
+}
+
+impl Picture {
+    pub(crate) fn to_block(&self) -> Vec<u8> {
+        let counted = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
+        let mut block = u32::from(self.kind).to_be_bytes().to_vec();
+        block.extend(counted(self.media_type.as_bytes()));
+        // No description; width, height, depth and palette size unstated.
+        block.extend([0; 20]);
+        block.extend(counted(&self.data));
+        block
+    }
 }
 
 impl Metadata {
@@ -89,6 +101,15 @@ impl Metadata {
             _ if channels > 2 => Speakers::Mask(flac_mask(channels)),
             _ => Speakers::Unknown,
         }
+    }
+
+    /// The names and values for Vorbis or Opus, which hold pictures among them.
+    pub(crate) fn ogg_comments(&self) -> impl Iterator<Item = (&str, String)> {
+        // libvorbis takes C strings.
+        let tags = (self.tags.iter().filter(|(name, _)| name != CHANNEL_MASK))
+            .map(|(name, value)| (&**name, value.replace('\0', " ")));
+        let pictures = self.pictures.iter();
+        tags.chain(pictures.map(|picture| (PICTURE, STANDARD.encode(picture.to_block()))))
     }
 
     /// The tags for a FLAC file of `channels` channels, with what other tools look for there.

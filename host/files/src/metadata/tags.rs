@@ -1,6 +1,6 @@
 //! Tags, translated between RIFF INFO, ID3, MP4 and Vorbis comments.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::Cursor;
 
 use symphonia::core::io::MediaSourceStream;
@@ -164,12 +164,34 @@ impl Metadata {
             chunks.push(Chunk::new(b"LIST", info));
         }
         if listed.len() < self.tags.len() || !self.pictures.is_empty() {
-            chunks.push(Chunk::new(b"id3 ", self.id3()));
+            chunks.extend(self.id3().map(|tag| Chunk::new(b"id3 ", tag)));
         }
         chunks
     }
 
-    fn id3(&self) -> Vec<u8> {
+    /// ID3 has one frame for a name, and writes a track and its total as `3/12`.
+    fn one_value_a_name(&self) -> Vec<(&str, String)> {
+        let (mut merged, mut places) = (Vec::<(&str, String)>::new(), HashMap::new());
+        for (name, value) in &self.tags {
+            match *places.entry(&**name).or_insert(merged.len()) {
+                place if place < merged.len() => merged[place].1.extend(["; ", value]),
+                _ => merged.push((name, value.clone())),
+            }
+        }
+        for names in [["TRACKNUMBER", "TRACKTOTAL"], ["DISCNUMBER", "DISCTOTAL"]] {
+            if let [Some(&number), Some(&total)] = names.map(|name| places.get(name))
+                && !merged[number].1.contains('/')
+            {
+                let total = std::mem::take(&mut merged[total].1);
+                merged[number].1.extend(["/", &total]);
+            }
+        }
+        merged.retain(|(_, value)| !value.is_empty());
+        merged
+    }
+
+    /// An ID3v2.4 tag, unless there is nothing to say.
+    pub(crate) fn id3(&self) -> Option<Vec<u8>> {
         const UTF8: &[u8] = &[3];
         let size = |bytes: &[u8]| [21, 14, 7, 0].map(|shift| (bytes.len() >> shift) as u8 & 0x7f);
         let mut frames = Vec::new();
@@ -177,11 +199,11 @@ impl Metadata {
             let body = parts.concat();
             frames.extend([id.as_bytes(), &size(&body), &[0, 0], &body].concat());
         };
-        for (name, value) in &self.tags {
+        for (name, value) in &self.one_value_a_name() {
             let value = value.as_bytes();
             match NAMES
                 .iter()
-                .find(|names| names.0 == name)
+                .find(|names| names.0 == *name)
                 .map_or("", |names| names.2)
             {
                 "" => add("TXXX", &[UTF8, name.as_bytes(), &[0], value]),
@@ -196,7 +218,7 @@ impl Metadata {
                 &[UTF8, media_type, &[0, picture.kind, 0], &picture.data],
             );
         }
-        [&b"ID3\x04\0\0"[..], &size(&frames), &frames].concat()
+        (!frames.is_empty()).then(|| [&b"ID3\x04\0\0"[..], &size(&frames), &frames].concat())
     }
 }
 

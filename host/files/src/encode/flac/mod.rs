@@ -11,8 +11,8 @@ mod predictor;
 use md5::{Digest, Md5};
 use std::io::{Error, Result};
 
-use super::Encoder;
 use super::wav::Header;
+use super::{Encoder, VENDOR};
 use crate::destination::Destination;
 use crate::flac_format::{APPLICATION, PICTURE, STREAM_INFO, VORBIS_COMMENT};
 use crate::metadata::{Chunk, Metadata, Picture, Speakers};
@@ -44,7 +44,7 @@ impl Flac {
         chunks.retain(|chunk| !chunk.holds_tags());
         let comments = metadata.vorbis_comments(spec.channels);
         let mut tag_blocks = vec![(VORBIS_COMMENT, comment_block(&comments))];
-        let pictures = metadata.pictures.iter().map(picture_block);
+        let pictures = metadata.pictures.iter().map(Picture::to_block);
         tag_blocks.extend(pictures.map(|block| (PICTURE, block)));
         let flac = Self {
             spec,
@@ -158,18 +158,8 @@ impl Encoder for Flac {
 
 fn comment_block(comments: &[String]) -> Vec<u8> {
     let counted = |text: &str| [&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
-    let mut block = counted(concat!("baton ", env!("CARGO_PKG_VERSION")));
+    let mut block = counted(VENDOR);
     block.extend((comments.len() as u32).to_le_bytes());
     block.extend(comments.iter().flat_map(|comment| counted(comment)));
-    block
-}
-
-fn picture_block(picture: &Picture) -> Vec<u8> {
-    let counted = |bytes: &[u8]| [&(bytes.len() as u32).to_be_bytes(), bytes].concat();
-    let mut block = u32::from(picture.kind).to_be_bytes().to_vec();
-    block.extend(counted(picture.media_type.as_bytes()));
-    // No description; width, height, depth and palette size unstated.
-    block.extend([0; 20]);
-    block.extend(counted(&picture.data));
     block
 }
