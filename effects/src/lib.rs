@@ -56,6 +56,8 @@ pub use dsp::fir::windowed_sinc;
 pub use dsp::resampler::{Resampler, ResamplerStep};
 pub use dsp::simd::SimdLevel;
 #[doc(hidden)]
+pub use dsp::stretch::stretcher::Stretcher;
+#[doc(hidden)]
 pub use dsp::true_peak::TruePeakMeter;
 pub use plan::{Description, Item, Options, Report};
 pub use spec::{

@@ -7,6 +7,7 @@ mod peak_shifter;
 pub(crate) mod phaser;
 pub(crate) mod pitch;
 mod sliding_tap;
+mod stretch_shifter;
 mod swept_delay;
 pub(crate) mod tremolo;
 pub(crate) mod vibrato;

@@ -8,6 +8,7 @@ use baton_engine::Controls;
 use fearless_simd::prelude::*;
 
 use crate::dsp::angle::{nearest_whole, phasor, turns_of};
+use crate::dsp::formants::{self, Formants};
 use crate::dsp::fourier::pair::{rotate, splat};
 use crate::dsp::fourier::real::Spectrum;
 use crate::dsp::resources::{FirstReset, OutOfMemory, Resources};
@@ -74,7 +75,7 @@ impl Batch {
     }
 }
 
-/// The first three count in vectors of bins. The others share out however many regions there are.
+/// The first three count in vectors of bins. The next three share out however many regions there are.
 #[derive(Clone, Copy)]
 pub(super) enum Step {
     SumPower,
@@ -83,6 +84,7 @@ pub(super) enum Step {
     Part,
     Measure,
     Shift(usize),
+    Formants(formants::Step),
 }
 
 pub(super) struct PeakShifter {
@@ -113,6 +115,7 @@ pub(super) struct PeakShifter {
     regions: Box<[Region]>,
     region_count: usize,
     batch: Batch,
+    formants: Option<Formants>,
     first_reset: FirstReset,
 }
 
@@ -121,6 +124,7 @@ impl PeakShifter {
         resources: Resources<'_>,
         framing: Framing,
         param: usize,
+        keeps_formants: bool,
     ) -> Result<Self, OutOfMemory> {
         let Framing { hop, length, size } = framing;
         let bins = size / 2 + 1;
@@ -146,6 +150,7 @@ impl PeakShifter {
             regions: vec![Region::default(); most_regions].into(),
             region_count: 0,
             batch: Batch::default(),
+            formants: (keeps_formants.then(|| Formants::new(resources, bins))).transpose()?,
             first_reset: FirstReset::default(),
         })
     }
@@ -247,7 +252,11 @@ impl PeakShifter {
         for (lane, region) in (0..BATCH).zip(regions) {
             region.bins = batch.bins[lane] as i32;
             region.taps = std::array::from_fn(|tap| batch.taps[tap][lane]);
-            region.rotation = [batch.rotations[0][lane], batch.rotations[1][lane]];
+            let gain = (self.formants.as_ref()).map_or(1.0, |it| it.gain(region.peak as usize));
+            region.rotation = [
+                gain * batch.rotations[0][lane],
+                gain * batch.rotations[1][lane],
+            ];
             // What spills over, the next region writes again.
             let (turn, mut bin) = (
                 S::f32s::splat(simd, batch.turns[lane]),
@@ -332,12 +341,11 @@ impl Spectral for PeakShifter {
             Task::new(Step::SumPower, vectors.clone(), 8.0 * channels as f64),
             Task::new(Step::FindPeaks, vectors.clone(), 32.0),
             Task::new(Step::Part, shares.clone(), (10 + 160 / lanes) as f64),
-            Task::new(
-                Step::Measure,
-                shares.clone(),
-                (10 + 10 * channels + 400 / lanes) as f64,
-            ),
         ];
+        let formants = self.formants.iter().flat_map(Formants::tasks);
+        tasks.extend(formants.map(|task| task.map(Step::Formants)));
+        let cycles = (10 + 10 * channels + 400 / lanes) as f64;
+        tasks.push(Task::new(Step::Measure, shares.clone(), cycles));
         for channel in 0..channels {
             tasks.push(Task::new(Step::Clear(channel), vectors.clone(), 4.0));
             tasks.push(Task::new(Step::Shift(channel), shares.clone(), 28.0));
@@ -367,6 +375,16 @@ impl Spectral for PeakShifter {
                 for first in regions.clone().step_by(BATCH) {
                     let batch = first..regions.end.min(first + BATCH);
                     vectorised!(self.kernels, simd => self.measure(simd, batch));
+                }
+            }
+            Step::Formants(step) => {
+                if let Some(formants) = &mut self.formants {
+                    formants.work(
+                        step,
+                        units,
+                        &self.power[MARGIN..],
+                        1.0 + self.stretch as f32,
+                    );
                 }
             }
             Step::Clear(channel) => {
@@ -400,6 +418,7 @@ impl Spectral for PeakShifter {
                 .chain(rows)
                 .for_each(|values| values.fill(0.0));
             self.regions.fill(Region::default());
+            self.formants.iter_mut().for_each(Formants::touch);
             // So the first bin is a peak even in silence, and the regions always cover every bin.
             self.power[..MARGIN].fill(-1.0);
         }
