@@ -3,6 +3,8 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use crate::Envelope;
+
 /// A parameter's course in time. Zero is the start of the rack's input.
 ///
 /// A [logarithmic](crate::Param::logarithmic) parameter moves between two values by equal ratios.
@@ -24,6 +26,8 @@ pub enum Automation {
         /// How far into its cycle it starts, from 0 to 1.
         phase: f64,
     },
+    /// A course that the level of the audio sets.
+    Envelope(Arc<Envelope>),
 }
 
 /// The shape of an [`Automation::Lfo`].
@@ -47,18 +51,14 @@ impl Automation {
                 |(least, most), &(_, value)| (least.min(value), most.max(value)),
             ),
             Self::Lfo { low, high, .. } => (low.min(*high), low.max(*high)),
+            Self::Envelope(ends) => (ends.from.min(ends.to), ends.from.max(ends.to)),
         }
     }
 
-    /// The value at a time, and the time until which it stays so. `None` if it has no points.
+    /// The value at a time, and the time until which it stays so. `None` if the time does not
+    /// decide it.
     pub(crate) fn at(&self, seconds: f64, logarithmic: bool) -> Option<(f64, f64)> {
-        let between = |from: f64, to: f64, share: f64| {
-            if logarithmic {
-                from * (to / from).powf(share)
-            } else {
-                from + (to - from) * share
-            }
-        };
+        let between = |from, to, share| between(from, to, share, logarithmic);
         match self {
             Self::Breakpoints(points) => {
                 let next = points.partition_point(|&(time, _)| time <= seconds);
@@ -92,6 +92,7 @@ impl Automation {
                 };
                 Some((between(*low, *high, 0.5 + 0.5 * swing), seconds))
             }
+            Self::Envelope(_) => None,
         }
     }
 
@@ -118,7 +119,17 @@ impl Automation {
                 let corner = [edge, 0.5 - edge].into_iter().find(|&at| at > cycle);
                 seconds + (corner.unwrap_or(0.5 + edge) - cycle) / rate_hz
             }
+            Self::Envelope(_) => seconds,
         }
+    }
+}
+
+#[inline]
+pub(crate) fn between(from: f64, to: f64, share: f64, logarithmic: bool) -> f64 {
+    if logarithmic {
+        from * (to / from).powf(share)
+    } else {
+        from + (to - from) * share
     }
 }
 

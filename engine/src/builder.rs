@@ -49,6 +49,10 @@ pub struct RackBuilder {
     rehearsing: bool,
     /// Each node that can hide a tail, and for how many frames of the input.
     hiding: Vec<(usize, u64)>,
+    /// The second of the stream at which the next stage's automation starts.
+    epoch: f64,
+    least_frames: u64,
+    plays_on: bool,
 }
 
 impl Rack {
@@ -72,6 +76,9 @@ impl RackBuilder {
             keep_whole: false,
             rehearsing: false,
             hiding: Vec::new(),
+            epoch: 0.0,
+            least_frames: 0,
+            plays_on: false,
         }
     }
 
@@ -114,6 +121,23 @@ impl RackBuilder {
     pub fn may_hide_tail(&mut self, seconds: f64) {
         let frames = (seconds * f64::from(self.input.rate)).ceil() as u64;
         self.hiding.push((self.nodes.len(), frames));
+    }
+
+    /// Starts the automation of the stages that are pushed or closed from now on at this second.
+    #[doc(hidden)]
+    pub fn count_time_from(&mut self, seconds: f64) {
+        self.epoch = seconds;
+    }
+
+    /// Declares that the last stage has audio of its own to play until this frame, at its rate, or
+    /// with `u64::MAX` for ever.
+    #[doc(hidden)]
+    pub fn play_until(&mut self, frame: u64) {
+        let factor = self.format().rate / self.input.rate;
+        match frame {
+            u64::MAX => self.plays_on = true,
+            _ => self.least_frames = self.least_frames.max(frame.div_ceil(factor.into())),
+        }
     }
 
     /// Appends a stage, and gives the index of its first panel.
@@ -204,12 +228,20 @@ impl RackBuilder {
             self.bypass_on_fault,
         );
         rack.keep_whole = self.keep_whole;
+        (rack.least_frames, rack.plays_on) = (self.least_frames, self.plays_on);
         rack.tail = rack.tail.map(|tail| tail.hidden_for(hidden));
         rack
     }
 
     fn place(&mut self, at: usize, index: usize, stage: Stage, starts: Vec<BranchStart>) {
-        let mut node = Node::new(stage, self.format(), self.latency(), index, starts.into());
+        let epoch = (self.epoch * f64::from(self.format().rate)).round() as i64;
+        let mut node = Node::new(
+            stage,
+            self.format(),
+            epoch + self.latency() as i64,
+            index,
+            starts.into(),
+        );
         node.descendants = self.nodes.len() - at - 1;
         node.next = node.descendants as isize + 1;
         let so_far = &mut self.chain.so_far;

@@ -1,7 +1,9 @@
 //! A running stage's parameters, as functions of the absolute frame.
 
+use crate::automation::between;
+use crate::envelope::Follower;
 use crate::glide::Glide;
-use crate::{Automation, Block, Course, Cubic, Effect, Error, Param};
+use crate::{Automation, Block, Course, Cubic, Effect, Error, Format, Param, SideChain};
 
 /// The frames in a [`Course`] that moves. Each ends on a corner or at a multiple of a power of two.
 const SHORTEST_COURSE: u64 = 8;
@@ -13,13 +15,16 @@ pub struct Controls {
     next_change: u64,
     items: Box<[Control]>,
     clock: Clock,
+    /// Whether any parameter follows an envelope.
+    pub(crate) listens: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Clock {
     rate: u32,
-    /// The latency before the stage. Automation waits for it, to stay in step with the input.
-    origin: u64,
+    /// The frame at which its automation starts: past the latency before it, to stay in step with
+    /// the input.
+    origin: i64,
 }
 
 struct Control {
@@ -43,10 +48,11 @@ struct Control {
     /// The automation stays in place when it is overridden, since dropping it might free memory.
     automated: bool,
     automation: Option<Automation>,
+    follower: Option<Box<Follower>>,
 }
 
 impl Control {
-    fn new(param: &Param) -> Self {
+    fn new(param: &Param, format: Format) -> Self {
         let mut control = Self {
             next_change: 0,
             stride: LONGEST_COURSE,
@@ -61,6 +67,12 @@ impl Control {
             latency: 0,
             automated: param.automation.is_some(),
             automation: param.automation.clone(),
+            follower: match &param.automation {
+                Some(Automation::Envelope(envelope)) => {
+                    Some(Follower::new(envelope, format).into())
+                }
+                _ => None,
+            },
         };
         control.glide = Glide::resting(control.warp(param.value));
         control
@@ -76,7 +88,10 @@ impl Control {
 
     /// The frames in a second of automation, and the frame at which it starts.
     fn time_scale(&self, clock: Clock) -> (f64, f64) {
-        (f64::from(clock.rate), (clock.origin + self.latency) as f64)
+        (
+            f64::from(clock.rate),
+            (clock.origin + self.latency as i64) as f64,
+        )
     }
 
     /// The value at a frame, and a frame until which it stays so.
@@ -90,6 +105,9 @@ impl Control {
                     (until * rate + origin) as u64,
                 );
             }
+            if let Some((value, moves, end)) = self.followed(frame) {
+                return (value, if moves { 0 } else { end });
+            }
         }
         if frame >= self.glide.end as f64 {
             return (self.target, u64::MAX);
@@ -97,6 +115,18 @@ impl Control {
         let value = self.glide.at(frame);
         let value = if self.logarithmic { value.exp() } else { value };
         (value.max(self.min).min(self.max), 0)
+    }
+
+    /// An envelope's value at a frame, whether that moves, and the frame of its next corner.
+    #[inline(never)]
+    fn followed(&self, frame: f64) -> Option<(f64, bool, u64)> {
+        let (Automation::Envelope(ends), follower) = (self.automation()?, self.follower.as_ref()?)
+        else {
+            return None;
+        };
+        let (share, moves, end) = follower.at(frame - self.latency as f64);
+        let value = between(ends.from, ends.to, share, self.logarithmic);
+        Some((value.max(self.min).min(self.max), moves, end + self.latency))
     }
 
     /// The value at a frame, and the next frame at which it may differ.
@@ -108,6 +138,9 @@ impl Control {
 
     /// A frame until which a value that is moving has no step or corner.
     fn smooth_until(&self, frame: u64, clock: Clock) -> u64 {
+        if let Some((.., corner)) = self.followed(frame as f64) {
+            return corner;
+        }
         let (rate, origin) = self.time_scale(clock);
         self.automation().map_or(self.glide.end, |automation| {
             (automation.smooth_until((frame as f64 - origin) / rate) * rate + origin) as u64
@@ -154,18 +187,45 @@ impl Control {
 }
 
 impl Controls {
-    pub(crate) fn new<'a>(params: impl Iterator<Item = &'a Param>, rate: u32, origin: u64) -> Self {
+    pub(crate) fn new<'a>(
+        params: impl Iterator<Item = &'a Param>,
+        format: Format,
+        origin: i64,
+    ) -> Self {
+        let items: Box<[_]> = params.map(|param| Control::new(param, format)).collect();
         Self {
             next_change: 0,
-            items: params.map(Control::new).collect(),
-            clock: Clock { rate, origin },
+            listens: items.iter().any(|control| control.follower.is_some()),
+            items,
+            clock: Clock {
+                rate: format.rate,
+                origin,
+            },
         }
+    }
+
+    fn followers(&mut self) -> impl Iterator<Item = &mut Follower> {
+        (self.items.iter_mut()).filter_map(|control| control.follower.as_deref_mut())
+    }
+
+    /// Has a parameter's envelope, if it has one, follow this in place of the stage's input.
+    pub(crate) fn set_side_chain(&mut self, param: usize, side_chain: Box<dyn SideChain>) {
+        if let Some(follower) = &mut self.items[param].follower {
+            follower.side_chain = Some(side_chain);
+        }
+    }
+
+    /// Lets the envelopes hear the block that is about to enter the stage.
+    #[inline(never)]
+    pub(crate) fn listen(&mut self, block: &Block) {
+        self.followers().for_each(|follower| follower.listen(block));
     }
 
     /// Makes a parameter's automation, if there is such a parameter, wait for more latency.
     pub(crate) fn set_latency(&mut self, param: usize, latency: usize) {
         if let Some(control) = self.items.get_mut(param) {
             control.latency = latency as u64;
+            (control.follower.iter_mut()).for_each(|follower| follower.remember(latency));
         }
     }
 
@@ -229,7 +289,11 @@ impl Controls {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        size_of_val(&*self.items)
+        let followers = self
+            .items
+            .iter()
+            .filter_map(|control| control.follower.as_deref());
+        size_of_val(&*self.items) + followers.map(Follower::bytes).sum::<usize>()
     }
 
     /// Starts a glide to `value` at frame `now`, overriding any automation.
@@ -255,9 +319,10 @@ impl Controls {
         self.next_change = 0;
     }
 
-    /// Ends every glide, for a stream that starts again.
+    /// Ends every glide and envelope, for a stream that starts again.
     pub(crate) fn settle(&mut self) {
         (0..self.items.len()).for_each(|param| self.arrive(param));
+        self.followers().for_each(Follower::reset);
     }
 
     /// Trades `count` controls with another stage's.
@@ -269,8 +334,16 @@ impl Controls {
         count: usize,
     ) {
         let ours = &mut self.items[first..][..count];
-        ours.swap_with_slice(&mut other.items[other_first..][..count]);
-        ours.iter_mut().for_each(Control::interrupt);
+        let theirs = &mut other.items[other_first..][..count];
+        ours.swap_with_slice(theirs);
+        for (ours, theirs) in ours.iter_mut().zip(theirs) {
+            ours.interrupt();
+            // A side chain belongs to its own rack's tap.
+            if let (Some(ours), Some(theirs)) = (&mut ours.follower, &mut theirs.follower) {
+                std::mem::swap(&mut ours.side_chain, &mut theirs.side_chain);
+            }
+            self.listens |= ours.follower.is_some();
+        }
         self.next_change = 0;
     }
 

@@ -48,6 +48,7 @@ mod coroutine;
 mod course;
 mod cubic;
 mod effect;
+mod envelope;
 mod fault;
 mod finite;
 mod fixed_delay;
@@ -75,6 +76,9 @@ pub use course::Course;
 #[doc(hidden)]
 pub use cubic::Cubic;
 pub use effect::{Effect, State};
+pub use envelope::Envelope;
+#[doc(hidden)]
+pub use envelope::{SideChain, SideChains};
 pub use fault::{Cause, Error, Fault};
 pub use fixed_delay::FixedDelay;
 pub use format::{Branch, Format, Tail};

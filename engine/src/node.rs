@@ -65,11 +65,11 @@ pub(crate) struct Shared {
 }
 
 impl Node {
-    /// `upstream` is the latency before the node.
+    /// `origin` is the frame at which its automation starts.
     pub(crate) fn new(
         stage: Stage,
         input: Format,
-        upstream: usize,
+        origin: i64,
         index: usize,
         branches: Box<[BranchStart]>,
     ) -> Self {
@@ -81,7 +81,7 @@ impl Node {
                     .then_some(&switches[usize::from(panel.bypassed)]),
             )
         });
-        let mut controls = Controls::new(params, input.rate, upstream as u64);
+        let mut controls = Controls::new(params, input, origin);
         let blend = match &stage.panels[0] {
             _ if stage.fused => Blend::new(None, false),
             panel => {
@@ -94,6 +94,9 @@ impl Node {
         };
         for &(param, latency) in &stage.param_latencies {
             controls.set_latency(param, latency);
+        }
+        for (param, side_chain) in stage.side_chains {
+            controls.set_side_chain(param, side_chain);
         }
         let own_dry = stage.latency > 0 || !branches.is_empty();
         Self {
@@ -146,7 +149,11 @@ impl Node {
         let now = block.position();
         let running = matches!(self.status, Status::Running) && !self.blend.is_bypassed(now);
         let always_dry = self.latency > 0 || shared.bypass_on_fault;
-        self.plain = running && !always_dry && self.blend.is_idle(now);
+        let listens = self.memory.controls.listens;
+        if listens {
+            self.memory.controls.listen(block);
+        }
+        self.plain = running && !always_dry && !listens && self.blend.is_idle(now);
         self.holds_dry = if running {
             always_dry || self.blend.steady_wet(&self.memory.controls, block) != Some(1.0)
         } else {

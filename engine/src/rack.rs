@@ -21,6 +21,8 @@ pub struct Rack {
     pub(crate) panels: Arc<[Panel]>,
     pub(crate) inbox: Option<Inbox>,
     pub(crate) keep_whole: bool,
+    pub(crate) least_frames: u64,
+    pub(crate) plays_on: bool,
     /// For each panel, its node and the index of its first control there.
     places: Box<[Option<(usize, usize)>]>,
     block: Option<Block>,
@@ -89,6 +91,8 @@ impl Rack {
             panels,
             inbox: None,
             keep_whole: false,
+            least_frames: 0,
+            plays_on: false,
             places: places.into(),
             input,
             output,
@@ -417,6 +421,18 @@ impl Rack {
     /// What rings on after the input ends.
     pub fn tail(&self) -> Option<Tail> {
         self.tail
+    }
+
+    /// The frame of the input's source until which it has audio of its own to play.
+    #[doc(hidden)]
+    pub fn least_frames(&self) -> u64 {
+        self.least_frames
+    }
+
+    /// Whether it has audio of its own that never ends, so that silence cannot mark a tail's end.
+    #[doc(hidden)]
+    pub fn plays_on(&self) -> bool {
+        self.plays_on
     }
 
     /// How many frames it has processed.

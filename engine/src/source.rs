@@ -71,7 +71,7 @@ impl Source {
     {
         let mut coroutine = Coroutine::new(move |port| body(Outlet(port)));
         coroutine.start();
-        let controls = Controls::new(std::iter::empty(), format.rate, 0);
+        let controls = Controls::new(std::iter::empty(), format, 0);
         let return_slot = ReturnSlot::new(format.channels, format.block);
         let memory = StageMemory {
             work: Work::State(Box::new(state)),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::coroutine::Coroutine;
 use crate::transfer::Work;
-use crate::{Block, Effect, Error, Panel, Port, Speakers, State, Tail};
+use crate::{Block, Effect, Error, Panel, Port, SideChains, Speakers, State, Tail};
 
 /// One link of a chain: a coroutine, its state and its [`Panel`].
 #[must_use]
@@ -16,6 +16,7 @@ pub struct Stage {
     pub(crate) latency: usize,
     /// Parameters, each with the part of the latency that lies before it.
     pub(crate) param_latencies: Vec<(usize, usize)>,
+    pub(crate) side_chains: SideChains,
     pub(crate) tail: Option<Tail>,
     pub(crate) output_channels: Option<usize>,
     pub(crate) output_speakers: Option<Speakers>,
@@ -48,6 +49,7 @@ impl Stage {
             fused: false,
             latency: effect.latency(),
             param_latencies: Vec::new(),
+            side_chains: Vec::new(),
             tail: effect.tail(),
             output_channels: effect.output_channels(),
             output_speakers: None,
@@ -107,6 +109,7 @@ impl Stage {
             fused: false,
             latency: 0,
             param_latencies: Vec::new(),
+            side_chains: Vec::new(),
             tail: None,
             output_channels: None,
             output_speakers: None,
@@ -132,6 +135,15 @@ impl Stage {
     pub fn with_param_latency(mut self, param: usize, latency: usize) -> Self {
         self.param_latencies.push((param, latency));
         self
+    }
+
+    /// Has the envelopes of these parameters follow other audio than the stage's input.
+    #[doc(hidden)]
+    pub fn with_side_chains(self, side_chains: SideChains) -> Self {
+        Self {
+            side_chains,
+            ..self
+        }
     }
 
     /// Declares what rings on after the input ends.
