@@ -26,10 +26,14 @@ pub(crate) const STRAY: usize = 3;
 #[rustfmt::skip]
 const DESIGNS: [Design; 3] = [
     Design { step: 1, beta: 9.0, weight: 1.0 },
-    Design { step: 2, beta: 8.0, weight: 0.9 },
-    Design { step: 4, beta: 7.0, weight: 0.8 },
+    Design { step: 2, beta: 8.0, weight: 0.85 },
+    Design { step: 4, beta: 7.0, weight: 0.72 },
 ];
 const SHORTEST: usize = DESIGNS.len() - 1;
+/// A hit that is this much more powerful than what it follows has a band to itself.
+const ALONE: f32 = 100.0;
+/// An offset alone puts a quarter of the lowest band's power in its first bin.
+const OFFSET: f32 = 0.08;
 /// How fast the angles come home at a tempo of 1, so that the sound is the input's again.
 const HOMING: f32 = 0.15;
 /// The share of the spectrum that a resampler is given, and that over which it fades out.
@@ -80,18 +84,14 @@ pub(crate) struct Vocoder {
     /// The filter: a turn and a gain for each bin.
     turns: Rows,
     gains: Box<[f32]>,
-    resampled: Option<Resampled>,
+    is_resampled: bool,
+    formants: Option<Formants>,
     /// What turns the middle of the longest window into a Hann window of two hops.
     fade: Box<[f32]>,
     /// A hop for each channel: the finished sound, and the second half of the last grain.
     output: Box<[f32]>,
     overlap: Box<[f32]>,
     first_reset: FirstReset,
-}
-
-/// What is needed when the output will be resampled back to the input's speed.
-struct Resampled {
-    formants: Option<Formants>,
 }
 
 impl Vocoder {
@@ -132,7 +132,8 @@ impl Vocoder {
             spare: [rows(resources, bins)?, rows(resources, bins)?],
             turns: rows(resources, bins)?,
             gains: resources.buffer(bins)?,
-            resampled: None,
+            is_resampled: false,
+            formants: None,
             fade,
             output: resources.buffer(channels * hop)?,
             overlap: resources.buffer(channels * hop)?,
@@ -149,9 +150,7 @@ impl Vocoder {
     ) -> Result<Self, OutOfMemory> {
         let bins = self.resolutions[SHORTEST].bins();
         let formants = keeps_formants.then(|| Formants::new(resources, bins));
-        self.resampled = Some(Resampled {
-            formants: formants.transpose()?,
-        });
+        (self.is_resampled, self.formants) = (true, formants.transpose()?);
         Ok(self)
     }
 
@@ -183,8 +182,8 @@ impl Vocoder {
             tasks.push(Task::new(Step::Gather(index), bands.clone(), cycles));
         }
         tasks.push(Task::new(Step::Turn, bands, 120.0));
-        if let Some(Resampled { formants }) = &self.resampled {
-            let formants = formants.iter().flat_map(Formants::tasks);
+        if self.is_resampled {
+            let formants = self.formants.iter().flat_map(Formants::tasks);
             tasks.extend(formants.map(|task| task.map(Step::Formants)));
             tasks.push(Task::new(Step::Shape, 0..longest.bins(), 2.0));
         }
@@ -227,8 +226,9 @@ impl Vocoder {
         self.grains += 1;
         if self.grains == 1 {
             (self.sequel, self.grain.onset) = (self.grain.centre, None);
-        } else if self.grain.onset.is_some() && self.grain.onset != last.onset {
-            (self.resolutions.iter_mut()).for_each(Resolution::expect_onset);
+        }
+        for resolution in &mut self.resolutions {
+            resolution.begin(self.grain);
         }
     }
 
@@ -279,10 +279,7 @@ impl Vocoder {
             }
             Step::Turn => self.turn(units),
             Step::Formants(step) => {
-                if let Some(Resampled {
-                    formants: Some(formants),
-                }) = &mut self.resampled
-                {
+                if let Some(formants) = &mut self.formants {
                     let power = &self.resolutions[SHORTEST].power;
                     formants.work(step, units, power, self.tempo.recip() as f32);
                 }
@@ -302,6 +299,9 @@ impl Vocoder {
     #[inline(never)]
     fn turn(&mut self, bands: Range<usize>) {
         let (is_first, at_onset) = (self.grains == 1, self.grain.onset.is_some());
+        // An offset has no phase to turn. Only the longest window can tell one from a low note.
+        let longest = &self.resolutions[0];
+        let has_offset = longest.power[0] > OFFSET * longest.band_power(0);
         for band in bands {
             let (mut sharpest, mut least) = (0, f32::INFINITY);
             for (index, resolution) in self.resolutions.iter_mut().enumerate() {
@@ -310,13 +310,21 @@ impl Vocoder {
                     (sharpest, least) = (index, blur);
                 }
             }
-            if is_first {
+            if is_first || at_onset && self.is_all_hit(band) {
                 self.turns[0][band * BAND..][..BAND].fill(1.0);
                 self.turns[1][band * BAND..][..BAND].fill(0.0);
             } else {
-                self.resolutions[sharpest].turn(band, at_onset, &mut self.turns);
+                self.resolutions[sharpest].turn(band, u32::from(has_offset), &mut self.turns);
             }
         }
+    }
+
+    /// Whether a band holds only a hit: one that the shortest window has yet to reach, or has.
+    #[inline(always)]
+    fn is_all_hit(&self, band: usize) -> bool {
+        let (longest, shortest) = (&self.resolutions[0], &self.resolutions[SHORTEST]);
+        longest.band_power(band) > ALONE * shortest.band_power(band)
+            || shortest.has_risen(band, ALONE)
     }
 
     #[inline(never)]
@@ -332,10 +340,7 @@ impl Vocoder {
         for (gain, bin) in gains.iter_mut().zip(bins.start as i32..bins.end as i32) {
             *gain = ((top - bin as f32) * slope).clamp(0.0, 1.0);
         }
-        if let Some(Resampled {
-            formants: Some(formants),
-        }) = &self.resampled
-        {
+        if let Some(formants) = &self.formants {
             let step = const { DESIGNS[SHORTEST].step };
             for (gain, bin) in gains.iter_mut().zip(bins) {
                 let (low, high) = (formants.gain(bin / step), formants.gain(bin.div_ceil(step)));
@@ -346,16 +351,15 @@ impl Vocoder {
 
     #[inline(never)]
     fn filter(&mut self, channel: usize, bins: Range<usize>) {
-        let ([re, im], [cos, sin]) = (&self.spectra[channel], &self.turns);
-        let [re, im, cos, sin, gains] =
-            [re, im, cos, sin, &self.gains].map(|row| &row[bins.clone()]);
-        let [to_re, to_im] = self.spare[0].each_mut().map(|row| &mut row[bins.clone()]);
         vectorised!(self.kernels, _simd => {
-            let filter = cos.iter().zip(sin).zip(gains);
-            let bins = to_re.iter_mut().zip(to_im).zip(re.iter().zip(im));
-            for (((to_re, to_im), (re, im)), ((cos, sin), gain)) in bins.zip(filter) {
-                *to_re = gain * (re * cos - im * sin);
-                *to_im = gain * (re * sin + im * cos);
+            let ([re, im], [cos, sin]) = (&self.spectra[channel], &self.turns);
+            let (re, im) = (&re[bins.clone()], &im[bins.clone()]);
+            let (cos, sin) = (&cos[bins.clone()], &sin[bins.clone()]);
+            let (gains, [to_re, to_im]) = (&self.gains[bins.clone()], &mut self.spare[0]);
+            let (to_re, to_im) = (&mut to_re[bins.clone()], &mut to_im[bins.clone()]);
+            for bin in 0..bins.len() {
+                to_re[bin] = gains[bin] * (re[bin] * cos[bin] - im[bin] * sin[bin]);
+                to_im[bin] = gains[bin] * (re[bin] * sin[bin] + im[bin] * cos[bin]);
             }
         });
     }
@@ -393,10 +397,7 @@ impl Vocoder {
             let rows = spectra.chain(&mut self.turns);
             (rows.chain([&mut self.output, &mut self.overlap])).for_each(|row| row.fill(0.0));
             self.gains.fill(1.0);
-            if let Some(Resampled {
-                formants: Some(formants),
-            }) = &mut self.resampled
-            {
+            if let Some(formants) = &mut self.formants {
                 formants.touch();
             }
         }

@@ -1,6 +1,18 @@
+mod formants;
+mod high;
+mod material;
+mod stretcher;
+
 use std::f64::consts::TAU;
 
 use crate::probe::*;
+
+const MODES: [&str; 4] = [
+    "quality=normal",
+    "quality=high",
+    "quality=normal formants=keep",
+    "quality=high formants=keep",
+];
 
 /// The frequency near `hz`, from how far its phase moves in 100 frames.
 fn frequency(samples: &[f32], hz: f64) -> f64 {
@@ -65,11 +77,10 @@ fn each_note_of_a_chord_moves() {
 #[test]
 fn no_shift_gives_the_input_back_after_the_latency() {
     let input = noise(1, 20_000);
-    assert_under(
-        error_db(&run_mono("pitch 0", &input), &input),
-        -120.0,
-        "no shift",
-    );
+    for mode in MODES {
+        let output = run_mono(&format!("pitch 0 {mode}"), &input);
+        assert_under(error_db(&output, &input), -120.0, mode);
+    }
 }
 
 #[test]
@@ -84,13 +95,18 @@ fn spreading_the_work_adds_no_latency_to_the_window() {
 fn the_stereo_image_stays() {
     let left = noise(2, 20_000);
     let right: Vec<f32> = left.iter().map(|sample| -0.5 * sample).collect();
-    let output = run("pitch 5", &[left, right]);
-    let expected: Vec<f32> = output[0].iter().map(|sample| -0.5 * sample).collect();
-    assert_under(error_db(&output[1], &expected), -120.0, "image");
+    for mode in MODES {
+        let output = run(&format!("pitch 5 {mode}"), &[&left, &right]);
+        let expected: Vec<f32> = output[0].iter().map(|sample| -0.5 * sample).collect();
+        assert_under(error_db(&output[1], &expected), -120.0, mode);
+    }
 }
 
 #[test]
 fn what_would_pass_half_the_rate_is_dropped() {
-    let output = run_mono("pitch 12", &sine(15_000.0, 0.0, SECOND / 2));
-    assert_under(db(rms(&output[6000..18_000])), -80.0, "alias");
+    for mode in MODES {
+        let input = sine(15_000.0, 0.0, SECOND / 2);
+        let output = run_mono(&format!("pitch 12 {mode}"), &input);
+        assert_under(db(rms(&output[6000..18_000])), -80.0, mode);
+    }
 }
