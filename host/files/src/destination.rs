@@ -75,6 +75,27 @@ impl Destination {
         })
     }
 
+    /// For another program's stdin.
+    pub(crate) fn of_pipe(file: File) -> Self {
+        Self {
+            name: String::new(),
+            file,
+            buffer: Vec::new(),
+            start: None,
+            staged: None,
+        }
+    }
+
+    /// Lets another program write it: the file to be its stdout, and a path by which that program
+    /// can open it, unless it is a pipe or a device.
+    pub(crate) fn lend(&self) -> io::Result<(File, Option<PathBuf>)> {
+        let path = self.staged.as_ref().map(|staged| match &staged.hidden {
+            Some(hidden) => hidden.path.to_path_buf(),
+            None => "/proc/self/fd/1".into(),
+        });
+        Ok((self.file.try_clone()?, path))
+    }
+
     /// Writes `bytes` as the whole output, and gives the file its name.
     pub fn save(mut self, bytes: &[u8]) -> Result<()> {
         self.write(bytes).map_err(|source| self.failure(source))?;

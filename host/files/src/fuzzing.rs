@@ -10,7 +10,8 @@ use crate::{Container, Reader, SampleFormat, Writer, WriterSettings, decode};
 /// Reads `bytes` as a file and as a pipe, then moves and rewrites whatever metadata they hold.
 pub fn fuzz_audio_file(bytes: &[u8]) {
     for length in [Some(bytes.len() as u64), None] {
-        let Ok((info, decoder)) = decode::open(Input::new(Cursor::new(bytes.to_vec()), length))
+        let Ok((info, decoder)) =
+            decode::open(Input::new(Cursor::new(bytes.to_vec()), length), None)
         else {
             continue;
         };

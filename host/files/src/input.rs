@@ -8,6 +8,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use symphonia::core::io::MediaSource;
 
+use crate::replay::Replay;
+
 const READ_AHEAD: usize = 64 << 10;
 
 /// Bytes to decode. Only a peek fills the buffer: plain samples are read in bulk, past it.
@@ -25,7 +27,7 @@ pub(crate) struct Input {
 
 impl Input {
     /// Opens `path`, or stdin for `-`.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<(Self, Replay)> {
         let mut file = if path == Path::new("-") {
             ensure!(
                 !io::stdin().is_terminal(),
@@ -38,7 +40,11 @@ impl Input {
         let metadata = file.metadata()?;
         ensure!(!metadata.is_dir(), "it is a folder");
         let seekable = metadata.is_file() && file.stream_position()? == 0;
-        Ok(Self::new(file, seekable.then_some(metadata.len())))
+        let (replay, source) = Replay::start(file, seekable)?;
+        Ok((
+            Self::new(source, seekable.then_some(metadata.len())),
+            replay,
+        ))
     }
 
     /// Without a `length`, the source is treated as a pipe.

@@ -24,7 +24,9 @@ mod decode;
 pub mod destination;
 mod encode;
 mod error;
+mod ffmpeg;
 mod flac_format;
+mod foreign;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 #[doc(hidden)]
@@ -36,6 +38,7 @@ pub mod metadata;
 mod noise_shaping;
 mod quantizer;
 mod reader;
+mod replay;
 mod resampler;
 #[doc(hidden)]
 pub mod samples;
@@ -44,6 +47,8 @@ mod signals;
 mod simd;
 mod spec;
 mod stream;
+#[doc(hidden)]
+pub mod track;
 mod writer;
 
 #[doc(hidden)]

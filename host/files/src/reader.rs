@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::input::Input;
+use crate::metadata::Video;
+use crate::replay::Replay;
 use crate::samples::{self, Float};
 use crate::stream::{Decoder, Findings, StreamInfo};
-use crate::{SampleFormat, Spec, decode};
+use crate::track::{self, TrackKind};
+use crate::{SampleFormat, Spec, decode, foreign};
 
 /// A stream of audio, with full scale at ±1. NaN and infinity come out as silence, with a warning
 /// in the [`Findings`].
@@ -25,23 +28,45 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Opens a file, or stdin for `-`. The format is told by content.
+    /// Opens a file, or stdin for `-`. The format is told by content, and one that baton does not
+    /// decode goes through ffmpeg if that is installed. Of several audio tracks, it takes the one
+    /// that a player would.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_with(path.as_ref(), decode::open)
+        Self::open_any(path.as_ref(), None)
     }
 
-    /// Opens one of a file's audio tracks, which count from 1.
+    /// The same for one of a file's audio tracks, which count from 1.
     pub fn open_track(path: impl AsRef<Path>, track: usize) -> Result<Self> {
-        Self::open_with(path.as_ref(), |input| {
-            anyhow::ensure!(track == 1, "it has no audio track {track}");
-            decode::open(input)
+        Self::open_any(path.as_ref(), Some(track))
+    }
+
+    fn open_any(path: &Path, wanted: Option<usize>) -> Result<Self> {
+        Self::open_with(path, |input, replay| {
+            // Another program has a stdin of its own, and perhaps another folder by then.
+            let is_file = replay.can_seek() && path != Path::new("-");
+            let file = || path.canonicalize().ok().filter(|_| is_file);
+            let (mut info, decoder) = match decode::open(input, wanted) {
+                Err(refusal) if refusal.is::<decode::Unsupported>() => {
+                    foreign::open(file().as_deref(), replay, wanted, refusal)?
+                }
+                opened => opened?,
+            };
+            if track::has_picture(&info.tracks) {
+                let mut audio = info.tracks.iter().filter(|it| it.kind == TrackKind::Audio);
+                let track = audio.position(|it| it.is_read).unwrap_or(0);
+                info.metadata.video = Some(Video {
+                    path: file(),
+                    track,
+                });
+            }
+            Ok((info, decoder))
         })
     }
 
     /// Opens headerless little-endian PCM.
     pub fn open_raw(path: impl AsRef<Path>, format: SampleFormat, spec: Spec) -> Result<Self> {
         let spec = spec.checked()?;
-        Self::open_with(path.as_ref(), |input| {
+        Self::open_with(path.as_ref(), |input, _| {
             Ok(decode::open_raw(input, format, spec))
         })
     }
@@ -71,13 +96,13 @@ impl Reader {
 
     fn open_with(
         path: &Path,
-        open: impl FnOnce(Input) -> anyhow::Result<decode::Stream>,
+        open: impl FnOnce(Input, Replay) -> anyhow::Result<decode::Stream>,
     ) -> Result<Self> {
         let name = match path.to_str() {
             Some("-") => "stdin".into(),
             _ => path.display().to_string(),
         };
-        let opened = Input::open(path).and_then(open);
+        let opened = Input::open(path).and_then(|(input, replay)| open(input, replay));
         let (info, decoder) = opened.map_err(|cause| failure(&name, cause))?;
         Ok(Self {
             path: Some(path.into()),

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::metadata::{Chunk, Metadata};
+use crate::track::Track;
 use crate::{SampleFormat, Spec};
 
 /// What is known of a stream once it is open.
@@ -27,6 +28,9 @@ pub struct StreamInfo {
     pub bounded: bool,
     #[doc(hidden)]
     pub metadata: Metadata,
+    /// Every track of the file, this one too.
+    #[doc(hidden)]
+    pub tracks: Vec<Track>,
 }
 
 impl StreamInfo {
@@ -47,6 +51,7 @@ impl StreamInfo {
             frames,
             bounded: frames.is_some(),
             metadata: Metadata::default(),
+            tracks: Vec::new(),
         }
     }
 }

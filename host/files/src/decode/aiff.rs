@@ -5,12 +5,12 @@ use anyhow::{Context, Result};
 use super::channel_order::ChannelOrder;
 use super::chunks::Walk;
 use super::part::Opened;
-use super::pcm::{Layout, Packing, Pcm};
+use super::pcm::{Layout, Pcm};
 use super::search::Dialect;
 use super::{big_endian, unsupported};
+use crate::Spec;
 use crate::input::Input;
 use crate::metadata::{Chunk, Metadata, decode_text};
-use crate::{SampleFormat, Spec};
 
 pub(super) fn open(input: &mut Input) -> Result<Opened> {
     let is_aifc = input.peek(12)?.ends_with(b"AIFC");
@@ -39,15 +39,8 @@ pub(super) fn open(input: &mut Input) -> Result<Opened> {
 
 fn channel_order(walk: &Walk, channels: usize) -> Option<ChannelOrder> {
     let layout = walk.find(b"CHAN")?;
-    let order = ChannelOrder::of_core_audio(layout, channels)?;
-    // ffmpeg, which is known by putting this chunk first, tags 7.1 without reordering it.
-    let is_mistagged =
-        &walk.chunks[0].id == b"CHAN" && matches!(big_endian(layout, 0, 2), Some(126 | 128));
-    Some(if is_mistagged {
-        ChannelOrder::unchanged(order.speakers)
-    } else {
-        order
-    })
+    // ffmpeg is known by putting this chunk first.
+    ChannelOrder::of_tagged(layout, channels, &walk.chunks[0].id == b"CHAN")
 }
 
 fn parse_common(chunk: &[u8], is_aifc: bool) -> Result<(Layout, u64)> {
@@ -61,35 +54,12 @@ fn parse_common(chunk: &[u8], is_aifc: bool) -> Result<(Layout, u64)> {
     } else {
         *b"NONE"
     };
-    let name = name.map(|letter| letter.to_ascii_lowercase());
-    // Little-endian integers have their names backwards, though libsndfile misspells one.
-    let is_little_endian = matches!(&name, b"sowt" | b"42ni" | b"42n1" | b"23ni");
-    let (format, packing) = match &name {
-        b"in24" | b"42ni" | b"42n1" => (SampleFormat::S24, Packing::Plain),
-        b"in32" | b"23ni" => (SampleFormat::S32, Packing::Plain),
-        b"none" | b"twos" | b"sowt" => match SampleFormat::integer(bits) {
-            Some(SampleFormat::U8) => (SampleFormat::U8, Packing::Signed8),
-            Some(format) => (format, Packing::Plain),
-            None => anyhow::bail!("it claims {bits}-bit samples: baton takes up to 32"),
-        },
-        b"raw " => (SampleFormat::U8, Packing::Plain),
-        b"fl32" => (SampleFormat::F32, Packing::Plain),
-        b"fl64" => (SampleFormat::F64, Packing::Plain),
-        b"alaw" => (SampleFormat::S16, Packing::ALaw),
-        b"ulaw" => (SampleFormat::S16, Packing::MuLaw),
-        _ => {
-            let name = name.escape_ascii();
-            return Err(unsupported(format_args!(
-                "it is a compressed AIFF ({name})"
-            )));
-        }
-    };
-    let layout = Layout {
-        spec,
-        format,
-        packing,
-        big_endian: !is_little_endian,
-    };
+    let layout = Layout::named(&name, spec, bits)?.ok_or_else(|| {
+        unsupported(format_args!(
+            "it is a compressed AIFF ({})",
+            name.escape_ascii()
+        ))
+    })?;
     Ok((layout, field(2, 4)?))
 }
 

@@ -131,6 +131,17 @@ impl ChannelOrder {
         }
     }
 
+    /// The same for PCM, where ffmpeg tags 7.1 without reordering it.
+    pub(super) fn of_tagged(layout: &[u8], channels: usize, is_by_ffmpeg: bool) -> Option<Self> {
+        let order = Self::of_core_audio(layout, channels)?;
+        let is_mistagged = is_by_ffmpeg && matches!(big_endian(layout, 0, 2), Some(126 | 128));
+        Some(if is_mistagged {
+            Self::unchanged(order.speakers)
+        } else {
+            order
+        })
+    }
+
     /// Labels 1 to 18 follow the mask. Beside the rear surrounds, 33 and 34, the plain ones move to
     /// the sides.
     fn of_labels(labels: &[u64]) -> Option<Self> {

@@ -50,6 +50,7 @@ pub(super) struct Playout {
     /// Frames of silence to deliver before `pcm`.
     silence: u64,
     damaged: u64,
+    paused: u64,
     /// Bytes amid the audio that took none of its time.
     stray: u64,
     /// Packets in a row of another shape.
@@ -68,6 +69,7 @@ impl Playout {
             position: 0,
             silence: 0,
             damaged: 0,
+            paused: 0,
             stray: 0,
             changed: 0,
         }
@@ -110,6 +112,21 @@ impl Playout {
         self.stray += if frames == 0 { bytes } else { 0 };
     }
 
+    /// Fills a gap in the timestamps with silence, if it is too long to be jitter, and says so.
+    pub(super) fn pause(&mut self, frames: u64) -> bool {
+        let is_real = frames >= u64::from(self.shape.spec.rate / 10);
+        if is_real {
+            let damaged = self.damaged;
+            self.lose(frames, 0);
+            self.paused += std::mem::replace(&mut self.damaged, damaged) - damaged;
+        }
+        is_real
+    }
+
+    pub(super) fn position(&self) -> u64 {
+        self.position
+    }
+
     /// Moves on by `frames`, and says which of them are unwanted, the later first.
     fn pass(&mut self, frames: u64) -> [Range<u64>; 2] {
         let start = self.position;
@@ -136,10 +153,11 @@ pub(super) fn opened(
         format,
         container: name,
         codec,
-        lossy: format == SampleFormat::F32,
+        lossy: format == SampleFormat::F32 && codec != "PCM",
         frames,
         bounded: false,
         metadata,
+        tracks: Vec::new(),
     };
     let order = playout.codec.order();
     let part = Compressed {
@@ -172,7 +190,7 @@ impl Compressed {
         playout.pcm.clear();
         self.cursor = 0;
         let end = self.container.advance(input, playout)?;
-        self.consumed += input.position() - start;
+        self.consumed += input.position().saturating_sub(start);
         let frame_bytes = playout.shape.frame_bytes();
         for unwanted in playout.pass(playout.frames()) {
             playout
@@ -254,6 +272,11 @@ impl Part for Compressed {
         if let frames @ 1.. = std::mem::take(&mut self.playout.damaged) {
             warnings.push(format!(
                 "{frames} damaged frames were replaced with silence"
+            ));
+        }
+        if let frames @ 1.. = std::mem::take(&mut self.playout.paused) {
+            warnings.push(format!(
+                "{frames} frames of silence fill gaps in its audio, to keep it with the picture"
             ));
         }
         if let bytes @ 1.. = std::mem::take(&mut self.playout.stray) {

@@ -5,18 +5,22 @@
 //! a [`codec`], which turns a packet into samples.
 
 mod aiff;
+mod caf;
 mod channel_order;
 mod chunks;
 mod codec;
 mod compressed;
 mod flac;
+mod matroska;
 mod mp4;
 mod mp4_boxes;
+mod mp4_pcm;
 mod mpeg;
 mod mpeg_frames;
 mod mpeg_header;
 mod ogg;
 mod ogg_pages;
+mod packets;
 mod part;
 mod pcm;
 mod search;
@@ -29,6 +33,7 @@ use anyhow::{Error, Result, anyhow, bail};
 use crate::input::Input;
 use crate::metadata::{MAX_METADATA_BYTES, Metadata};
 use crate::stream::{Decoder, StreamInfo};
+use crate::track::{self, Track, TrackKind};
 use crate::{SampleFormat, Spec};
 use mpeg_header::Header;
 use part::{Joined, Opened};
@@ -47,7 +52,8 @@ pub const EXTENSIONS: &[&str] = &[
 
 pub(super) type Stream = (StreamInfo, Box<dyn Decoder>);
 
-pub(super) fn open(mut input: Input) -> Result<Stream> {
+/// `wanted` counts the audio tracks from 1.
+pub(super) fn open(mut input: Input, wanted: Option<usize>) -> Result<Stream> {
     let mut metadata = Metadata::default();
     while input.peek(3)? == b"ID3"
         && let Some(length) = search::tag_length(input.peek(10)?)
@@ -61,7 +67,7 @@ pub(super) fn open(mut input: Input) -> Result<Stream> {
     }
     let format = find_start(&mut input, &mut metadata)?;
     let tail = input.tail(128)?;
-    let mut opened = open_part(&mut input, format, metadata)?;
+    let mut opened = open_part(&mut input, format, metadata, wanted)?;
     // ID3v1 repeats the other tags, cut to 30 letters.
     let metadata = &mut opened.info.metadata;
     if matches!(format, Format::Mpeg(_) | Format::Flac)
@@ -70,23 +76,50 @@ pub(super) fn open(mut input: Input) -> Result<Stream> {
     {
         metadata.add_id3(&tail);
     }
-    Ok(Joined::start(input, opened, open_part))
+    Ok(joined(input, opened, wanted))
 }
 
 pub(super) fn open_raw(input: Input, format: SampleFormat, spec: Spec) -> Stream {
     let opened = pcm::open_raw(&input, format, spec);
-    Joined::start(input, opened, open_part)
+    joined(input, opened, None)
 }
 
-fn open_part(input: &mut Input, format: Format, metadata: Metadata) -> Result<Opened> {
-    contained(|| match format {
+fn joined(input: Input, first: Opened, wanted: Option<usize>) -> Stream {
+    let open = move |input: &mut _, format| open_part(input, format, Metadata::default(), wanted);
+    Joined::start(input, first, Box::new(open))
+}
+
+fn open_part(
+    input: &mut Input,
+    format: Format,
+    metadata: Metadata,
+    wanted: Option<usize>,
+) -> Result<Opened> {
+    let mut opened = contained(|| match format {
         Format::Chunks(Dialect::Aiff) => aiff::open(input),
         Format::Chunks(dialect) => wav::open(input, dialect),
+        Format::Caf => caf::open(input, metadata),
         Format::Flac => flac::open(input, metadata),
-        Format::Ogg => ogg::open(input, metadata),
-        Format::Mp4 => mp4::open(input, metadata),
+        Format::Ogg => ogg::open(input, metadata, wanted),
+        Format::Mp4 => mp4::open(input, metadata, wanted),
+        Format::Matroska => matroska::open(input, metadata, wanted),
         Format::Mpeg(first) => mpeg::open(input, first, metadata),
-    })
+    })?;
+    let StreamInfo {
+        tracks,
+        codec,
+        spec,
+        ..
+    } = &mut opened.info;
+    if tracks.is_empty() {
+        tracks.push(Track::new(TrackKind::Audio, codec));
+        track::choose(tracks, wanted)?;
+    }
+    // The audio knows better than the header.
+    for track in tracks.iter_mut().filter(|track| track.is_read) {
+        (track.codec, track.spec) = (codec.to_string(), Some(*spec));
+    }
+    Ok(opened)
 }
 
 /// Leaves `input` where its audio starts. A capture of a broadcast may begin in mid-frame, and a
@@ -104,7 +137,8 @@ fn find_start(input: &mut Input, metadata: &mut Metadata) -> Result<Format> {
         return Ok(Format::Mpeg(header));
     }
     let first = Header::parse(head);
-    if !search::is_foreign(head) {
+    let foreign = search::foreign(head);
+    if foreign.is_none() {
         for at in 0..SEARCH_BYTES {
             let format = match Format::at(input, at)? {
                 Some(format @ Format::Mpeg(header))
@@ -127,9 +161,10 @@ fn find_start(input: &mut Input, metadata: &mut Metadata) -> Result<Format> {
             return Ok(format);
         }
     }
-    Err(unsupported(
-        "it is not WAV, AIFF, FLAC, MP3, Ogg Vorbis, AAC or ALAC",
-    ))
+    Err(match foreign {
+        Some(name) => unsupported(format_args!("it is {name}")),
+        None => unsupported("it is in no audio format that baton knows"),
+    })
 }
 
 /// Other people's decoders can panic on a damaged file.
@@ -148,7 +183,7 @@ fn big_endian(bytes: &[u8], at: usize, width: usize) -> Option<u64> {
 #[error("{0}")]
 pub(super) struct Unsupported(String);
 
-fn unsupported(reason: impl std::fmt::Display) -> Error {
+pub(super) fn unsupported(reason: impl std::fmt::Display) -> Error {
     Unsupported(reason.to_string()).into()
 }
 

@@ -10,20 +10,25 @@ use symphonia::core::io::{MediaSource, MediaSourceStream};
 use symphonia::core::packet::Packet;
 use symphonia::default::formats::IsoMp4Reader;
 
-use super::codec::{Aac, Alac, Codec, Flac, FlacFormat, Mp3};
+use super::codec::{Aac, Alac, Codec, Flac, FlacFormat, Mp3, Opus};
 use super::compressed::{self, Container, End, Playout};
 use super::mp4_boxes::{Outline, Track, children, find};
 use super::mpeg_header::Header;
 use super::part::Opened;
-use super::{changes_shape, contained, unsupported};
+use super::{changes_shape, contained, mp4_pcm, unsupported};
 use crate::input::Input;
 use crate::metadata::Metadata;
 use crate::spec::rescale;
+use crate::{ffmpeg, track};
 
 /// So many packets of one duration show the rate that they were made at.
 const STEADY_PACKETS: u32 = 16;
 
-pub(super) fn open(input: &mut Input, mut metadata: Metadata) -> Result<Opened> {
+pub(super) fn open(
+    input: &mut Input,
+    mut metadata: Metadata,
+    wanted: Option<usize>,
+) -> Result<Opened> {
     input.make_seekable()?;
     let outline = Outline::read(input)?;
     // Its packets are found by their place in the file.
@@ -31,22 +36,32 @@ pub(super) fn open(input: &mut Input, mut metadata: Metadata) -> Result<Opened> 
         input.position() == 0 && !outline.goes_on,
         "it is an MP4 file joined to other data: render each part by itself"
     );
-    if outline.is_cut {
-        // symphonia reads nothing of a box that overruns a file, but all there is of one in a pipe.
-        input.treat_as_pipe();
-    }
     ensure!(
         !outline.movie.is_empty(),
         "its MP4 index is missing, or larger than 64 MiB"
     );
-    let no_track = || unsupported("it has no audio track that baton knows");
-    let track = outline.default_track().ok_or_else(no_track)?;
+    let (mut tracks, boxes) = outline.tracks();
+    let chosen = track::choose(&mut tracks, wanted)?;
+    let (track, has_picture) = (&boxes[chosen], track::has_picture(&tracks));
+    let foreign = || unsupported(format_args!("its audio is {}", tracks[chosen].codec));
+    if has_picture && track.is_spliced() && ffmpeg::is_installed() {
+        return Err(unsupported("its audio is spliced from several pieces"));
+    }
     if contained(|| add_tags(&outline.movie, &mut metadata)).is_err() {
         metadata.warn("its tags are damaged, and were dropped");
     }
 
-    // A flaw in the tags or in another track must not keep us from the audio.
     let is_fragmented = find(&outline.movie, &[b"mvex"]).is_some();
+    match mp4_pcm::layout(track)? {
+        Some(_) if is_fragmented => return Err(unsupported("it is PCM in a fragmented MP4")),
+        Some(layout) => return Ok(mp4_pcm::open(input, track, layout, metadata)?.among(tracks)),
+        None => {}
+    }
+    if outline.is_cut {
+        // symphonia reads nothing of a box that overruns a file, but all there is of one in a pipe.
+        input.treat_as_pipe();
+    }
+    // A flaw in the tags or in another track must not keep us from the audio.
     let hidden = children(&outline.movie).filter(|child| {
         &child.name == b"udta" || (&child.name == b"trak" && child.at != track.at && !is_fragmented)
     });
@@ -61,7 +76,7 @@ pub(super) fn open(input: &mut Input, mut metadata: Metadata) -> Result<Opened> 
         .tracks()
         .iter()
         .find(|found| Some(found.id) == track.id());
-    let found = found.ok_or_else(no_track)?.clone();
+    let found = found.ok_or_else(foreign)?.clone();
     let params = found
         .codec_params
         .as_ref()
@@ -77,30 +92,33 @@ pub(super) fn open(input: &mut Input, mut metadata: Metadata) -> Result<Opened> 
         first: None,
         is_whole: true,
         pace: Pace::default(),
+        keeps_time: has_picture,
+        pause: 0,
     };
     stream.first = stream.next_packet()?;
     let first = stream.first.as_ref().map_or(&[][..], |packet| &packet.data);
-    let mut playout = Playout::new(open_codec(params.ok_or_else(no_track)?, &track, first)?);
+    let params = params.ok_or_else(foreign)?;
+    let mut playout = match track.detail(b"dOps") {
+        Some(fields) => {
+            let opus = Opus::of_box(fields)?;
+            let priming = 0..opus.pre_skip;
+            let mut playout = Playout::new(Box::new(opus));
+            playout.priming = priming;
+            playout
+        }
+        None => Playout::new(open_codec(params, track, first)?.ok_or_else(foreign)?),
+    };
     let shape = playout.shape;
     if shape.codec == "FLAC" {
         metadata.speakers = metadata.take_flac_speakers(shape.spec.channels);
     }
 
-    let in_frames = |ticks| rescale(ticks, stream.timescale, shape.spec.rate);
-    let duration = found.duration.map_or(0, |ticks| ticks.get());
-    let edit = track
-        .edit(duration)
-        .map(|(start, length)| (in_frames(start), length.map(in_frames)));
     let itunes = metadata
         .take_itunes_gapless()
         .filter(|_| shape.codec == "AAC");
-    let mut frames = (duration > 0).then(|| in_frames(duration));
-    if let Some((start, length)) = itunes.or(edit) {
-        playout.priming = 0..start;
-        playout.padding = length.map_or(0..0, |length| start.saturating_add(length)..u64::MAX);
-        (frames, playout.declared) = (length, length);
-    }
-    Ok(compressed::opened("MP4", frames, metadata, playout, stream))
+    let duration = found.duration.map(|ticks| ticks.get());
+    let frames = track.trim(duration, itunes, &mut playout);
+    Ok(compressed::opened("MP4", frames, metadata, playout, stream).among(tracks))
 }
 
 fn demuxer(source: impl MediaSource + 'static) -> Result<IsoMp4Reader<'static>, Error> {
@@ -132,22 +150,21 @@ fn open_codec(
     params: &AudioCodecParameters,
     track: &Track,
     first: &[u8],
-) -> Result<Box<dyn Codec>> {
-    if let Some(cookie) = track.detail(b"alac") {
-        return Ok(Box::new(Alac::new(cookie, track.detail(b"chan"))?));
+) -> Result<Option<Box<dyn Codec>>> {
+    let unversioned = |name| track.detail(name)?.get(4..);
+    if let Some(cookie) = unversioned(b"alac") {
+        return Ok(Some(Box::new(Alac::new(cookie, unversioned(b"chan"))?)));
     }
     let config = params.extra_data.as_deref().unwrap_or_default();
-    Ok(match (params.codec, Header::parse(first)) {
+    Ok(Some(match (params.codec, Header::parse(first)) {
         (codecs::CODEC_ID_AAC, _) => Box::new(Aac::of_config(config, first)?),
-
         (codecs::CODEC_ID_FLAC, _) => Box::new(Flac::starting_with(
             FlacFormat::of_stream_info(config),
             first,
         )?),
         (codecs::CODEC_ID_MP3, Some(header)) => Box::new(Mp3::new(header, first)?),
-        (codecs::CODEC_ID_OPUS, _) => return Err(unsupported("baton does not decode Opus")),
-        _ => return Err(unsupported("baton does not decode its codec")),
-    })
+        _ => return Ok(None),
+    }))
 }
 
 /// An input in which some boxes are renamed `free`, so that symphonia passes over them.
@@ -225,6 +242,10 @@ struct Mp4 {
     first: Option<Packet>,
     is_whole: bool,
     pace: Pace,
+    /// Whether there is a picture to stay with.
+    keeps_time: bool,
+    /// By how many frames the latest packet outlasted its audio.
+    pause: u64,
 }
 
 impl Mp4 {
@@ -255,6 +276,7 @@ impl Container for Mp4 {
                 is_whole: self.is_whole,
             }));
         };
+        playout.pause(std::mem::take(&mut self.pause));
         let ticks = packet.dur.get();
         let due = rescale(ticks, self.timescale, playout.shape.spec.rate);
         // Timestamps jitter, but every packet except the last is full.
@@ -267,6 +289,10 @@ impl Container for Mp4 {
                 due
             },
         )?;
+        // A fragmented file draws out its first packet to say that the audio starts late.
+        if self.keeps_time && playout.frames() > 0 && playout.position() > 0 {
+            self.pause = due.saturating_sub(playout.frames());
+        }
         if self.pace.has_changed(ticks, playout.frames()) {
             return Err(changes_shape());
         }

@@ -1,4 +1,4 @@
-//! MP3 and ADTS. Neither has timestamps, so the length of damage has to be worked out.
+//! MP3, MP2 and ADTS. None has timestamps, so the length of damage has to be worked out.
 
 use std::io::{self, Seek, SeekFrom};
 
@@ -26,6 +26,7 @@ pub(super) fn open(input: &mut Input, like: Header, metadata: Metadata) -> Resul
     let frame_bytes = bytes as f64 / f64::from(count);
     let (container, codec): (_, Box<dyn Codec>) = match like.coding {
         Coding::Mp3 { .. } => ("MP3", Box::new(Mp3::new(like, head)?)),
+        Coding::Mp2 => ("MP2", Box::new(Mp3::new(like, head)?)),
         Coding::Aac { object_type } => {
             let first = head.get(like.own_length..like.length).unwrap_or_default();
             (
@@ -156,7 +157,7 @@ impl Container for Mpeg {
                 self.seen += 1;
                 self.frame_bytes += (header.length as f64 - self.frame_bytes) / 8.0;
                 let start = match header.coding {
-                    Coding::Mp3 { .. } => 0,
+                    Coding::Mp3 { .. } | Coding::Mp2 => 0,
                     Coding::Aac { .. } if header.frames > 1024 && like.frames > 1024 => {
                         return Err(unsupported(
                             "baton decodes only ADTS of one block to a frame",

@@ -1,4 +1,4 @@
-//! The frame headers of MP3 and ADTS, formats that have no signature.
+//! The frame headers of MP3, MP2 and ADTS, formats that have no signature.
 //!
 //! One header is eleven set bits, common in any data, and decoding such a find gives full-scale
 //! noise. A chain of headers, each where the one before says, is not chance.
@@ -23,6 +23,7 @@ pub(super) enum Coding {
     Mp3 {
         free_length: Option<usize>,
     },
+    Mp2,
     Aac {
         object_type: u8,
     },
@@ -52,13 +53,19 @@ impl Header {
             32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320,
         ];
         const MPEG2_KBPS: [usize; 14] = [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160];
+        const MP2_KBPS: [usize; 14] = [
+            32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384,
+        ];
         let &[0xff, kind, rates, mode, ..] = bytes else {
             return None;
         };
-        let (kbps, frames, divisor) = match kind & 0xfe {
-            0xfa => (MPEG1_KBPS, 1152, 1),
-            0xf2 => (MPEG2_KBPS, 576, 2),
-            0xe2 => (MPEG2_KBPS, 576, 4),
+        let mp3 = Coding::Mp3 { free_length };
+        let (coding, kbps, frames, divisor) = match kind & 0xfe {
+            0xfa => (mp3, MPEG1_KBPS, 1152, 1),
+            0xf2 => (mp3, MPEG2_KBPS, 576, 2),
+            0xe2 => (mp3, MPEG2_KBPS, 576, 4),
+            0xfc if free_length.is_none() => (Coding::Mp2, MP2_KBPS, 1152, 1),
+            0xf4 if free_length.is_none() => (Coding::Mp2, MPEG2_KBPS, 1152, 2),
             _ => return None,
         };
         let rate = [44_100, 48_000, 32_000].get(usize::from(rates >> 2 & 3))? / divisor;
@@ -68,7 +75,7 @@ impl Header {
             _ => return None,
         };
         Some(Self {
-            coding: Coding::Mp3 { free_length },
+            coding,
             rate: rate as u32,
             channels: if mode >> 6 == 3 { 1 } else { 2 },
             frames: frames as u64,
@@ -105,6 +112,7 @@ impl Header {
     pub(super) fn sibling(self, bytes: &[u8]) -> Option<Self> {
         let other = match self.coding {
             Coding::Mp3 { free_length } => Self::mp3(bytes, free_length),
+            Coding::Mp2 => Self::mp3(bytes, None),
             Coding::Aac { .. } => Self::adts(bytes),
         };
         other.filter(|&other| self.is_like(other))

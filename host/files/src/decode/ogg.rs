@@ -1,10 +1,10 @@
-//! One link of an Ogg stream, of Vorbis or FLAC.
+//! One link of an Ogg stream, of Vorbis, Opus or FLAC.
 //!
 //! A page says only when its audio ends, so each is decoded whole and then placed by that.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
-use super::codec::{self, Codec, Fault, Flac};
+use super::codec::{self, Codec, Fault, Flac, Opus};
 use super::compressed::{self, Container, End, Playout};
 use super::flac::Blocks;
 use super::ogg_pages::Pages;
@@ -12,24 +12,55 @@ use super::part::Opened;
 use super::{changes_shape, unsupported};
 use crate::input::Input;
 use crate::metadata::Metadata;
+use crate::track::{self, Track, TrackKind};
 
 const VORBIS: &[u8] = b"\x01vorbis";
 const FLAC: &[u8] = b"\x7fFLAC";
+const OPUS: &[u8] = b"OpusHead";
 
-pub(super) fn open(input: &mut Input, mut metadata: Metadata) -> Result<Opened> {
-    let (mut pages, first) = Pages::open(input, |packet| {
-        packet.starts_with(VORBIS) || packet.starts_with(FLAC)
-    })?;
+/// The track that a stream's `first` packet starts. An index is none.
+fn track(first: &[u8]) -> Option<Track> {
+    let (kind, codec, is_ours) = match first {
+        _ if first.starts_with(VORBIS) => (TrackKind::Audio, "Vorbis", true),
+        _ if first.starts_with(FLAC) => (TrackKind::Audio, "FLAC", true),
+        _ if first.starts_with(OPUS) => (TrackKind::Audio, "Opus", true),
+        _ if first.starts_with(b"Speex") => (TrackKind::Audio, "Speex", false),
+        _ if first.starts_with(b"\x80theora") => (TrackKind::Video, "Theora", false),
+        _ => return None,
+    };
+    Some(Track {
+        is_default: is_ours,
+        ..Track::new(kind, codec)
+    })
+}
+
+pub(super) fn open(
+    input: &mut Input,
+    mut metadata: Metadata,
+    wanted: Option<usize>,
+) -> Result<Opened> {
+    let (mut pages, firsts) = Pages::open(input)?;
+    ensure!(!firsts.is_empty(), "its Ogg header is cut short or damaged");
+    let (mut tracks, mut firsts): (Vec<_>, Vec<_>) = (firsts
+        .into_iter()
+        .filter_map(|first| Some((track(&first.1)?, first))))
+    .unzip();
+    if tracks.is_empty() {
+        return Err(unsupported("it has no audio track that baton knows"));
+    }
+    let chosen = track::choose(&mut tracks, wanted)?;
+    let (first, mut pre_skip);
+    ((pages.page, first), pre_skip) = (firsts.swap_remove(chosen), 0);
     // A header packet starts with an odd byte in Vorbis, and with anything but 0xff in FLAC.
-    let mut next_header = |is_header: fn(u8) -> bool| -> Result<_> {
+    let mut next_header = |is_header: fn(&[u8]) -> bool| -> Result<_> {
         pages.fill(input)?;
         Ok(pages
             .packets
-            .pop_front_if(|packet| packet.first().is_none_or(|&byte| is_header(byte))))
+            .pop_front_if(|packet| packet.is_empty() || is_header(packet)))
     };
     let codec: Box<dyn Codec> = if first.starts_with(VORBIS) {
         let (mut comments, mut setup) = (Vec::new(), None);
-        while let Some(packet) = next_header(|byte| byte % 2 == 1)? {
+        while let Some(packet) = next_header(|packet| packet[0] % 2 == 1)? {
             if packet.starts_with(b"\x03vorbis") {
                 comments = packet;
             } else if packet.starts_with(b"\x05vorbis") {
@@ -44,7 +75,7 @@ pub(super) fn open(input: &mut Input, mut metadata: Metadata) -> Result<Opened> 
     } else if first.starts_with(FLAC) {
         let mut blocks = Blocks::default();
         blocks.add(first.get(13..).unwrap_or_default(), &mut metadata);
-        while let Some(packet) = next_header(|byte| byte != 0xff)? {
+        while let Some(packet) = next_header(|packet| packet[0] != 0xff)? {
             blocks.add(&packet, &mut metadata);
         }
         let codec = Flac::starting_with(
@@ -53,22 +84,23 @@ pub(super) fn open(input: &mut Input, mut metadata: Metadata) -> Result<Opened> 
         )?;
         blocks.finish(&mut metadata, codec.shape().spec.channels);
         Box::new(codec)
-    } else if first.is_empty() {
-        bail!("its Ogg header is cut short or damaged");
-    } else if first.starts_with(b"OpusHead") {
-        return Err(unsupported("baton does not decode Opus"));
+    } else if first.starts_with(OPUS) {
+        let comments = next_header(|packet| packet.starts_with(b"OpusTags"))?;
+        metadata.add_comments(comments.unwrap_or_default().get(8..).unwrap_or_default());
+        let opus = Opus::of_head(&first)?;
+        pre_skip = opus.pre_skip;
+        Box::new(opus)
     } else {
-        return Err(unsupported("it has no audio track that baton knows"));
+        return Err(unsupported(format_args!(
+            "its audio is {}",
+            tracks[chosen].codec
+        )));
     };
-    let frames = pages.last_granule(input)?;
+    let frames = (pages.last_granule(input)?).map(|end| end.saturating_sub(pre_skip));
+    let mut playout = Playout::new(codec);
+    playout.priming = 0..pre_skip;
     let stream = Ogg { pages, time: None };
-    Ok(compressed::opened(
-        "Ogg",
-        frames,
-        metadata,
-        Playout::new(codec),
-        stream,
-    ))
+    Ok(compressed::opened("Ogg", frames, metadata, playout, stream).among(tracks))
 }
 
 struct Ogg {

@@ -83,25 +83,22 @@ pub(super) struct Pages {
 }
 
 impl Pages {
-    /// Reads the first page of each stream, and follows the first whose packet `is_wanted`.
-    /// Also returns that packet, or failing that some other.
-    pub(super) fn open(
-        input: &mut Input,
-        is_wanted: fn(&[u8]) -> bool,
-    ) -> io::Result<(Self, Vec<u8>)> {
-        let (mut pages, mut first) = (Self::default(), Vec::new());
+    /// Reads the first page of each stream, and returns them with their packets. The caller sets
+    /// `page` to the one to follow.
+    pub(super) fn open(input: &mut Input) -> io::Result<(Self, Vec<(Page, Vec<u8>)>)> {
+        let (mut pages, mut firsts) = (Self::default(), Vec::new());
         while let Some((page, true)) = Page::peek(input)?
             && page.is_first
             && pages.others.len() < 256
         {
-            if !is_wanted(&first) {
-                first = input.peek(page.length)?[HEADER_BYTES + page.segments..].to_vec();
-                pages.page = page;
-            }
+            firsts.push((
+                page,
+                input.peek(page.length)?[HEADER_BYTES + page.segments..].to_vec(),
+            ));
             pages.others.push(page.serial);
             input.consume(page.length);
         }
-        Ok((pages, first))
+        Ok((pages, firsts))
     }
 
     /// Where the stream ends, if the end of a file tells.

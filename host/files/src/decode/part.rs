@@ -6,8 +6,9 @@ use super::Stream;
 use super::channel_order::ChannelOrder;
 use super::search::Format;
 use crate::input::Input;
-use crate::metadata::{Metadata, Speakers};
+use crate::metadata::Speakers;
 use crate::stream::{Decoder, Findings, StreamInfo};
+use crate::track::Track;
 
 /// A long broadcast can have any number of parts, each with its own.
 const MAX_WARNINGS: usize = 100;
@@ -39,6 +40,12 @@ impl Opened {
         }
     }
 
+    /// For a part that is one of `tracks`.
+    pub(super) fn among(mut self, tracks: Vec<Track>) -> Self {
+        self.info.tracks = tracks;
+        self
+    }
+
     /// For a part whose channels are stored in `order`.
     pub(super) fn in_order(mut self, order: Option<ChannelOrder>) -> Self {
         if let Some(order) = &order {
@@ -48,7 +55,7 @@ impl Opened {
     }
 }
 
-type Open = fn(&mut Input, Format, Metadata) -> Result<Opened>;
+type Open = Box<dyn Fn(&mut Input, Format) -> Result<Opened> + Send>;
 
 pub(super) struct Joined {
     input: Input,
@@ -95,7 +102,7 @@ impl Joined {
 
     fn open_next(&mut self, format: Format) -> Result<()> {
         self.collect_findings();
-        let next = (self.open)(&mut self.input, format, Metadata::default())?;
+        let next = (self.open)(&mut self.input, format)?;
         let (old, new) = (&self.current.info, &next.info);
         ensure!(
             (old.spec, old.format) == (new.spec, new.format),

@@ -1,10 +1,11 @@
-//! Uncompressed samples, in every arrangement that WAV and AIFF allow.
+//! Uncompressed samples, in every arrangement that the containers allow.
 
 use std::io;
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail};
 
 use super::chunks::Walk;
+use super::codec::{Codec, Fault, Shape};
 use super::part::{Opened, Part};
 use super::search::{self, Format};
 use crate::input::Input;
@@ -40,6 +41,67 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    /// Signed integers in the high `bits` of `slot` bytes, or floats.
+    pub(super) fn linear(
+        spec: Spec,
+        bits: usize,
+        slot: usize,
+        is_float: bool,
+        big_endian: bool,
+    ) -> Result<Self> {
+        let format = match (is_float, bits) {
+            (true, 32) => SampleFormat::F32,
+            (true, 64) => SampleFormat::F64,
+            (true, _) => bail!("it claims {bits}-bit floats: only 32 and 64 exist"),
+            _ => SampleFormat::integer(bits)
+                .with_context(|| format!("it claims {bits}-bit samples: baton takes up to 32"))?,
+        };
+        let packing = match (format, slot) {
+            (SampleFormat::U8, 1) => Packing::Signed8,
+            _ if slot == format.bytes() => Packing::Plain,
+            (SampleFormat::S16 | SampleFormat::S24, 3 | 4) => Packing::High { bytes: slot },
+            _ => bail!("it claims {bits}-bit samples in {slot} bytes"),
+        };
+        Ok(Self {
+            spec,
+            format,
+            packing,
+            big_endian,
+        })
+    }
+
+    /// By the four letters that Apple's formats know it by, unless they name a compression.
+    pub(super) fn named(name: &[u8], spec: Spec, bits: usize) -> Result<Option<Self>> {
+        let name = name.to_ascii_lowercase();
+        // Little-endian integers have their names backwards, though libsndfile misspells one.
+        let big_endian = !matches!(&name[..], b"sowt" | b"42ni" | b"42n1" | b"23ni");
+        let (format, packing) = match &name[..] {
+            b"none" | b"twos" | b"sowt" => {
+                return Self::linear(spec, bits, bits.div_ceil(8), false, big_endian).map(Some);
+            }
+            b"in24" | b"42ni" | b"42n1" => (SampleFormat::S24, Packing::Plain),
+            b"in32" | b"23ni" => (SampleFormat::S32, Packing::Plain),
+            b"raw " => (SampleFormat::U8, Packing::Plain),
+            b"fl32" => (SampleFormat::F32, Packing::Plain),
+            b"fl64" => (SampleFormat::F64, Packing::Plain),
+            b"alaw" => (SampleFormat::S16, Packing::ALaw),
+            b"ulaw" => (SampleFormat::S16, Packing::MuLaw),
+            _ => return Ok(None),
+        };
+        Ok(Some(Self {
+            spec,
+            format,
+            packing,
+            big_endian,
+        }))
+    }
+
+    fn swap(&self, stored: &mut [u8]) {
+        if self.big_endian {
+            (stored.chunks_exact_mut(self.stored_bytes())).for_each(<[u8]>::reverse);
+        }
+    }
+
     fn stored_bytes(&self) -> usize {
         match self.packing {
             Packing::Plain => self.format.bytes(),
@@ -71,6 +133,38 @@ impl Layout {
                 Packing::MuLaw => out.copy_from_slice(&expand_mu_law(stored[0]).to_le_bytes()),
             }
         }
+    }
+}
+
+/// For a container that keeps samples in packets.
+impl Codec for Layout {
+    fn shape(&self) -> Shape {
+        let codec = match self.packing {
+            Packing::ALaw => "A-law",
+            Packing::MuLaw => "mu-law",
+            _ => "PCM",
+        };
+        let Self { spec, format, .. } = *self;
+        Shape {
+            codec,
+            spec,
+            format,
+        }
+    }
+
+    fn decode(&mut self, packet: &[u8], pcm: &mut Vec<u8>) -> Result<(), Fault> {
+        let frames = packet.len() / self.stored_frame_bytes() as usize;
+        let (start, length) = (pcm.len(), frames * self.shape().frame_bytes());
+        if self.packing == Packing::Plain {
+            pcm.extend_from_slice(&packet[..length]);
+            self.swap(&mut pcm[start..]);
+        } else {
+            let mut stored = packet.to_vec();
+            self.swap(&mut stored);
+            pcm.resize(start + length, 0);
+            self.unpack(&stored, &mut pcm[start..]);
+        }
+        Ok(())
     }
 }
 
@@ -143,16 +237,13 @@ impl Pcm {
             spec: self.layout.spec,
             format: self.layout.format,
             container,
-            codec: match self.layout.packing {
-                Packing::ALaw => "A-law",
-                Packing::MuLaw => "mu-law",
-                _ => "PCM",
-            },
+            codec: self.layout.shape().codec,
             lossy: false,
             frames: bytes.map(|bytes| bytes / self.layout.stored_frame_bytes()),
             // Without a declared size, a recorder may still be adding to the file.
             bounded: self.declared.is_some() && !goes_on,
             metadata,
+            tracks: Vec::new(),
         };
         Opened::new(info, self)
     }
@@ -229,11 +320,7 @@ impl Part for Pcm {
             &mut self.stored[..]
         };
         let taken = input.fill(&mut stored[..own])?;
-        if layout.big_endian {
-            stored
-                .chunks_exact_mut(layout.stored_bytes())
-                .for_each(<[u8]>::reverse);
-        }
+        layout.swap(stored);
         if layout.packing != Packing::Plain {
             layout.unpack(&self.stored, out);
         }

@@ -24,7 +24,9 @@ pub(super) enum Format {
     Flac,
     Ogg,
     Mp4,
-    /// MP3 or ADTS, whose frames are like this one.
+    Matroska,
+    Caf,
+    /// MP3, MP2 or ADTS, whose frames are like this one.
     Mpeg(Header),
 }
 
@@ -42,6 +44,13 @@ impl Format {
             (b"fLaC", [kind, ..], _) if kind & 0x7f <= 6 => Self::Flac,
             (b"OggS", [0, flags, ..], _) if flags & 2 != 0 => Self::Ogg,
             ([0, 0, ..], b"ftyp", _) => Self::Mp4,
+            (b"caff", [0, 1, 0, 0], b"desc") => Self::Caf,
+            // A small size follows, in one of the widths that writers use.
+            (
+                b"\x1a\x45\xdf\xa3",
+                [0x80..=0xff, 0x42, ..] | [1, 0, 0, 0] | [0x40, _, 0x42, _] | [0x10, 0, 0, _],
+                _,
+            ) => Self::Matroska,
             _ => return None,
         })
     }
@@ -56,23 +65,46 @@ impl Format {
     }
 }
 
-/// Whether `head` starts a container that we do not read, whose frames a search would find.
-pub(super) fn is_foreign(head: &[u8]) -> bool {
-    const SIGNATURES: [&[u8]; 11] = [
-        b"RIFF",
-        b"caff",
-        b".snd",
-        b"FORM",
-        b"\x1aE",
-        b"wvpk",
-        b"MAC ",
-        b"OggS",
-        b"FLV",
-        b"0&\xb2u",
-        b"\0\0\x01\xba",
+/// What `head` starts, if it is a format that we do not read. A search could find frames in it.
+pub(super) fn foreign(head: &[u8]) -> Option<&'static str> {
+    const SIGNATURES: &[(usize, &[u8], &str)] = &[
+        (8, b"AVI ", "AVI"),
+        (0, b"RIFF", "RIFF, but not WAV"),
+        (0, b"FORM", "IFF, but not AIFF"),
+        (0, b"caff", "an unusual CAF file"),
+        (0, b"\x1aE", "an unusual Matroska file"),
+        (0, b"OggS", "Ogg without its header"),
+        (4, b"moov", "an old QuickTime file"),
+        (4, b"mdat", "an old QuickTime file"),
+        (4, b"wide", "an old QuickTime file"),
+        (0, b".snd", "Sun AU"),
+        (0, b"wvpk", "WavPack"),
+        (0, b"MAC ", "Monkey's Audio"),
+        (0, b"TTA1", "True Audio"),
+        (0, b"MPCK", "Musepack"),
+        (0, b"DSD ", "DSD"),
+        (0, b"FRM8", "DSD"),
+        (0, b"#!AMR", "AMR"),
+        (0, b"NIST_1A", "NIST SPHERE"),
+        (0, b"\x0b\x77", "AC-3"),
+        (0, b"\x7f\xfe\x80\x01", "DTS"),
+        (0, b"FLV", "Flash video"),
+        (0, b".RMF", "RealMedia"),
+        (0, b"nut/mult", "NUT"),
+        (0, b"\x06\x0e\x2b\x34", "MXF"),
+        (0, b"0&\xb2u", "Windows Media"),
+        (0, b"\0\0\x01\xba", "an MPEG program stream"),
     ];
-    let is_transport_stream = [0, 188, 376].iter().all(|&at| head.get(at) == Some(&b'G'));
-    is_transport_stream || SIGNATURES.iter().any(|magic| head.starts_with(magic))
+    let has = |at: usize, magic: &[u8]| head.get(at..).is_some_and(|rest| rest.starts_with(magic));
+    // Camcorders put four bytes before each packet.
+    if [[0, 188, 376], [4, 196, 388]]
+        .iter()
+        .any(|places| places.iter().all(|&at| has(at, b"G")))
+    {
+        return Some("an MPEG transport stream");
+    }
+    let known = SIGNATURES.iter().find(|(at, magic, _)| has(*at, magic));
+    known.map(|(.., name)| *name)
 }
 
 /// The size of the ID3 or APE tag that `bytes` start. Needs 32 bytes.

@@ -3,6 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::chunks::Walk;
+use super::codec::{Adpcm, AdpcmKind};
+use super::compressed::{self, Playout};
+use super::packets::Packets;
 use super::part::Opened;
 use super::pcm::{Layout, Packing, Pcm};
 use super::search::Dialect;
@@ -12,10 +15,18 @@ use crate::metadata::{B_FORMAT_GUID, Chunk, Metadata, Speakers};
 use crate::{SampleFormat, Spec};
 
 const PCM: u32 = 1;
+const MS_ADPCM: u32 = 2;
 const FLOAT: u32 = 3;
 const A_LAW: u32 = 6;
 const MU_LAW: u32 = 7;
+const IMA_ADPCM: u32 = 0x11;
 const EXTENSIBLE: u32 = 0xfffe;
+
+enum Coding {
+    Pcm(Layout),
+    /// With the size of a block.
+    Adpcm(AdpcmKind, Spec, usize),
+}
 
 pub(super) fn open(input: &mut Input, dialect: Dialect) -> Result<Opened> {
     let container = match input.peek(4)? {
@@ -29,7 +40,9 @@ pub(super) fn open(input: &mut Input, dialect: Dialect) -> Result<Opened> {
     let mut walk = Walk::new(dialect);
     let declared = walk.find_audio(input)?;
     let format = walk.find(b"fmt ").context("it has no format chunk")?;
-    let (layout, speakers) = parse_format(format, dialect == Dialect::Rifx)?;
+    let (coding, speakers) = parse_format(format, dialect == Dialect::Rifx)?;
+    let fact = walk.find(b"fact").and_then(|fact| fact.first_chunk());
+    let fact = fact.map(|&frames| u64::from(u32::from_le_bytes(frames)));
     if dialect == Dialect::Rifx {
         walk.chunks.iter_mut().for_each(to_little_endian);
     }
@@ -38,13 +51,40 @@ pub(super) fn open(input: &mut Input, dialect: Dialect) -> Result<Opened> {
         ..Metadata::default()
     };
     metadata.adopt_chunks(std::mem::take(&mut walk.chunks));
+    let layout = match coding {
+        Coding::Pcm(layout) => layout,
+        Coding::Adpcm(kind, spec, block_bytes) => {
+            let mut playout = Playout::new(Box::new(Adpcm::new(kind, spec, block_bytes)?));
+            let frames_in = |bytes: u64| kind.frames(bytes as usize, spec.channels) as u64;
+            let (block, packet_frames) = (block_bytes as u64, frames_in(block_bytes as u64));
+            let stored = (declared.or(input.remaining()))
+                .map(|bytes| bytes / block * packet_frames + frames_in(bytes % block));
+            // The count tells how full the last block is. Any other is some writer's mistake.
+            let heard =
+                fact.filter(|&fact| stored.is_some_and(|it| it.wrapping_sub(fact) < packet_frames));
+            playout.padding = heard.map_or(0..0, |frames| frames..u64::MAX);
+            let packets = Packets {
+                sizes: Box::new(std::iter::repeat(block)),
+                packet_frames,
+                left: declared,
+                trailer: Some(walk),
+            };
+            return Ok(compressed::opened(
+                container,
+                heard.or(stored),
+                metadata,
+                playout,
+                packets,
+            ));
+        }
+    };
     let mut pcm = Pcm::new(layout, declared);
     (pcm.trailer, pcm.kind) = (Some(walk), kind);
     pcm.has_late_chunks = input.remaining().is_none() && dialect != Dialect::Rifx;
     Ok(pcm.opened(input, container, metadata))
 }
 
-fn parse_format(chunk: &[u8], big_endian: bool) -> Result<(Layout, Speakers)> {
+fn parse_format(chunk: &[u8], big_endian: bool) -> Result<(Coding, Speakers)> {
     let field = |at: usize, width: usize| -> Result<u32> {
         let bytes = chunk
             .get(at..at + width)
@@ -77,6 +117,14 @@ fn parse_format(chunk: &[u8], big_endian: bool) -> Result<(Layout, Speakers)> {
         };
     }
     let (format, packing) = match (tag, bits) {
+        (MS_ADPCM | IMA_ADPCM, 4) if !big_endian => {
+            let kind = if tag == MS_ADPCM {
+                AdpcmKind::Microsoft
+            } else {
+                AdpcmKind::Ima
+            };
+            return Ok((Coding::Adpcm(kind, spec, field(12, 2)? as usize), speakers));
+        }
         (FLOAT, 32) => (SampleFormat::F32, Packing::Plain),
         (FLOAT, 64) => (SampleFormat::F64, Packing::Plain),
         (FLOAT, _) => bail!("it claims {bits}-bit floats: only 32 and 64 exist"),
@@ -118,7 +166,7 @@ fn parse_format(chunk: &[u8], big_endian: bool) -> Result<(Layout, Speakers)> {
         packing,
         big_endian,
     };
-    Ok((layout, speakers))
+    Ok((Coding::Pcm(layout), speakers))
 }
 
 /// Turns the numbers in a RIFX chunk around, since we write RIFF.

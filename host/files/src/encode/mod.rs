@@ -3,6 +3,7 @@
 mod flac;
 mod lossy;
 mod mp3;
+mod muxer;
 mod opus;
 mod vorbis;
 mod wav;
@@ -13,8 +14,6 @@ use crate::destination::Destination;
 use crate::metadata::{Chunk, Metadata};
 use crate::{Container, Error, WriterSettings};
 use lossy::Blocks;
-
-const VENDOR: &str = concat!("baton ", env!("CARGO_PKG_VERSION"));
 
 pub(super) fn start(
     settings: &WriterSettings,
@@ -33,12 +32,15 @@ pub(super) fn start(
         }
         Container::Raw => Box::new(Raw),
         Container::Mp3 => Box::new(Blocks::new(mp3::Mp3::new(settings, metadata)?, channels)),
-        Container::Opus => Box::new(Blocks::new(opus::Opus::new(settings, metadata)?, channels)),
+        Container::Opus => Box::new(Blocks::new(
+            opus::Opus::new(settings, metadata, out)?,
+            channels,
+        )),
         Container::Vorbis => Box::new(Blocks::new(
             vorbis::Vorbis::new(settings, metadata)?,
             channels,
         )),
-        _ => return Err(out.failure(std::io::ErrorKind::Unsupported.into())),
+        _ => Box::new(muxer::Muxer::start(settings, metadata, out)?),
     })
 }
 
@@ -62,4 +64,13 @@ impl Encoder for Raw {
         late_chunks.clear();
         Ok(())
     }
+}
+
+/// Vorbis comments, as FLAC and Opus store them.
+fn comment_block(comments: &[String]) -> Vec<u8> {
+    let counted = |text: &str| [&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
+    let mut block = counted(concat!("baton ", env!("CARGO_PKG_VERSION")));
+    block.extend((comments.len() as u32).to_le_bytes());
+    block.extend(comments.iter().flat_map(|comment| counted(comment)));
+    block
 }

@@ -4,21 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use super::tags::usual_name;
 use super::{Metadata, Picture};
 use crate::error::{Error, Result};
 
 /// Short of the 16 MiB that a FLAC block can hold.
 const MAX_BYTES: usize = 15 << 20;
-
-/// What people call a tag, and its name as a Vorbis comment.
-const ALIASES: [(&str, &str); 6] = [
-    ("TRACK", "TRACKNUMBER"),
-    ("DISC", "DISCNUMBER"),
-    ("YEAR", "DATE"),
-    ("ALBUM_ARTIST", "ALBUMARTIST"),
-    ("ALBUM ARTIST", "ALBUMARTIST"),
-    ("PUBLISHER", "LABEL"),
-];
 
 impl Metadata {
     /// Replaces every tag of this name, in whatever case. An empty value only removes them. The
@@ -37,12 +28,12 @@ impl Metadata {
             let cover = (!value.is_empty()).then(|| cover(Path::new(value)));
             self.pictures = Vec::from_iter(cover.transpose()?);
         } else {
-            let alias = ALIASES.iter().find(|names| names.0 == key);
-            let name = alias.map_or(&*key, |names| names.1);
+            let name = usual_name(&key);
             self.tags.retain(|tag| tag.0 != name && tag.0 != key);
             self.seen.retain(|tag| tag.0 != name);
             self.add_tags([(name.into(), value.into())]);
         }
+        self.edited.push(usual_name(&key).into());
         // The writer makes them anew.
         self.chunks.retain(|chunk| !chunk.holds_tags());
         Ok(())

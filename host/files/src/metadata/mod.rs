@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 pub use baton_engine::Speakers;
-pub(super) use tags::decode_text;
+pub(super) use tags::{decode_text, usual_name};
 pub use timeline::Timeline;
 
 /// The most metadata that is held for one file.
@@ -97,9 +97,9 @@ pub(super) struct Picture {
 #[derive(Clone, Debug, Default)]
 pub struct Video {
     /// The file that holds it, unless it came through a pipe.
-    pub path: Option<PathBuf>,
+    pub(crate) path: Option<PathBuf>,
     /// Which of that file's audio tracks was read, from 0.
-    pub track: usize,
+    pub(crate) track: usize,
 }
 
 /// Everything that travels from input to output beside the audio.
@@ -112,6 +112,8 @@ pub struct Metadata {
     /// A container that takes video gets the picture, and the file's other tracks, copied in.
     pub video: Option<Video>,
     pub(super) pictures: Vec<Picture>,
+    /// The names of the tags that were set or removed since they were read.
+    pub(super) edited: Vec<String>,
     /// Every tag that was ever added, so that a repeat is found quickly.
     pub(super) seen: HashSet<(String, String)>,
     /// What could not be taken in.
@@ -150,11 +152,12 @@ impl Metadata {
 
     /// Drops measurements of level, which processing makes untrue and players act on.
     pub fn forget_loudness(&mut self) {
-        let before = self.tags.len();
-        self.tags.retain(|(name, _)| {
-            !name.starts_with("REPLAYGAIN_") && !name.starts_with("R128_") && name != "ITUNNORM"
-        });
-        if self.tags.len() < before {
+        let before = self.edited.len();
+        let is_level = |(name, _): &mut (String, String)| {
+            name.starts_with("REPLAYGAIN_") || name.starts_with("R128_") || name == "ITUNNORM"
+        };
+        (self.edited).extend(self.tags.extract_if(.., is_level).map(|(name, _)| name));
+        if self.edited.len() > before {
             // The writer makes them anew from the tags that remain.
             self.chunks.retain(|chunk| !chunk.holds_tags());
         }

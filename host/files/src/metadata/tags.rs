@@ -41,6 +41,32 @@ const NAMES: [(&str, &str, &str); 23] = [
     ("LYRICS", "", "USLT"),
 ];
 
+/// Other names of tags: people's, ffmpeg's, Matroska's and CAF's.
+const ALIASES: [(&str, &str); 14] = [
+    ("TRACK", "TRACKNUMBER"),
+    ("TRACK NUMBER", "TRACKNUMBER"),
+    ("PART_NUMBER", "TRACKNUMBER"),
+    ("TOTAL_PARTS", "TRACKTOTAL"),
+    ("DISC", "DISCNUMBER"),
+    ("YEAR", "DATE"),
+    ("DATE_RELEASED", "DATE"),
+    ("DATE_RECORDED", "DATE"),
+    ("RECORDED DATE", "DATE"),
+    ("ALBUM_ARTIST", "ALBUMARTIST"),
+    ("ALBUM ARTIST", "ALBUMARTIST"),
+    ("PUBLISHER", "LABEL"),
+    ("COMMENTS", "COMMENT"),
+    ("ENCODING APPLICATION", "ENCODER"),
+];
+
+/// The name of a tag as a Vorbis comment.
+pub(crate) fn usual_name(name: &str) -> &str {
+    let alias = ALIASES
+        .iter()
+        .find(|names| names.0.eq_ignore_ascii_case(name));
+    alias.map_or(name, |names| names.1)
+}
+
 /// Text up to its terminator: UTF-8 if it can be, Latin-1 otherwise.
 pub(crate) fn decode_text(bytes: &[u8]) -> String {
     let bytes = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
@@ -72,6 +98,20 @@ impl Metadata {
             self.seen.insert(tag.clone());
             self.tags.push(tag);
         }
+    }
+
+    /// The same for tags that may go by other names.
+    pub(crate) fn add_named(&mut self, tags: impl Iterator<Item = (String, String)>) {
+        // These say what kind of MP4 file the audio once came from.
+        const BRANDS: [&str; 5] = [
+            "MAJOR_BRAND",
+            "MINOR_VERSION",
+            "COMPATIBLE_BRANDS",
+            "HANDLER_NAME",
+            "VENDOR_ID",
+        ];
+        let tags = tags.filter(|tag| !BRANDS.iter().any(|it| it.eq_ignore_ascii_case(&tag.0)));
+        self.add_tags(tags.map(|(name, value)| (usual_name(&name).into(), value)));
     }
 
     pub(crate) fn add_tag_if_absent(&mut self, name: &str, value: String) {

@@ -19,8 +19,8 @@ const HIGH_EFFICIENCY: [u8; 2] = [5, 29];
 /// Every packet of HE-AAC shows it, so after the first few, one in so many is searched.
 const CHECK_EVERY: u64 = 8;
 
-const HE_AAC: &str = "it is HE-AAC, and baton decodes only AAC-LC";
-const TOO_COMPLEX: &str = "baton decodes only mono and stereo AAC-LC";
+const HE_AAC: &str = "it is HE-AAC";
+const TOO_COMPLEX: &str = "it is AAC other than mono or stereo AAC-LC";
 
 pub(crate) struct Aac {
     shape: Shape,
@@ -41,9 +41,7 @@ impl Aac {
         let rate = rate.unwrap_or_else(|| bits.take(24) as u32);
         let channels = bits.take(4) as usize;
         if object_type == LOW_COMPLEXITY && bits.take(1) == 1 {
-            return Err(unsupported(
-                "baton does not decode AAC in blocks of 960 frames",
-            ));
+            return Err(unsupported("it is AAC in blocks of 960 frames"));
         }
         Self::new(object_type, rate, channels, first)
     }

@@ -1,10 +1,12 @@
 //! Turns packets into samples, whatever container they came in.
 
 mod aac;
+mod adpcm;
 mod alac;
 mod bits;
 mod flac;
 mod mp3;
+mod opus;
 mod vorbis;
 
 use symphonia::core::audio::{Audio, GenericAudioBufferRef};
@@ -15,12 +17,14 @@ use crate::samples::interleave;
 use crate::{SampleFormat, Spec};
 
 pub(super) use aac::Aac;
+pub(super) use adpcm::{Adpcm, AdpcmKind};
 pub(super) use alac::Alac;
 pub(super) use flac::{Flac, FlacFault, FlacFormat, FlacHeader};
 pub(super) use mp3::Mp3;
+pub(super) use opus::Opus;
 pub(super) use vorbis::vorbis;
 
-/// What a codec delivers. Only lossy codecs deliver floats.
+/// What a codec delivers. Floats are lossy, unless they are PCM.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
     pub(super) codec: &'static str,

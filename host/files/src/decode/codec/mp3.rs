@@ -1,4 +1,4 @@
-//! MP3, by nanomp3. symphonia gets mixed blocks wrong, and channels whose windows differ.
+//! MP3 and MP2, by nanomp3. symphonia gets mixed blocks wrong, and channels whose windows differ.
 
 use anyhow::Result;
 use nanomp3_core::{DecodeError, Decoder, MAX_SAMPLES_PER_FRAME};
@@ -24,7 +24,15 @@ impl Mp3 {
     pub(crate) fn new(like: Header, head: &[u8]) -> Result<Self> {
         let mut mp3 = Self {
             like,
-            shape: Shape::lossy("MP3", like.rate, like.channels)?,
+            shape: Shape::lossy(
+                if like.coding == Coding::Mp2 {
+                    "MP2"
+                } else {
+                    "MP3"
+                },
+                like.rate,
+                like.channels,
+            )?,
             decoder: Box::default(),
             lesson: Vec::new(),
             frame: Vec::new(),
@@ -92,7 +100,7 @@ fn clear_unused_bits(header: Header, frame: &mut [u8]) {
         frame[3] &= !0x30;
     }
     // MPEG-1's private bits.
-    if header.frames == 1152 {
+    if header.frames == 1152 && header.coding != Coding::Mp2 {
         frame[header.own_length + 1] &= if header.channels == 1 { 0x83 } else { 0x8f };
     }
 }

@@ -12,7 +12,7 @@ use symphonia::default::codecs::VorbisDecoder;
 use super::{Codec, Fault, Shape, append, append_floats, bare};
 use crate::decode::channel_order::ChannelOrder;
 
-const LAYOUTS: [&str; 6] = [
+pub(super) const LAYOUTS: [&str; 6] = [
     "L C R",
     "L R BL BR",
     "L C R BL BR",

@@ -12,7 +12,7 @@ use md5::{Digest, Md5};
 use std::io::{Error, Result};
 
 use super::wav::Header;
-use super::{Encoder, VENDOR};
+use super::{Encoder, comment_block};
 use crate::destination::Destination;
 use crate::flac_format::{APPLICATION, PICTURE, STREAM_INFO, VORBIS_COMMENT};
 use crate::metadata::{Chunk, Metadata, Picture, Speakers};
@@ -154,12 +154,4 @@ impl Encoder for Flac {
         }
         Ok(())
     }
-}
-
-fn comment_block(comments: &[String]) -> Vec<u8> {
-    let counted = |text: &str| [&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
-    let mut block = counted(VENDOR);
-    block.extend((comments.len() as u32).to_le_bytes());
-    block.extend(comments.iter().flat_map(|comment| counted(comment)));
-    block
 }
