@@ -56,9 +56,9 @@ impl Formants {
 
     pub(crate) fn tasks(&self) -> [Task<Step>; 3] {
         [
-            (Step::Trace, 14.0),
-            (Step::Join, 6.0),
-            (Step::Compare, 18.0),
+            (Step::Trace, 24.0),
+            (Step::Join, 10.0),
+            (Step::Compare, 36.0),
         ]
         .map(|(step, cycles)| Task::new(step, 0..self.gains.len(), cycles))
     }

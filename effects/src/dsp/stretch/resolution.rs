@@ -47,6 +47,7 @@ pub(super) struct Design {
 pub(super) struct Resolution {
     kernels: Kernels,
     design: Design,
+    /// The onset that the grain is at, once the window reaches it.
     onset: Option<i64>,
     pub(super) transform: RealTransform,
     pub(super) window: Box<[f32]>,
@@ -248,7 +249,7 @@ impl Resolution {
             .iter()
             .fold([0.0; 2], |sum, band| [sum[0] + band[0], sum[1] + band[1]]);
         // Silence gives NaN, which `max` drops.
-        let spread = (magnitudes / powers * magnitudes).max(0.0).min(1e3);
+        let spread = (magnitudes / powers * magnitudes).max(0.0);
         let carried = if is_first { 0.0 } else { self.blurs[band] };
         self.blurs[band] =
             INERTIA * carried + spread * self.design.step as f32 * self.design.weight;

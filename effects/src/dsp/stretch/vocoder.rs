@@ -185,7 +185,8 @@ impl Vocoder {
         if self.is_resampled {
             let formants = self.formants.iter().flat_map(Formants::tasks);
             tasks.extend(formants.map(|task| task.map(Step::Formants)));
-            tasks.push(Task::new(Step::Shape, 0..longest.bins(), 2.0));
+            let cycles = if self.formants.is_some() { 8.0 } else { 1.5 };
+            tasks.push(Task::new(Step::Shape, 0..longest.bins(), cycles));
         }
         for channel in channels {
             tasks.push(Task::new(Step::Filter(channel), 0..longest.bins(), 0.8));
