@@ -23,6 +23,11 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
     ),
     ("gate", "gate -6 detect=rms window=1 hold=1"),
     ("deesser", "deesser mode=wide"),
+    ("denoise", "gain 60; clip -20; denoise"),
+    (
+        "leveller",
+        "gain lfo(-30dB..0dB rate=8Hz); leveller -12 lookahead=0",
+    ),
     ("transient", "transient attack=9 sustain=-9"),
     (
         "chorus",

@@ -40,6 +40,8 @@ static CATALOG: &[&EffectSpec] = &[
     &dynamics::expander::EXPANDER,
     &dynamics::deesser::DEESSER,
     &dynamics::transient::TRANSIENT,
+    &dynamics::leveller::LEVELLER,
+    &dynamics::denoise::DENOISE,
     &dynamics::tap::TAP,
     // Time and modulation
     &time::delay::DELAY,

@@ -3,8 +3,10 @@
 mod automation_timing;
 mod colour;
 mod delay;
+mod denoise;
 mod dynamics;
 mod gain_meters;
+mod leveller;
 mod limiter;
 mod modulation;
 mod moving_filters;
@@ -16,3 +18,4 @@ mod routing;
 mod side_chain;
 mod swept_filters;
 mod true_peak;
+mod voice;
