@@ -64,6 +64,9 @@ pub use spec::{
     Body, Category, Clip, EffectSpec, Kind, Number, ParamSpec, Problem, Setup, Unit, Value, limits,
 };
 
+#[doc(hidden)]
+pub use spec::{Playback, Recording};
+
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/writing-effects.md")]
 struct WritingEffects;

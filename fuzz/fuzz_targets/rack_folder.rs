@@ -20,8 +20,11 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
 
 /// Saves `bytes` under `name`, and reads that with a directive such as `include`.
 pub fn try_as(name: &str, bytes: &[u8], directive: &str) {
-    // No path may lead out of the folder.
-    if bytes.iter().any(|byte| b"/\\".contains(byte)) {
+    // No path may lead out of the folder. A note value has a digit before its slash.
+    let leads_out = |(at, byte): (usize, &u8)| {
+        *byte == b'\\' || *byte == b'/' && !bytes[..at].last().is_some_and(u8::is_ascii_digit)
+    };
+    if bytes.iter().enumerate().any(leads_out) {
         return;
     }
     let path = FOLDER.path().join(name);

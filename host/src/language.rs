@@ -14,50 +14,17 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use baton_effects::{Clip, Description, Options, Problem};
+use baton_effects::{Description, Options, Problem};
 use baton_engine::Format;
 pub use baton_language::{
-    Built, Diagnostic, LoadError, Loader, MidiMapping, MidiTarget, Place, RackParser,
+    Built, Diagnostic, Knob, LoadError, Loader, MidiMapping, MidiTarget, Place, RackParser,
 };
 
-use baton_files::Reader;
+use crate::decoders::Decoders;
 
 /// A parser whose racks may name audio in any format that baton decodes.
 pub fn parser() -> RackParser {
     RackParser::new().loader(Decoders)
-}
-
-#[derive(Debug)]
-struct Decoders;
-
-impl Loader for Decoders {
-    fn load(
-        &self,
-        path: &Path,
-        most_samples: usize,
-        warnings: &mut Vec<String>,
-    ) -> Result<Clip, LoadError> {
-        let unreadable = |error| {
-            let is_foreign = matches!(error, baton_files::Error::Unsupported { .. });
-            let fix = if is_foreign {
-                "; convert it to WAV, as with ffmpeg"
-            } else {
-                ""
-            };
-            LoadError::Unreadable(format!("{:#}{fix}", anyhow::Error::new(error)).into())
-        };
-        // The reader takes a lone `-` for stdin.
-        let is_dash = path == Path::new("-");
-        let path = if is_dash { Path::new("./-") } else { path };
-        let mut reader = Reader::open(path).map_err(unreadable)?;
-        let most_frames = most_samples / reader.spec().channels;
-        if reader.info().frames > Some(most_frames as u64) {
-            return Err(LoadError::TooLong);
-        }
-        let channels = reader.read_to_end(most_frames).map_err(unreadable)?;
-        warnings.extend(reader.findings().warnings);
-        Ok(Clip::new(reader.spec().rate, channels))
-    }
 }
 
 /// A [`baton_language::RackFile`] that is read with [`parser`]. The default is an empty rack.

@@ -3,6 +3,7 @@
 //! Each module is a crate of its own, which a program can take instead to build less.
 
 mod cli;
+mod decoders;
 pub mod language;
 mod plot;
 #[doc(hidden)]

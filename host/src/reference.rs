@@ -156,6 +156,10 @@ pub(crate) fn show(shape: Shape, value: &Value) -> Option<String> {
             let seconds = clip.frames() as f64 / f64::from(clip.rate());
             format!("({seconds:.2}s of {}-channel audio)", clip.channels().len())
         }
+        Value::Recording(file) => {
+            let seconds = file.frames as f64 / f64::from(file.rate);
+            format!("({seconds:.2}s of {}-channel audio)", file.channels)
+        }
         Value::Label(label) => label.to_string(),
         _ => return None,
     })

@@ -9,6 +9,9 @@ use crate::Audio;
 
 /// Paths through an effect that no one parameter leads to.
 const MORE_EXAMPLES: &[(&str, &str)] = &[
+    ("add", "add room.wav loop { limiter -20 }"),
+    ("gain", "k: tap; limiter; gain envelope(0..-9 key=k)"),
+    ("peak", "peak envelope(200..2k release=9) gain=6dB"),
     ("limiter", "limiter -12 peak=true release=3 hold=1"),
     ("delay", "delay 3.3 feedback=70% mode=pingpong"),
     ("delay", "delay lfo(0ms..1ms rate=20Hz) feedback=-60%"),

@@ -66,6 +66,7 @@ static CATALOG: &[&EffectSpec] = &[
     &containers::channels::CHANNELS,
     &containers::feedback::FEEDBACK,
     &containers::oversample::OVERSAMPLE,
+    &containers::add::ADD,
 ];
 
 /// Every built-in effect, grouped by [`Category`](crate::Category).

@@ -11,6 +11,7 @@ mod space;
 mod time;
 
 pub(crate) use containers::crossfade::CROSSFADE;
+pub(crate) use dynamics::side_chains;
 pub use list::{catalog, find_effect};
 pub use registry::Registry;
 pub use routing::named;

@@ -1,6 +1,6 @@
 //! Walks a description without recursion, and feeds the engine's builder.
 
-use baton_engine::{FixedDelay, Format, Panel, Rack, RackBuilder, Stage};
+use baton_engine::{FixedDelay, Format, Panel, Rack, RackBuilder, SideChains, Stage};
 
 use super::bank::Bank;
 use super::description::Description;
@@ -8,6 +8,7 @@ use super::hiding::hiding_seconds;
 use super::options::Options;
 use super::panel::panel;
 use super::rehearsal::{Cost, Costs, Recipe};
+use crate::catalog::side_chains;
 use crate::dsp::cascade::MOST_SECTIONS;
 use crate::dsp::resources::{Budget, Resources};
 use crate::dsp::simd::Kernels;
@@ -71,6 +72,9 @@ struct Open {
     index: usize,
     container: &'static Container,
     panel: Panel,
+    side_chains: SideChains,
+    /// The second from which its contents count time, if not from the start.
+    epoch: Option<f64>,
     outer: Format,
     inner: Format,
     upstream: usize,
@@ -169,6 +173,8 @@ impl Planner<'_> {
                 budget: &self.budget,
             },
             upstream,
+            epoch: self.open.last().and_then(|open| open.epoch),
+            plays_until: 0,
             index,
             params: item.effect().params,
             values: item.values(),
@@ -196,14 +202,19 @@ impl Planner<'_> {
         let mut setup = self.setup(index, format, upstream);
         let panel = panel(item, &setup)?;
         builder.may_hide_tail(hiding_seconds(item, contents, &setup));
+        builder.count_time_from(setup.epoch.unwrap_or(0.0));
+        let side_chains = side_chains(&mut setup)?;
         match &effect.build {
-            Build::Stage(build) => self.push_stage(index, *build, panel, builder)?,
+            Build::Stage(build) => {
+                let dress = |stage: Stage| stage.with_panel(panel).with_side_chains(side_chains);
+                self.push_stage(index, *build, dress, builder)?;
+            }
             Build::Filter(build) => {
                 let mut filters = vec![(build(&mut setup)?, panel)];
                 self.gather_filters(index, format, &mut filters)?;
                 let count = filters.len();
                 let resources = self.setup(index, format, upstream).resources;
-                builder.push(Bank::stage(resources, filters)?);
+                builder.push(Bank::stage(resources, filters)?.with_side_chains(side_chains));
                 return Ok(count);
             }
             Build::Container(container) => {
@@ -212,10 +223,13 @@ impl Planner<'_> {
                 if container.body == Body::Series {
                     builder.branch_after(inner, setup.upstream - upstream);
                 }
+                let epoch = setup.epoch;
                 self.open.push(Open {
                     index,
                     container,
                     panel,
+                    side_chains,
+                    epoch,
                     outer: format,
                     inner,
                     upstream,
@@ -231,7 +245,7 @@ impl Planner<'_> {
         &mut self,
         index: usize,
         build: fn(&mut Setup<'_>) -> Result<Stage, Problem>,
-        panel: Panel,
+        dress: impl FnOnce(Stage) -> Stage,
         builder: &mut RackBuilder,
     ) -> Result<(), Problem> {
         let item = &self.description.items()[index];
@@ -243,7 +257,7 @@ impl Planner<'_> {
         }
         let taken = self.budget.taken();
         let mut setup = self.setup(index, format, upstream);
-        builder.push(build(&mut setup)?.with_panel(panel));
+        builder.push(dress(build(&mut setup)?));
         let has_shared = setup.has_shared;
         let (latency, output_channels) = (builder.latency() - upstream, builder.format().channels);
         if output_channels > limits::CHANNELS.max(format.channels) {
@@ -331,9 +345,22 @@ impl Planner<'_> {
 
     fn end(&mut self, open: Open, builder: &mut RackBuilder) -> Result<(), Problem> {
         let mut setup = self.setup(open.index, open.outer, open.upstream);
+        builder.count_time_from(setup.epoch.unwrap_or(0.0));
+        let is_bypassed = open.panel.bypassed;
         builder.close(|branches| {
-            (open.container.stage)(&mut setup, branches).map(|stage| stage.with_panel(open.panel))
+            let stage = (open.container.stage)(&mut setup, branches)?;
+            Ok::<_, Problem>(
+                stage
+                    .with_panel(open.panel)
+                    .with_side_chains(open.side_chains),
+            )
         })?;
+        if let frame @ 1.. = setup.plays_until
+            && !is_bypassed
+            && !self.open.iter().any(|outer| outer.panel.bypassed)
+        {
+            builder.play_until(frame);
+        }
         self.count_dry_path(open.outer, builder.latency() - open.upstream)
     }
 

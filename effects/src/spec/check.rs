@@ -45,11 +45,18 @@ impl ParamSpec {
                         phase,
                         ..
                     } => *rate_hz > 0.0 && (rate_hz + low + high + phase).is_finite(),
+                    Automation::Envelope(envelope) => {
+                        let (attack, release) = (envelope.attack_seconds, envelope.release_seconds);
+                        let range_db = envelope.loud_db - envelope.quiet_db;
+                        (attack + release + range_db + envelope.from + envelope.to).is_finite()
+                            && attack.min(release) >= 0.0
+                            && range_db > 0.0
+                    }
                     _ => true,
                 };
                 if !sound {
                     return refuse(
-                        "needs breakpoints in order of time, or an LFO with a rate above 0 Hz",
+                        "needs breakpoints in order of time, an LFO with a rate above 0 Hz, or an envelope from quiet to loud",
                     );
                 }
                 let (least, most) = automation.bounds();
@@ -61,6 +68,7 @@ impl ParamSpec {
                 .try_for_each(|&value| self.check_range(number, value)),
             (Kind::Choice(words), Value::Choice(word)) if words.contains(word) => Ok(()),
             (Kind::Audio, Value::Audio(_)) | (Kind::Label, Value::Label(_)) => Ok(()),
+            (Kind::Audio, Value::Recording(_)) if self.streams => Ok(()),
             (Kind::Number(_), _) => refuse("takes a number"),
             (Kind::List(_), _) => refuse("takes a list of numbers"),
             (Kind::Choice(words), _) => refuse(&format!("takes one of: {}", words.join(", "))),

@@ -70,6 +70,8 @@ pub(crate) enum Build {
 
 pub(crate) struct Container {
     pub(crate) body: Body,
+    /// Whether a rack's text must give it braces.
+    pub(crate) needs_body: bool,
     /// The format that its branches take.
     pub(crate) inner: fn(&mut Setup<'_>) -> Result<Format, Problem>,
     pub(crate) stage: fn(&mut Setup<'_>, &[Branch]) -> Result<Stage, Problem>,
@@ -85,6 +87,7 @@ impl Container {
     ) -> Self {
         Self {
             body,
+            needs_body: true,
             inner,
             stage,
             before_branch: |_, _| {},
@@ -169,6 +172,12 @@ impl EffectSpec {
             Build::Container(container) => Some(container.body),
             _ => None,
         }
+    }
+
+    /// Whether a rack's text must give it a body.
+    #[doc(hidden)]
+    pub fn needs_body(&self) -> bool {
+        matches!(&self.build, Build::Container(container) if container.needs_body)
     }
 
     /// The index of the parameter with this name, in any letter case.

@@ -8,6 +8,7 @@ mod ledger;
 pub mod limits;
 mod param_spec;
 mod problem;
+mod recording;
 mod setup;
 mod table;
 mod validate;
@@ -20,6 +21,7 @@ pub(crate) use filter::{ENGAGED, Filter};
 pub(crate) use ledger::Ledger;
 pub use param_spec::{Kind, Number, ParamSpec, Unit};
 pub use problem::Problem;
+pub use recording::{Playback, Recording};
 pub use setup::Setup;
 pub use value::Value;
 

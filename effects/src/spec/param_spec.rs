@@ -18,6 +18,9 @@ pub struct ParamSpec {
     pub required: bool,
     /// Whether it can change, or be automated, while the rack runs.
     pub live: bool,
+    /// Whether its audio may be a [`Value::Recording`].
+    #[doc(hidden)]
+    pub streams: bool,
     pub(super) default: Option<f64>,
     /// For a parameter that sizes a buffer: the least that is reserved when it may be changed.
     pub(crate) headroom: Option<f64>,
@@ -128,6 +131,7 @@ impl ParamSpec {
             kind,
             required: true,
             live: false,
+            streams: false,
             default: None,
             headroom: None,
             is_mix: false,
@@ -230,6 +234,13 @@ impl ParamSpec {
     /// An audio file: see [`Setup::audio`](crate::Setup::audio).
     pub const fn audio(name: &'static str, summary: &'static str) -> Self {
         Self::new(name, summary, Kind::Audio)
+    }
+
+    pub(crate) const fn streamed(self) -> Self {
+        Self {
+            streams: true,
+            ..self
+        }
     }
 
     pub(crate) const fn label(name: &'static str, summary: &'static str) -> Self {

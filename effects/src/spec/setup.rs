@@ -24,6 +24,10 @@ pub struct Setup<'a> {
     pub(crate) resources: Resources<'a>,
     /// The latency before the stage. A container's `inner` adds any that it puts before its body.
     pub(crate) upstream: usize,
+    /// The second of the stream from which times count, inside an `add`. Its `inner` sets that.
+    pub(crate) epoch: Option<f64>,
+    /// A container may set the frame of the source until which it has audio of its own to play.
+    pub(crate) plays_until: u64,
     /// Where the stage is in its description.
     pub(crate) index: usize,
     pub(crate) params: &'static [ParamSpec],
@@ -149,11 +153,13 @@ impl<'a> Setup<'a> {
         }
     }
 
+    pub(crate) fn value(&self, name: &str) -> &'a Value {
+        self.entry(name).1
+    }
+
+    /// The label of the tap that a parameter listens to.
     pub(crate) fn label(&self, name: &str) -> Option<&'a str> {
-        match self.entry(name).1 {
-            Value::Label(label) => Some(label),
-            _ => None,
-        }
+        self.value(name).key()
     }
 
     /// The indices of the channels that a list counts from 1.

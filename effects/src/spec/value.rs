@@ -5,6 +5,7 @@ use std::sync::Arc;
 use baton_engine::Automation;
 
 use super::clip::Clip;
+use super::recording::Recording;
 
 /// A parameter's value.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +17,7 @@ pub enum Value {
     Number(f64),
     /// A time, as a count of samples at the stage's rate.
     Samples(f64),
-    /// A number that follows the clock.
+    /// A number that follows the clock, or the audio's level.
     Automated(Automation),
     /// Numbers in the parameter's unit.
     List(Arc<[f64]>),
@@ -26,6 +27,21 @@ pub enum Value {
     Audio(Arc<Clip>),
     /// The label of an earlier stage.
     Label(Arc<str>),
+    /// Audio that is still in its file.
+    #[doc(hidden)]
+    Recording(Arc<Recording>),
+}
+
+impl Value {
+    /// The label of the tap that it listens to.
+    #[doc(hidden)]
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Label(label) => Some(label),
+            Self::Automated(Automation::Envelope(envelope)) => envelope.key.as_deref(),
+            _ => None,
+        }
+    }
 }
 
 impl From<f64> for Value {

@@ -21,6 +21,11 @@ fn run(rack: &mut Rack, input: &Audio) -> Verdict<Audio> {
     run_in_pieces(rack, input, &[usize::MAX]).map_err(|fault| fault.to_string())
 }
 
+/// Whether it sounds without any input, so that silence shows nothing of it.
+fn has_own_audio(rack: &Rack) -> bool {
+    rack.least_frames() > 0 || rack.plays_on()
+}
+
 fn is_usual(format: Format) -> bool {
     (format.rate, format.channels) == (48_000, 2)
 }
@@ -168,6 +173,7 @@ pub(crate) fn tail(case: &Case, format: Format) -> Verdict {
     run(&mut rack, &music(format.channels, 4800))?;
     // A filter rings briefly, but declares no tail so that a file keeps its length.
     let (gap, length) = match rack.tail().map(|tail| (tail.gap, tail.length)) {
+        _ if has_own_audio(&rack) => return Ok(()),
         None => (second, second),
         Some((gap, Some(length))) => (gap as usize, length as usize),
         Some((_, None)) => return Ok(()),
@@ -204,7 +210,7 @@ pub(crate) fn bypass(case: &Case, format: Format) -> Verdict {
     run(&mut rack, &silence(format, latency + 1))?;
     (0..stages).for_each(|stage| rack.bypass(stage, false));
     let stale = peak(&run(&mut rack, &silence(format, second))?.concat());
-    require(stale < 1e-5, || {
+    require(stale < 1e-5 || has_own_audio(&rack), || {
         format!("it wakes with stale audio at {stale}")
     })
 }

@@ -8,10 +8,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use baton_effects::{Options, limits};
 use baton_engine::{Fault, Format, Panel, Speakers};
-use baton_language::{Diagnostic, MidiTarget, RackFile};
+use baton_language::{Diagnostic, Knob, MidiMapping, MidiTarget, RackFile};
 
 use crate::error::Error;
 use crate::guard::Guard;
+use crate::knobs::Knobs;
 use crate::levels::{Levels, Meter, Peaks};
 use crate::processor::Processor;
 use crate::queues::{self, ControllerEnd};
@@ -28,6 +29,7 @@ pub struct Controller {
     warnings: Vec<Diagnostic>,
     /// The stages with each label, in lower case.
     labels: HashMap<String, Vec<usize>>,
+    knobs: Knobs,
     input_gain_db: f64,
     levels: Arc<Levels>,
     started: Option<Started>,
@@ -56,6 +58,7 @@ impl Controller {
         let file = file.into();
         Self {
             labels: labels(&file),
+            knobs: Knobs::new(&file),
             file,
             guard: None,
             options: *options,
@@ -98,7 +101,7 @@ impl Controller {
             least <= limits::CHANNELS,
             "a processor has at most 64 outputs"
         );
-        let candidate = build(&self.file, format, self.options)?;
+        let candidate = build(&self.file, &self.knobs, format, self.options)?;
         let mut warnings = self.file.warnings(&candidate.report.warnings);
         let (mut last, mut guard) = (candidate.rack.output_format(), None);
         if let Some(file) = &self.guard {
@@ -163,6 +166,7 @@ impl Controller {
     /// and later reloads do not wait for that.
     pub fn reload(&mut self, file: impl Into<RackFile>) -> Result<(), Error> {
         let file = file.into();
+        let knobs = self.knobs.carried(&self.file, &file);
         if let Some(started) = &mut self.started {
             let queues = started.queues.as_mut().filter(|queues| queues.is_open());
             if queues
@@ -171,7 +175,7 @@ impl Controller {
             {
                 return Err(Error::Busy);
             }
-            let candidate = build(&file, started.format, self.options)?;
+            let candidate = build(&file, &knobs, started.format, self.options)?;
             let channels = candidate.rack.output_format().channels;
             match started.guarded {
                 Some(guarded) if channels > guarded => {
@@ -197,7 +201,7 @@ impl Controller {
             }
             self.warnings = warnings;
         }
-        (self.labels, self.file) = (labels(&file), file);
+        (self.labels, self.knobs, self.file) = (labels(&file), knobs, file);
         Ok(())
     }
 
@@ -280,35 +284,42 @@ impl Controller {
     /// As [`set`](Self::set), for the stage at an index of the [panels](Self::panels).
     pub fn set_at(&mut self, stage: usize, param: &str, value: f64) -> Result<(), Error> {
         let panel = self.panel(stage)?;
-        let title = || panel.label.as_ref().unwrap_or(&panel.name).to_string();
         let index = panel.find(param).ok_or_else(|| Error::NoSuchParam {
-            stage: title(),
+            stage: title(panel),
             name: param.into(),
             known: panel.params.iter().map(|param| param.name).collect(),
         })?;
-        let param = &panel.params[index];
-        let (name, min, max) = (param.name, param.min, param.max);
-        let outcome = match (min..=max).contains(&value) {
-            true => Ok(()),
-            false => Err(Error::OutOfRange {
-                stage: title(),
-                name,
-                value,
-                min,
-                max,
-            }),
-        };
-        if !value.is_nan() {
-            self.send(stage, Control::Param(index), value);
-        }
-        outcome
+        self.apply(Setting::new(stage, Control::Param(index), value))
     }
 
     /// As [`bypass`](Self::bypass), for the stage at an index of the [panels](Self::panels).
     pub fn bypass_at(&mut self, stage: usize, bypassed: bool) -> Result<(), Error> {
         self.panel(stage)?;
-        self.send(stage, Control::Bypass, bypassed.into());
-        Ok(())
+        self.apply(Setting::new(stage, Control::Bypass, bypassed.into()))
+    }
+
+    /// The latest rack's knobs, with their values as they are now.
+    pub fn knobs(&self) -> &[Knob] {
+        self.knobs.all()
+    }
+
+    /// Glides every knob of this name, in any letter case, and so all that they drive. A knob keeps
+    /// the value across reloads, until its written one is edited.
+    pub fn turn(&mut self, name: &str, value: f64) -> Result<(), Error> {
+        let named = self.knobs.named(name);
+        if named.is_empty() {
+            return Err(Error::NoSuchKnob(name.into()));
+        }
+        (named.into_iter().map(|knob| self.turn_at(knob, value))).fold(Ok(()), Result::and)
+    }
+
+    /// As [`turn`](Self::turn), for the knob at an index of the [knobs](Self::knobs).
+    #[doc(hidden)]
+    pub fn turn_at(&mut self, knob: usize, value: f64) -> Result<(), Error> {
+        self.started.as_ref().ok_or(Error::NotStarted)?;
+        let outcome = self.knobs.turn(knob, value);
+        let settings = Vec::from_iter(self.knobs.settings(knob, self.panels()));
+        (settings.into_iter().map(|setting| self.apply(setting))).fold(outcome, Result::and)
     }
 
     /// Moves whatever the rack's `midi( )` maps to a MIDI message. Any other message is ignored.
@@ -317,9 +328,15 @@ impl Controller {
             return;
         };
         let channel = (status & 0xf) + 1;
-        let listening = (self.file.midi().iter()).filter(|mapping| {
+        let listens = |mapping: &&MidiMapping| {
             mapping.cc == cc && mapping.channel.is_none_or(|only| only == channel)
-        });
+        };
+        for knob in 0..self.knobs().len() {
+            if let Some(mapping) = self.knobs()[knob].midi().filter(listens) {
+                let _ = self.turn_at(knob, mapping.value(position));
+            }
+        }
+        let listening = self.file.midi().iter().filter(listens);
         for mapping in listening.cloned().collect::<Vec<_>>() {
             let value = mapping.value(position);
             // A controller that sweeps past what a delay has reserved stops at that end.
@@ -381,13 +398,28 @@ impl Controller {
         (stages.into_iter().map(|stage| act(self, stage))).fold(Ok(()), Result::and)
     }
 
-    fn send(&mut self, stage: usize, control: Control, value: f64) {
-        if let Some(started) = &mut self.started {
-            let setting = started.reloader.note(Setting::new(stage, control, value));
+    /// Sends a setting, which stops at the end of its parameter's range.
+    fn apply(&mut self, setting: Setting) -> Result<(), Error> {
+        let (panel, value) = (self.panel(setting.stage)?, setting.value);
+        let param = match setting.control {
+            Control::Param(index) => Some(&panel.params[index]),
+            Control::Bypass => None,
+        };
+        let exceeded = param.filter(|param| !(param.min..=param.max).contains(&value));
+        let error = exceeded.map(|param| Error::OutOfRange {
+            stage: title(panel),
+            name: param.name,
+            value,
+            min: param.min,
+            max: param.max,
+        });
+        if let Some(started) = self.started.as_mut().filter(|_| !value.is_nan()) {
+            let setting = started.reloader.note(setting);
             if let Some(queues) = &mut started.queues {
                 queues.set(setting);
             }
         }
+        error.map_or(Ok(()), Err)
     }
 }
 
@@ -401,9 +433,24 @@ impl fmt::Debug for Controller {
     }
 }
 
-fn build(file: &RackFile, format: Format, options: Options) -> Result<Candidate, Error> {
+fn build(
+    file: &RackFile,
+    knobs: &Knobs,
+    format: Format,
+    options: Options,
+) -> Result<Candidate, Error> {
     let built = Candidate::build(file, format, options);
-    built.map_err(|problem| Error::Rack(file.explain(&problem)))
+    let mut candidate = built.map_err(|problem| Error::Rack(file.explain(&problem)))?;
+    let all = 0..knobs.all().len();
+    let turned = Vec::from_iter(all.flat_map(|knob| knobs.settings(knob, candidate.rack.panels())));
+    turned
+        .into_iter()
+        .for_each(|setting| candidate.hold(setting));
+    Ok(candidate)
+}
+
+fn title(panel: &Panel) -> String {
+    panel.label.as_ref().unwrap_or(&panel.name).to_string()
 }
 
 /// Each channel's speaker, or `None` if it goes by its number. The first two are the fronts either way.

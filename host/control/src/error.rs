@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use baton_language::Diagnostic;
+use baton_language::{Diagnostic, Place};
 
 /// Why a [`Controller`](crate::Controller) did not do as it was asked.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +35,28 @@ pub enum Error {
     NotStarted,
     /// No stage has this label.
     NoSuchLabel(String),
+    /// No knob has this name.
+    NoSuchKnob(String),
+    /// The knob sets something that cannot change while the rack runs.
+    #[non_exhaustive]
+    FixedKnob {
+        /// The knob.
+        name: String,
+        /// Where it does so.
+        place: Place,
+    },
+    /// The value is out of the knob's range. Unless it is NaN, the knob has gone to the nearer end.
+    #[non_exhaustive]
+    KnobOutOfRange {
+        /// The knob.
+        name: String,
+        /// The value that was asked for.
+        value: f64,
+        /// The least value.
+        min: f64,
+        /// The greatest value.
+        max: f64,
+    },
     /// No stage has this index.
     NoSuchStage(usize),
     /// The stage has no live parameter of this name.
@@ -84,6 +106,19 @@ impl fmt::Display for Error {
             Self::Busy => f.write_str("earlier changes have yet to be played; try again later"),
             Self::NotStarted => f.write_str("the rack has not started; try again once it has"),
             Self::NoSuchLabel(label) => write!(f, "no stage is labelled `{label}`"),
+            Self::NoSuchKnob(name) => write!(f, "no knob is named `{name}`"),
+            Self::FixedKnob { name, place } => write!(
+                f,
+                "`{name}` sets a value at {place} that is fixed while the rack runs; edit the rack to change it"
+            ),
+            Self::KnobOutOfRange {
+                name,
+                value,
+                min,
+                max,
+            } => {
+                write!(f, "`{name}` goes from {min} to {max}, not to {value}")
+            }
             Self::NoSuchStage(stage) => write!(f, "no stage has the index {stage}"),
             Self::NoSuchParam { stage, name, known } => {
                 write!(f, "`{stage}` has no live `{name}`; it has ")?;

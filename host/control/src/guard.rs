@@ -29,6 +29,13 @@ impl Guard {
             problem.item = Some(mapping.item);
             problem
         }));
+        let mapped = file.knobs().iter().filter(|knob| knob.midi().is_some());
+        report.warnings.extend(mapped.map(|knob| {
+            Problem::new(format!(
+                "`midi( )` does nothing to `{}` in a guard",
+                knob.name
+            ))
+        }));
         let guard = Self {
             rack,
             has_failed: false,

@@ -27,6 +27,7 @@
 mod controller;
 mod error;
 mod guard;
+mod knobs;
 mod levels;
 mod processor;
 mod queues;

@@ -1,13 +1,15 @@
-//! `ramp( )` and `lfo( )`, which stand in place of a number.
+//! `ramp( )`, `lfo( )` and `envelope( )`, which stand in place of a number.
 
 use baton_effects::Unit;
-use baton_engine::{Automation, Waveform};
+use baton_engine::{Automation, Envelope, Waveform};
 
 use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, quoted};
 use crate::figure::{Comma, figure};
 use crate::keys::{Keys, choice};
 use crate::quantity::{Quantity, Scale, TIME};
+use crate::scope::Scope;
+use crate::time::clock;
 
 const LFO_EXAMPLE: &str = "lfo(200Hz..2kHz rate=0.5Hz)";
 
@@ -15,34 +17,33 @@ const LFO_EXAMPLE: &str = "lfo(200Hz..2kHz rate=0.5Hz)";
 pub(crate) fn automation(
     cursor: &mut Cursor<'_>,
     target: Quantity,
+    scope: &mut Scope,
 ) -> Result<Option<Automation>, Flaw> {
     if cursor.eat_call("ramp") {
-        ramp(cursor, target).map(Some)
+        ramp(cursor, target, scope).map(Some)
     } else if cursor.eat_call("lfo") {
-        lfo(cursor, target).map(Some)
+        lfo(cursor, target, scope).map(Some)
+    } else if cursor.eat_call("envelope") {
+        envelope(cursor, target, scope).map(Some)
     } else if let Some((name, span)) = { *cursor }.name_before("(") {
         let flaw = Flaw::new(
             span,
             format!("{} is not a kind of automation", quoted(name)),
         );
-        Err(flaw.suggest(name, &["ramp", "lfo", "midi"]))
+        Err(flaw.suggest(name, &["ramp", "lfo", "envelope", "midi"]))
     } else {
         Ok(None)
     }
 }
 
 /// `TIME: VALUE, TIME: VALUE)`
-fn ramp(cursor: &mut Cursor<'_>, target: Quantity) -> Result<Automation, Flaw> {
-    let clock = Quantity {
-        name: "time",
-        scale: TIME,
-    };
+fn ramp(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<Automation, Flaw> {
     let example = |flaw: Flaw| flaw.help("breakpoints look like `ramp(0s: -60dB, 2s: 0dB)`");
     let mut points: Vec<(f64, f64)> = Vec::new();
     cursor.skip_lines();
     loop {
         let start = cursor.offset;
-        let time = clock.number(cursor, Comma::Decimal).map_err(example)?;
+        let time = moment(cursor, target, scope).map_err(example)?;
         if points.last().is_some_and(|&(last, _)| time < last) {
             let message = "this breakpoint is earlier than the one before it";
             let flaw = Flaw::new(cursor.since(start), message);
@@ -52,17 +53,42 @@ fn ramp(cursor: &mut Cursor<'_>, target: Quantity) -> Result<Automation, Flaw> {
             cursor.skip_blanks();
             return Err(example(cursor.expected("`:` and a value")));
         }
-        points.push((time, target.number(cursor, comma_in_value(*cursor))?));
+        points.push((time, scope.number(cursor, target, comma_in_value(*cursor))?));
         let end = cursor.offset;
         cursor.eat_spaced(",");
         cursor.skip_lines();
         if cursor.eat(')') {
             return Ok(Automation::Breakpoints(points.into()));
         }
-        if cursor.offset == end || figure(&mut { *cursor }, Comma::Decimal).is_none() {
+        let is_time =
+            cursor.peek() == Some('$') || figure(&mut { *cursor }, Comma::Decimal).is_some();
+        if cursor.offset == end || !is_time {
             return Err(example(cursor.expected("another breakpoint or `)`")));
         }
     }
+}
+
+/// A breakpoint's time. Its colons are a clock's only if one is left to lead to the value, so
+/// `1:30` is 30 at one second, and for a ratio `0:4:1` is 4:1 at the start.
+fn moment(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<f64, Flaw> {
+    let leads_to_value = |mut after: Cursor<'_>| {
+        let has_colon = after.eat_spaced(":");
+        let ends_ratio = target.name == "ratio"
+            && after.eat('1')
+            && !after.eat_if(|c| c.is_ascii_digit() || matches!(c, '.' | ':'));
+        has_colon && !ends_ratio
+    };
+    let on_the_clock = [3, 2].into_iter().find_map(|fields| {
+        let mut after = *cursor;
+        clock(&mut after, Comma::Separator, fields)?;
+        leads_to_value(after).then_some(after.offset)
+    });
+    let plain = || { *cursor }.take_while(|c| c != ':').len() + cursor.offset;
+    let mut time = cursor.up_to(on_the_clock.unwrap_or_else(plain));
+    let (name, scale) = ("time", TIME);
+    let seconds = scope.number(&mut time, Quantity { name, scale }, Comma::Decimal);
+    cursor.offset = time.offset;
+    seconds
 }
 
 /// In `0:-60,2s:0`, the comma leads to the next time and is not a decimal one.
@@ -81,7 +107,7 @@ fn comma_in_value(mut ahead: Cursor<'_>) -> Comma {
 }
 
 /// `FROM..TO rate=HZ shape=WORD phase=PERCENT)`
-fn lfo(cursor: &mut Cursor<'_>, target: Quantity) -> Result<Automation, Flaw> {
+fn lfo(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<Automation, Flaw> {
     const SHAPES: [&str; 3] = ["sine", "triangle", "square"];
     const WAVEFORMS: [Waveform; 3] = [Waveform::Sine, Waveform::Triangle, Waveform::Square];
     let start = cursor.offset;
@@ -90,13 +116,13 @@ fn lfo(cursor: &mut Cursor<'_>, target: Quantity) -> Result<Automation, Flaw> {
     while let Some(name) = keys.next_in_call(cursor)? {
         let mut number = |unit, min, max| {
             let scale = Scale::new(unit, min, max);
-            Quantity { name, scale }.number(cursor, Comma::Decimal)
+            scope.number(cursor, Quantity { name, scale }, Comma::Decimal)
         };
         match name {
             "rate" => rate_hz = Some(number(Unit::Hertz, 0.0001, 100.0)?),
             "phase" => phase = number(Unit::Percent, 0.0, 100.0)? / 100.0,
             "shape" => waveform = WAVEFORMS[choice(cursor, name, &SHAPES)?],
-            _ => range = Some(target.range(cursor)?),
+            _ => range = Some(scope.range(cursor, target)?),
         }
     }
     let (Some((low, high)), Some(rate_hz)) = (range, rate_hz) else {
@@ -110,4 +136,50 @@ fn lfo(cursor: &mut Cursor<'_>, target: Quantity) -> Result<Automation, Flaw> {
         high,
         phase,
     })
+}
+
+/// `FROM..TO level=DB..DB attack=TIME release=TIME key=TAP)`
+fn envelope(
+    cursor: &mut Cursor<'_>,
+    target: Quantity,
+    scope: &mut Scope,
+) -> Result<Automation, Flaw> {
+    let start = cursor.offset;
+    let (mut range, mut envelope) = (None, Envelope::new(0.0, 0.0));
+    let mut keys = Keys::new(
+        "envelope",
+        vec!["range", "level", "attack", "release", "key"],
+    );
+    while let Some(name) = keys.next_in_call(cursor)? {
+        let value = cursor.offset;
+        let quantity = |unit, min, max| Quantity {
+            name,
+            scale: Scale::new(unit, min, max),
+        };
+        let time = quantity(Unit::Milliseconds, 0.0, 10_000.0);
+        let mut seconds = || Ok(scope.number(cursor, time, Comma::Decimal)? / 1000.0);
+        match name {
+            "attack" => envelope.attack_seconds = seconds()?,
+            "release" => envelope.release_seconds = seconds()?,
+            "level" => {
+                let (quiet, loud) = scope.range(cursor, quantity(Unit::Decibels, -120.0, 24.0))?;
+                if quiet >= loud {
+                    let flaw = Flaw::new(cursor.since(value), "`level` goes from quiet to loud");
+                    return Err(flaw.help("to move the other way, swap the ends of the range"));
+                }
+                (envelope.quiet_db, envelope.loud_db) = (quiet, loud);
+            }
+            "key" => {
+                let label = cursor.name();
+                let (label, span) = label.ok_or_else(|| cursor.expected("the label of a tap"))?;
+                envelope.key = Some(scope.labels.find(label, span)?);
+            }
+            _ => range = Some(scope.range(cursor, target)?),
+        }
+    }
+    (envelope.from, envelope.to) = range.ok_or_else(|| {
+        let flaw = Flaw::new(cursor.since(start), "`envelope` needs a range");
+        flaw.help("as in `envelope(300Hz..3kHz)`")
+    })?;
+    Ok(Automation::Envelope(envelope.into()))
 }

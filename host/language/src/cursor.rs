@@ -115,6 +115,11 @@ impl<'a> Cursor<'a> {
         part
     }
 
+    /// A cursor here that sees no further than the offset `end`.
+    pub(crate) fn up_to(&self, end: usize) -> Self {
+        Self::new(&self.text[..end], self.source, self.offset)
+    }
+
     pub(crate) fn skip_blanks(&mut self) {
         self.take_while(is_blank);
     }

@@ -100,7 +100,11 @@ impl Flaw {
                 group.element(Origin::path(place.to_string()))
             } else {
                 let snippet = snippet(&sources[span.source].text, span);
-                group.element(snippet.line_start(place.line).path(place.file_name()))
+                group.element(
+                    snippet
+                        .line_start(place.line)
+                        .path(sources[span.source].title()),
+                )
             };
         }
         let trail = std::iter::successors(self.span, |span| sources[span.source].named_at);
@@ -160,4 +164,14 @@ pub(crate) fn nearest<'a>(written: &str, names: impl Iterator<Item = &'a str>) -
         .filter(|&(likeness, _)| likeness >= 0.5)
         .min_by(|a, b| b.0.total_cmp(&a.0))
         .map(|(_, name)| name)
+}
+
+/// The same among a user's names, of which there may be any number, of any length.
+pub(crate) fn nearest_of_many<'a>(
+    written: &str,
+    names: impl Iterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let mut names = Vec::from_iter(names.filter(|name| name.len() < 64));
+    names.sort_unstable();
+    nearest(written, names.into_iter().take(2000))
 }

@@ -7,6 +7,7 @@ use baton_effects::{Description, Item, limits};
 
 use crate::diagnostic::Flaw;
 use crate::midi::MidiMapping;
+use crate::scope::Link;
 use crate::source::Span;
 
 /// How a stage was written. Copies of the stage share it.
@@ -16,6 +17,8 @@ pub(crate) struct Origin {
     /// Where each parameter's value is.
     pub(crate) params: Vec<(&'static str, Span)>,
     pub(crate) midi: Vec<MidiMapping>,
+    /// The live parameters that follow knobs.
+    pub(crate) links: Vec<(&'static str, Link)>,
 }
 
 impl Origin {
@@ -24,6 +27,7 @@ impl Origin {
             span,
             params: Vec::new(),
             midi: Vec::new(),
+            links: Vec::new(),
         }
     }
 }

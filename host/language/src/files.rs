@@ -7,7 +7,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use baton_effects::{Clip, limits};
+use baton_effects::{Clip, Value, limits};
 
 use crate::diagnostic::{Flaw, nearest};
 use crate::encoding;
@@ -36,6 +36,7 @@ pub(crate) struct Files {
     found: HashMap<(usize, String), Found>,
     texts: HashMap<PathBuf, usize>,
     clips: HashMap<PathBuf, Arc<Clip>>,
+    recordings: HashMap<PathBuf, Value>,
     gone_through: HashSet<usize>,
     text_bytes: usize,
     clip_samples: usize,
@@ -60,6 +61,7 @@ impl Files {
             found: HashMap::new(),
             texts: HashMap::new(),
             clips: HashMap::new(),
+            recordings: HashMap::new(),
             gone_through: HashSet::new(),
             text_bytes: 0,
             clip_samples: 0,
@@ -75,7 +77,20 @@ impl Files {
         self.add(SourceText::new(None, encoding::normalise(text), None))
     }
 
-    /// Adds the rack file that everything else is named from. It may be a pipe.
+    /// Adds a rack that was given as the bytes of a file with no name.
+    pub(crate) fn add_bytes(&mut self, bytes: &[u8]) -> Result<usize, Flaw> {
+        let text = decode(bytes, Path::new("the rack"), None)?;
+        self.add(SourceText::new(None, text, None))
+    }
+
+    /// Adds `LABEL.PARAM=VALUE` or `KNOB=VALUE`.
+    pub(crate) fn add_setting(&mut self, text: &str) -> Result<usize, Flaw> {
+        let source = self.add_text(text)?;
+        self.sources[source].is_setting = true;
+        Ok(source)
+    }
+
+    /// Adds a rack file that no other names. It may be a pipe.
     pub(crate) fn add_root(&mut self, path: &Path) -> Result<usize, Flaw> {
         self.list(path);
         let identity = identity(path).unwrap_or_else(|_| path.into());
@@ -110,6 +125,25 @@ impl Files {
         }
         self.clips.insert(identity, clip.clone());
         Ok(clip)
+    }
+
+    /// The same as a value, which is left on the disk if it is long and the loader can do so.
+    pub(crate) fn recording(&mut self, name: &str, span: Span) -> Result<Value, Flaw> {
+        let Found { path, identity } = self.find(name, span)?;
+        if let Some(value) = self.recordings.get(&identity) {
+            return Ok(value.clone());
+        }
+        let mut warnings = Vec::new();
+        let value = match self.loader.stream(&path, &mut warnings) {
+            Ok(Some(recording)) => Value::Recording(Arc::new(recording)),
+            Ok(None) => Value::Audio(self.clip(name, span)?),
+            Err(error) => return Err(Flaw::new(span, error.to_string())),
+        };
+        for warning in warnings {
+            self.warn(Flaw::new(span, warning));
+        }
+        self.recordings.insert(identity, value.clone());
+        Ok(value)
     }
 
     /// Notes something that may not do what was meant.
@@ -149,15 +183,7 @@ impl Files {
         File::open(&path)
             .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| missing(&path, span, &error))?;
-        if bytes.len() > FILE_BYTES {
-            return Err(unreadable(&path, span, "it is over the limit of 16 MiB"));
-        }
-        let text = encoding::decode(&bytes)
-            .ok_or_else(|| unreadable(&path, span, "it is not a text file"))?;
-        if text.starts_with("{\\rtf") {
-            let flaw = unreadable(&path, span, "it is rich text");
-            return Err(flaw.help("save it as plain text"));
-        }
+        let text = decode(&bytes, &path, span)?;
         self.texts.insert(identity, self.sources.len());
         self.add(SourceText::new(Some(path), text, span))
     }
@@ -193,6 +219,19 @@ impl Files {
             self.paths.push(path.into());
         }
     }
+}
+
+fn decode(bytes: &[u8], path: &Path, span: Option<Span>) -> Result<String, Flaw> {
+    if bytes.len() > FILE_BYTES {
+        return Err(unreadable(path, span, "it is over the limit of 16 MiB"));
+    }
+    let text =
+        encoding::decode(bytes).ok_or_else(|| unreadable(path, span, "it is not a text file"))?;
+    if text.starts_with("{\\rtf") {
+        let flaw = unreadable(path, span, "it is rich text");
+        return Err(flaw.help("save it as plain text"));
+    }
+    Ok(text)
 }
 
 /// Resolves links in the folder only: a link to a rack file has its own folder to name files from.

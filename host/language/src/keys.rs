@@ -10,7 +10,7 @@ pub(crate) const BYPASS: &str = "bypass";
 /// Reads a value that may stand in quotes.
 pub(crate) fn maybe_quoted<'a, T>(
     cursor: &mut Cursor<'a>,
-    read: impl Fn(&mut Cursor<'a>) -> Result<T, Flaw>,
+    read: impl FnOnce(&mut Cursor<'a>) -> Result<T, Flaw>,
 ) -> Result<T, Flaw> {
     let Some(mut inside) = cursor.quotation()? else {
         return read(cursor);
@@ -80,6 +80,11 @@ impl Keys {
             }
             _ => Ok(false),
         }
+    }
+
+    /// Whether the first key has come, so that a bare word cannot be its value.
+    pub(crate) fn has_first(&self) -> bool {
+        self.seen & 1 != 0
     }
 
     /// Takes the next key between parentheses, or the closing one.

@@ -17,6 +17,7 @@
 
 mod automation;
 mod cursor;
+mod declaration;
 mod diagnostic;
 mod encoding;
 mod eq;
@@ -24,14 +25,20 @@ mod expansion;
 mod fade;
 mod figure;
 mod files;
+mod foreign;
 mod keys;
+mod knob;
+mod labels;
 mod loader;
 mod midi;
+mod note;
+mod overrides;
 mod parser;
 mod printable;
 mod quantity;
 mod rack_file;
 mod rack_parser;
+mod scope;
 #[doc(hidden)]
 pub mod signature;
 mod source;
@@ -41,11 +48,14 @@ mod time;
 pub mod units;
 
 pub use diagnostic::Diagnostic;
+pub use knob::Knob;
 pub use loader::{LoadError, Loader};
 pub use midi::{MidiMapping, MidiTarget};
 #[doc(hidden)]
 pub use printable::printable;
 pub use rack_file::{Built, RackFile};
+#[doc(hidden)]
+pub use rack_parser::Part;
 pub use rack_parser::RackParser;
 pub use source::Place;
 pub use time::Time;

@@ -4,10 +4,10 @@ use std::error::Error;
 use std::fmt;
 use std::path::Path;
 
-use baton_effects::Clip;
+use baton_effects::{Clip, Recording};
 use hound::{SampleFormat, WavReader};
 
-/// Reads the audio files that a rack names: impulse responses and side-chain keys.
+/// Reads the audio files that a rack names: impulse responses, side-chain keys and files to add.
 pub trait Loader: fmt::Debug + Send + Sync {
     /// Reads a whole file, unless it has more than `most_samples` over all its channels. Whatever
     /// is added to `warnings` is shown at the place that names the file.
@@ -17,6 +17,16 @@ pub trait Loader: fmt::Debug + Send + Sync {
         most_samples: usize,
         warnings: &mut Vec<String>,
     ) -> Result<Clip, LoadError>;
+
+    /// Checks a file that is played from start to end, if it is better left on the disk than loaded.
+    #[doc(hidden)]
+    fn stream(
+        &self,
+        _: &Path,
+        _warnings: &mut Vec<String>,
+    ) -> Result<Option<Recording>, LoadError> {
+        Ok(None)
+    }
 }
 
 /// Why a [`Loader`] gives no audio.

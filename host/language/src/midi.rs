@@ -4,7 +4,9 @@ use crate::cursor::Cursor;
 use crate::diagnostic::Flaw;
 use crate::figure::Comma;
 use crate::keys::Keys;
+use crate::knob::Travel;
 use crate::quantity::{Quantity, Scale};
+use crate::scope::Scope;
 
 /// A MIDI control change that a rack listens to.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,12 +56,7 @@ impl MidiMapping {
         else {
             return share.round();
         };
-        let value = if logarithmic {
-            from * (to / from).powf(share)
-        } else {
-            from + (to - from) * share
-        };
-        value.clamp(from.min(to), from.max(to))
+        Travel::new((from, to), logarithmic).at(share)
     }
 }
 
@@ -67,6 +64,7 @@ impl MidiMapping {
 pub(crate) fn mapping(
     cursor: &mut Cursor<'_>,
     target: Option<Quantity>,
+    scope: &mut Scope,
 ) -> Result<Option<MidiMapping>, Flaw> {
     let mut ahead = *cursor;
     ahead.skip_blanks();
@@ -82,11 +80,11 @@ pub(crate) fn mapping(
     while let Some(name) = keys.next_in_call(cursor)? {
         let mut count = |min, max| {
             let scale = Scale::count(min, max);
-            let number = Quantity { name, scale }.number(cursor, Comma::Separator);
+            let number = scope.number(cursor, Quantity { name, scale }, Comma::Separator);
             number.map(|number| Some(number as u8))
         };
         match (name, target) {
-            ("range", Some(target)) => range = Some(target.range(cursor)?),
+            ("range", Some(target)) => range = Some(scope.range(cursor, target)?),
             ("channel", _) => channel = count(1, 16)?,
             _ => cc = count(0, 127)?,
         }

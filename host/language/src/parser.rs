@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use baton_effects::{Body, Item, Value, limits};
 
 use crate::cursor::Cursor;
-use crate::diagnostic::{Flaw, nearest, quoted};
+use crate::declaration::Declaration;
+use crate::diagnostic::{Flaw, quoted};
 use crate::eq;
 use crate::expansion::{Expansion, Origin};
 use crate::fade::{Timing, fade};
 use crate::files::Files;
-use crate::signature::{Action, Shape, Vocabulary};
+use crate::overrides::Overrides;
+use crate::scope::Scope;
+use crate::signature::{Action, Shape, Signature, Vocabulary};
 use crate::source::Span;
 use crate::statement::{Argument, Given, Statement};
 
@@ -40,12 +42,10 @@ enum Role {
 /// What has become of a rack file.
 #[derive(Clone)]
 enum Inclusion {
-    Open,
+    /// With the scope's mentions of knobs until then.
+    Open(usize),
     /// It need only be copied to be included again.
-    Read {
-        stages: Range<usize>,
-        depth: usize,
-    },
+    Read { stages: Range<usize>, depth: usize },
 }
 
 /// A source, and an offset in it.
@@ -60,12 +60,16 @@ pub(crate) struct Parser<'a> {
     pub(crate) fades: Vec<Timing>,
     /// The stages of each EQ file that has been read.
     equalisers: HashMap<usize, Range<usize>>,
-    /// Each label so far by its lower case, with its first spelling and its latest place.
-    labels: HashMap<String, (Arc<str>, Span)>,
+    pub(crate) scope: Scope,
+    overrides: &'a Overrides<'a>,
 }
 
 impl<'a> Parser<'a> {
-    pub(crate) fn new(vocabulary: &'a Vocabulary, files: Files) -> Self {
+    pub(crate) fn new(
+        vocabulary: &'a Vocabulary,
+        files: Files,
+        overrides: &'a Overrides<'a>,
+    ) -> Self {
         Self {
             vocabulary,
             files,
@@ -74,19 +78,44 @@ impl<'a> Parser<'a> {
             inclusions: HashMap::new(),
             fades: Vec::new(),
             equalisers: HashMap::new(),
-            labels: HashMap::new(),
+            scope: Scope::default(),
+            overrides,
         }
     }
 
     /// Reads a source and all that it includes.
     pub(crate) fn run(&mut self, root: usize) -> Result<(), Flaw> {
-        self.inclusions.insert(root, Inclusion::Open);
+        self.inclusions.insert(root, Inclusion::Open(0));
         let mut next = Some((root, 0));
         while let Some((source, offset)) = next {
             let text = self.files.sources[source].text.clone();
             next = self.read(source, Cursor::new(&text, source, offset))?;
         }
+        self.inclusions.remove(&root);
         Ok(())
+    }
+
+    /// Fails if an override has found nothing to replace.
+    pub(crate) fn check_overrides(&self) -> Result<(), Flaw> {
+        let Some(unused) = self.overrides.unused() else {
+            return Ok(());
+        };
+        let (name, span) = unused.owner;
+        let (what, help) = match unused.is_for_knob {
+            true if self.scope.labels.find(name, span).is_ok() => (
+                "knob is named",
+                format!("name the stage's parameter, as in `{name}.PARAM=VALUE`"),
+            ),
+            true => ("knob is named", self.scope.suggest(name)),
+            false => {
+                let otherwise = "a label comes before its stage, as in `hp: highpass 80Hz`";
+                (
+                    "stage is labelled",
+                    self.scope.labels.suggest(name, otherwise),
+                )
+            }
+        };
+        Err(Flaw::new(span, format!("no {what} {}", quoted(name))).help(help))
     }
 
     /// Reads until it is another source's turn.
@@ -114,12 +143,18 @@ impl<'a> Parser<'a> {
     where
         'a: 't,
     {
-        let statement = Statement::parse(cursor, self.vocabulary)?;
-        open_brace(cursor, &statement)?;
-        match statement.signature.action {
+        let mut statement = Statement::begin(cursor, self.vocabulary)?;
+        let action = statement.signature.action;
+        match action {
+            Action::Knob | Action::Tempo => self.declare(&statement, cursor)?,
+            _ => statement.fill(cursor, self.vocabulary, &mut self.scope, self.overrides)?,
+        }
+        let has_body = open_brace(cursor, &statement)?;
+        match action {
+            Action::Knob | Action::Tempo => {}
             Action::Effect(effect) => {
                 let index = self.push(Item::new(effect), &statement, &statement.arguments)?;
-                if effect.body().is_some() {
+                if has_body {
                     self.open(&statement, Some(index), Role::Braces { count: 1 })?;
                 }
             }
@@ -137,6 +172,24 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(None)
+    }
+
+    fn declare(&mut self, statement: &Statement<'_>, cursor: &mut Cursor<'_>) -> Result<(), Flaw> {
+        let Signature { name, example, .. } = statement.signature;
+        if let Some((_, span)) = statement.label {
+            let flaw = Flaw::new(
+                span,
+                format!("`{name}` is not a stage, so it takes no label"),
+            );
+            return Err(flaw.help(format!("as in `{example}`")));
+        }
+        cursor.skip_blanks();
+        let (scope, overrides) = (&mut self.scope, self.overrides);
+        let declaration = match statement.signature.action {
+            Action::Tempo => Declaration::tempo(statement.span, cursor, scope, overrides)?,
+            _ => Declaration::knob(cursor, scope, overrides)?,
+        };
+        scope.declare(declaration, &self.files.sources)
     }
 
     fn equaliser(&mut self, statement: &Statement<'_>) -> Result<(), Flaw> {
@@ -165,10 +218,11 @@ impl<'a> Parser<'a> {
         self.open(statement, container, Role::File { resume })?;
         match self.inclusions.get(&source).cloned() {
             None => {
-                self.inclusions.insert(source, Inclusion::Open);
+                self.files.count_again(source, span)?;
+                (self.inclusions).insert(source, Inclusion::Open(self.scope.mentions));
                 Ok(Some(source))
             }
-            Some(Inclusion::Open) => Err(Flaw::new(span, "this rack includes itself")
+            Some(Inclusion::Open(_)) => Err(Flaw::new(span, "this rack includes itself")
                 .help("move the stages that the files share to a file of their own")),
             Some(Inclusion::Read { stages, depth }) => {
                 self.reach(depth, span)?;
@@ -216,55 +270,28 @@ impl<'a> Parser<'a> {
         for &Argument {
             key,
             ref given,
+            link,
             span,
         } in arguments
         {
             let value = match (given, key.shape) {
                 (Given::Value(value), _) => value.clone(),
-                (Given::Name(name), Shape::Label) => Value::Label(self.find_label(name, span)?),
+                (Given::Name(name), Shape::Label) => {
+                    Value::Label(self.scope.labels.find(name, span)?)
+                }
+                (Given::Name(name), _) if key.streams => self.files.recording(name, span)?,
                 (Given::Name(name), _) => Value::Audio(self.files.clip(name, span)?),
             };
             item.set(key.name, value)
                 .map_err(|problem| Flaw::new(span, problem.message))?;
             origin.params.push((key.name, span));
+            origin.links.extend(link.map(|link| (key.name, link)));
         }
         item.bypassed = statement.bypassed;
         if let Some((label, span)) = statement.label {
-            item.label = Some(self.define_label(label, span)?);
+            item.label = Some(self.scope.labels.define(label, span, &self.files.sources)?);
         }
         self.expansion.push(item, origin)
-    }
-
-    fn define_label(&mut self, label: &str, span: Span) -> Result<Arc<str>, Flaw> {
-        let entry = self.labels.entry(label.to_lowercase());
-        let (spelling, latest) = entry.or_insert_with(|| (label.into(), span));
-        if *latest != span && latest.source == span.source {
-            let line = self.files.sources[span.source].place(latest.start).line;
-            let message = format!("the label {} is already used on line {line}", quoted(label));
-            return Err(Flaw::new(span, message).help("give each stage a label of its own"));
-        }
-        *latest = span;
-        Ok(spelling.clone())
-    }
-
-    fn find_label(&self, name: &str, span: Span) -> Result<Arc<str>, Flaw> {
-        if let Some((spelling, _)) = self.labels.get(&name.to_lowercase()) {
-            return Ok(spelling.clone());
-        }
-        let mut labels: Vec<&str> = self.labels.values().map(|(label, _)| &**label).collect();
-        labels.sort_unstable();
-        let short = labels
-            .into_iter()
-            .filter(|label| label.len() < 64)
-            .take(2000);
-        let flaw = Flaw::new(
-            span,
-            format!("no earlier stage is labelled {}", quoted(name)),
-        );
-        Err(flaw.help(match nearest(name, short) {
-            Some(label) => format!("did you mean `{label}`?"),
-            None => "mark the point to listen to with `NAME: tap`".into(),
-        }))
     }
 
     fn open(
@@ -338,19 +365,23 @@ impl<'a> Parser<'a> {
             stages: frame.start..self.expansion.len(),
             depth: frame.deepest - self.frames.len(),
         };
-        self.inclusions.insert(source, inclusion);
+        // With other knobs before it, a file that names one would read differently.
+        if matches!(self.inclusions.remove(&source), Some(Inclusion::Open(mentions)) if mentions == self.scope.mentions)
+        {
+            self.inclusions.insert(source, inclusion);
+        }
         self.close();
         Ok(Some(position))
     }
 }
 
-/// Takes a container's `{`, which may be on a later line. Any other stage must not have one.
-fn open_brace(cursor: &mut Cursor<'_>, statement: &Statement<'_>) -> Result<(), Flaw> {
+/// Takes a container's `{`, which may be on a later line, and says whether there was one.
+fn open_brace(cursor: &mut Cursor<'_>, statement: &Statement<'_>) -> Result<bool, Flaw> {
     let (name, example) = (statement.signature.name, statement.signature.example);
     cursor.skip_lines();
     let start = cursor.offset;
     match (statement.signature.body.is_some(), cursor.eat('{')) {
-        (true, false) => {
+        (true, false) if statement.signature.needs_body => {
             let message = format!("`{name}` needs a body between `{{` and `}}`");
             Err(Flaw::new(statement.span, message).help(format!("as in `{example}`")))
         }
@@ -358,6 +389,6 @@ fn open_brace(cursor: &mut Cursor<'_>, statement: &Statement<'_>) -> Result<(), 
             let message = format!("`{name}` cannot hold other stages");
             Err(Flaw::new(cursor.since(start), message).help("`chain { }` groups stages"))
         }
-        _ => Ok(()),
+        (_, has_body) => Ok(has_body),
     }
 }

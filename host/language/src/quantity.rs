@@ -1,4 +1,4 @@
-//! A parameter's numbers, and lists and ranges of them.
+//! A parameter's numbers, with their units.
 
 use std::fmt;
 
@@ -8,6 +8,7 @@ use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, quoted};
 use crate::figure::{Comma, figure};
 use crate::source::Span;
+use crate::time::clock;
 use crate::units::{SUFFIXES, Suffix, written};
 
 /// A time since the start of the input: up to a year.
@@ -42,7 +43,7 @@ impl Scale {
         }
     }
 
-    fn holds(&self, value: f64) -> bool {
+    pub(crate) fn holds(&self, value: f64) -> bool {
         (self.min..=self.max).contains(&value) && (!self.whole || value.fract() == 0.0)
     }
 }
@@ -78,6 +79,25 @@ pub(crate) struct Quantity {
 impl Quantity {
     /// A number in range, or a count of samples.
     pub(crate) fn value(self, cursor: &mut Cursor<'_>, comma: Comma) -> Result<Value, Flaw> {
+        let (start, per_second) = (cursor.offset, self.scale.unit.per_second());
+        match per_second.and_then(|unit| Some(unit * clock(cursor, comma, 3)?)) {
+            Some(time) if self.scale.holds(time) => Ok(Value::Number(time)),
+            Some(_) => Err(self.out_of_range(cursor, start)),
+            None => self.with_unit(cursor, comma),
+        }
+    }
+
+    fn out_of_range(self, cursor: &Cursor<'_>, start: usize) -> Flaw {
+        let (span, Self { name, scale }) = (cursor.since(start), self);
+        let whole = if scale.whole { "a whole number " } else { "" };
+        let text = quoted(cursor.text(span));
+        Flaw::new(
+            span,
+            format!("`{name}` must be {whole}from {scale}, not {text}"),
+        )
+    }
+
+    fn with_unit(self, cursor: &mut Cursor<'_>, comma: Comma) -> Result<Value, Flaw> {
         let (start, Self { name, scale }) = (cursor.offset, self);
         let Some(figure) = figure(cursor, comma) else {
             let flaw = cursor.expected(&format!("a number for `{name}`"));
@@ -110,9 +130,7 @@ impl Quantity {
             self.refuse_a_fraction(value, span)?;
         }
         if !scale.holds(value) || in_samples {
-            let whole = if scale.whole { "a whole number " } else { "" };
-            let message = format!("`{name}` must be {whole}from {scale}, not {}", quoted(text));
-            return Err(Flaw::new(span, message));
+            return Err(self.out_of_range(cursor, start));
         }
         Ok(Value::Number(value))
     }
@@ -124,26 +142,6 @@ impl Quantity {
             Value::Number(number) => Ok(number),
             _ => Err(not_in_samples(cursor.since(start))),
         }
-    }
-
-    /// Numbers with commas between them. A line may end after a comma.
-    pub(crate) fn list(self, cursor: &mut Cursor<'_>) -> Result<Vec<f64>, Flaw> {
-        let mut numbers = vec![self.number(cursor, Comma::Separator)?];
-        while cursor.eat_spaced(",") {
-            cursor.skip_lines();
-            numbers.push(self.number(cursor, Comma::Separator)?);
-        }
-        Ok(numbers)
-    }
-
-    /// `FROM..TO`.
-    pub(crate) fn range(self, cursor: &mut Cursor<'_>) -> Result<(f64, f64), Flaw> {
-        let from = self.number(cursor, Comma::Decimal)?;
-        if !cursor.eat_spaced("..") && !cursor.eat_spaced("…") {
-            cursor.skip_blanks();
-            return Err(cursor.expected("`..` and the other end of the range"));
-        }
-        Ok((from, self.number(cursor, Comma::Decimal)?))
     }
 
     /// Takes the unit, which may follow a space, or a ratio's `:1`.
@@ -166,8 +164,14 @@ impl Quantity {
             return Ok(None);
         }
         *cursor = ahead;
-        let fits = |suffix: &Suffix| suffix.factor(self.scale.unit).is_some();
-        if suffix.as_ref().is_some_and(fits) {
+        let fits = |suffix: &Suffix| {
+            !matches!(suffix, Suffix::Long(_)) && suffix.factor(self.scale.unit).is_some()
+        };
+        let is_long = matches!(
+            (suffix, self.scale.unit),
+            (Some(Suffix::Long(_)), Unit::Seconds)
+        );
+        if is_long || suffix.as_ref().is_some_and(fits) {
             return Ok(suffix);
         }
         let message = format!("{} is not a unit of `{}`", quoted(written), self.name);

@@ -11,7 +11,9 @@ use crate::diagnostic::{Diagnostic, Flaw};
 use crate::expansion::{Expansion, Origin};
 use crate::fade::Timing;
 use crate::files::Files;
+use crate::knob::Knob;
 use crate::midi::MidiMapping;
+use crate::scope::Scope;
 use crate::source::{Place, SourceText};
 
 /// The most warnings that are spelled out.
@@ -25,6 +27,7 @@ pub struct RackFile {
     sources: Vec<SourceText>,
     files: Vec<PathBuf>,
     midi: Vec<MidiMapping>,
+    knobs: Vec<Knob>,
     fades: Vec<Timing>,
     warnings: Vec<Flaw>,
 }
@@ -52,14 +55,21 @@ impl From<Description> for RackFile {
 }
 
 impl RackFile {
-    pub(crate) fn new(expansion: Expansion, fades: Vec<Timing>, files: Files) -> Self {
+    pub(crate) fn new(
+        expansion: Expansion,
+        scope: Scope,
+        fades: Vec<Timing>,
+        mut files: Files,
+    ) -> Self {
         let (description, origins) = expansion.finish();
         let mut midi = Vec::new();
         for (item, origin) in origins.iter().enumerate() {
             let written = origin.midi.iter().cloned();
             midi.extend(written.map(|mapping| MidiMapping { item, ..mapping }));
         }
+        scope.warnings().for_each(|warning| files.warn(warning));
         Self {
+            knobs: scope.finish(&origins, &files.sources),
             description,
             origins,
             sources: files.sources,
@@ -89,6 +99,17 @@ impl RackFile {
     /// The controllers that it listens to, in the order of its items.
     pub fn midi(&self) -> &[MidiMapping] {
         &self.midi
+    }
+
+    /// Whether any stage or knob has a controller.
+    #[doc(hidden)]
+    pub fn listens_to_midi(&self) -> bool {
+        !self.midi.is_empty() || self.knobs.iter().any(|knob| knob.midi.is_some())
+    }
+
+    /// Its knobs, in the order that they are declared.
+    pub fn knobs(&self) -> &[Knob] {
+        &self.knobs
     }
 
     /// Builds a rack for input of this format.

@@ -1,31 +1,47 @@
 //! What a rack is read with: the effects that it may name, and a loader for its audio.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use baton_effects::Registry;
 
+use crate::cursor::Cursor;
 use crate::diagnostic::{Diagnostic, Flaw};
 use crate::files::Files;
 use crate::loader::{Loader, WavLoader};
+use crate::overrides::Overrides;
 use crate::parser::Parser;
 use crate::rack_file::RackFile;
-use crate::signature::Vocabulary;
+use crate::signature::{Answers, Vocabulary};
+
+/// The most settings that a parser takes.
+const MOST_SETTINGS: usize = 1000;
+
+/// One of the pieces that a rack is put together from.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub enum Part {
+    File(PathBuf),
+    Text(String),
+    /// The contents of a file that has no path.
+    Bytes(Vec<u8>),
+}
 
 /// Reads racks. By default it knows the built-in effects, and reads audio from WAV files.
 #[derive(Clone, Debug)]
 pub struct RackParser {
-    vocabulary: Arc<Vocabulary>,
+    vocabulary: Vocabulary,
     loader: Arc<dyn Loader>,
+    settings: Vec<String>,
 }
 
 impl Default for RackParser {
     fn default() -> Self {
-        static BUILT_IN: LazyLock<Arc<Vocabulary>> =
-            LazyLock::new(|| Arc::new(Vocabulary::new(&Registry::new())));
+        static BUILT_IN: LazyLock<Vocabulary> = LazyLock::new(|| Vocabulary::new(&Registry::new()));
         Self {
             vocabulary: BUILT_IN.clone(),
             loader: Arc::new(WavLoader),
+            settings: Vec::new(),
         }
     }
 }
@@ -39,7 +55,7 @@ impl RackParser {
     /// Lets racks name the effects of this registry.
     #[must_use]
     pub fn registry(mut self, registry: &Registry) -> Self {
-        self.vocabulary = Arc::new(Vocabulary::new(registry));
+        self.vocabulary = Vocabulary::new(registry);
         self
     }
 
@@ -50,14 +66,39 @@ impl RackParser {
         self
     }
 
+    /// Replaces a value in the racks that it reads: `LABEL.PARAM=VALUE` or `KNOB=VALUE`, with the
+    /// value as a rack would write it. Reading fails if the rack has no such label or knob.
+    ///
+    /// ```
+    /// use baton_language::RackParser;
+    ///
+    /// let parser = RackParser::new().set("hp.freq=120Hz").set("wet=40%");
+    /// let file = parser.parse("knob wet=20%; hp: highpass 80Hz; reverb mix=$wet")?;
+    /// assert_eq!(file.knobs()[0].value, 40.0);
+    /// # Ok::<(), baton_language::Diagnostic>(())
+    /// ```
+    #[must_use]
+    pub fn set(mut self, setting: impl Into<String>) -> Self {
+        self.settings.push(setting.into());
+        self
+    }
+
+    /// Answers these names, which are no effects, with what the host does in their place.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn answering(mut self, answers: Answers) -> Self {
+        self.vocabulary.host_answers = answers;
+        self
+    }
+
     /// Reads a rack from text, and the files that it names from the working directory.
     pub fn parse(&self, text: &str) -> Result<RackFile, Diagnostic> {
-        self.read(|files| files.add_text(text))
+        self.read(&[Part::Text(text.into())])
     }
 
     /// Reads a rack file, and the files that it names.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<RackFile, Diagnostic> {
-        self.read(|files| files.add_root(path.as_ref()))
+        self.read(&[Part::File(path.as_ref().into())])
     }
 
     #[doc(hidden)]
@@ -65,17 +106,52 @@ impl RackParser {
         &self.vocabulary
     }
 
-    fn read(
-        &self,
-        root: impl FnOnce(&mut Files) -> Result<usize, Flaw>,
-    ) -> Result<RackFile, Diagnostic> {
-        let mut parser = Parser::new(&self.vocabulary, Files::new(self.loader.clone()));
-        let outcome = root(&mut parser.files).and_then(|root| parser.run(root));
-        let files = parser.files;
-        match outcome {
-            Ok(()) => Ok(RackFile::new(parser.expansion, parser.fades, files)),
-            Err(flaw) => Err(flaw.explain(&files.sources).with_files(files.paths)),
+    /// Reads parts that run in series, and share their labels and knobs.
+    #[doc(hidden)]
+    pub fn read(&self, parts: &[Part]) -> Result<RackFile, Diagnostic> {
+        let mut files = Files::new(self.loader.clone());
+        let explain = |flaw: Flaw, files: &Files| {
+            flaw.explain(&files.sources).with_files(files.paths.clone())
+        };
+        let settings = self.add_settings(&mut files);
+        let settings = settings.map_err(|flaw| explain(flaw, &files))?;
+        let cursors = settings
+            .iter()
+            .map(|(source, text)| Cursor::new(text, *source, 0));
+        let overrides = Overrides::parse(cursors).map_err(|flaw| explain(flaw, &files))?;
+        let mut parser = Parser::new(&self.vocabulary, files, &overrides);
+        let outcome = parts.iter().try_for_each(|part| {
+            let root = match part {
+                Part::File(path) => parser.files.add_root(path),
+                Part::Text(text) => parser.files.add_text(text),
+                Part::Bytes(bytes) => parser.files.add_bytes(bytes),
+            }?;
+            parser.run(root)
+        });
+        match outcome.and_then(|()| parser.check_overrides()) {
+            Ok(()) => Ok(RackFile::new(
+                parser.expansion,
+                parser.scope,
+                parser.fades,
+                parser.files,
+            )),
+            Err(flaw) => Err(explain(flaw, &parser.files)),
         }
+    }
+
+    /// Each setting's source and text.
+    fn add_settings(&self, files: &mut Files) -> Result<Vec<(usize, Arc<str>)>, Flaw> {
+        if self.settings.len() > MOST_SETTINGS {
+            return Err(Flaw::new(
+                None,
+                format!("a rack takes at most {MOST_SETTINGS} settings"),
+            ));
+        }
+        let add = |setting: &String| {
+            let source = files.add_setting(setting)?;
+            Ok((source, files.sources[source].text.clone()))
+        };
+        self.settings.iter().map(add).collect()
     }
 }
 

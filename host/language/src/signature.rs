@@ -1,9 +1,13 @@
 //! Everything that a stage can name: the catalog's effects, and the directives that the parser
 //! expands into them.
 
+use std::sync::Arc;
+
 use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Registry, Value, limits};
 
+use crate::declaration::{BPM, TEMPOS};
 use crate::diagnostic::nearest;
+use crate::foreign::{RECIPES, SYNONYMS};
 pub use crate::quantity::Scale;
 use crate::quantity::TIME;
 
@@ -28,6 +32,8 @@ pub struct Key {
     pub required: bool,
     pub live: bool,
     pub default: Value,
+    /// Whether its audio may stay on the disk.
+    pub(crate) streams: bool,
 }
 
 impl Key {
@@ -39,6 +45,7 @@ impl Key {
             required: true,
             live: false,
             default: Value::Absent,
+            streams: false,
         }
     }
 }
@@ -60,6 +67,7 @@ impl From<&ParamSpec> for Key {
             required: param.required,
             live: param.live,
             default: param.default_value(),
+            streams: param.streams,
         }
     }
 }
@@ -72,6 +80,8 @@ pub(crate) enum Action {
     Include,
     Eq,
     Fade,
+    Knob,
+    Tempo,
 }
 
 /// The name, documentation and parameters of an effect or a directive.
@@ -84,6 +94,7 @@ pub struct Signature {
     pub example: &'static str,
     pub keys: Vec<Key>,
     pub body: Option<Body>,
+    pub(crate) needs_body: bool,
     pub(crate) action: Action,
 }
 
@@ -97,6 +108,7 @@ impl Signature {
             example: effect.example,
             keys: effect.params.iter().map(Key::from).collect(),
             body: effect.body(),
+            needs_body: effect.needs_body(),
             action: Action::Effect(effect),
         }
     }
@@ -120,6 +132,7 @@ fn directives() -> Vec<Signature> {
                 time("end", "when the fade out reaches silence"),
             ],
             body: None,
+            needs_body: false,
             action: Action::Fade,
         },
         Signature {
@@ -130,6 +143,7 @@ fn directives() -> Vec<Signature> {
             example: "eq file=ParametricEQ.txt",
             keys: vec![Key::required("file", "the filter file", Shape::Path)],
             body: None,
+            needs_body: false,
             action: Action::Eq,
         },
         Signature {
@@ -144,6 +158,7 @@ fn directives() -> Vec<Signature> {
                 Shape::Number(Scale::count(1, limits::STAGES)),
             )],
             body: Some(Body::Series),
+            needs_body: true,
             action: Action::Repeat,
         },
         Signature {
@@ -154,65 +169,101 @@ fn directives() -> Vec<Signature> {
             example: "include voice.rack",
             keys: vec![Key::required("file", "the rack file", Shape::Path)],
             body: None,
+            needs_body: false,
             action: Action::Include,
+        },
+        Signature {
+            name: "knob",
+            category: Category::Routing,
+            summary: "Names a value for later parameters to share",
+            details: "`$NAME` stands for it, and `$NAME(FROM..TO)` maps its range to another. \
+                      `range=FROM..TO` and `midi( )` may follow the value. It is not a stage.",
+            example: "knob drive=30%; saturate $drive(0dB..24dB); gain $drive(0dB..-12dB)",
+            keys: Vec::new(),
+            body: None,
+            needs_body: false,
+            action: Action::Knob,
+        },
+        Signature {
+            name: BPM,
+            category: Category::Time,
+            summary: "Sets the tempo for later note values",
+            details: "A time or a rate may then be `1/4`, dotted `1/8.`, triplet `1/8t` or \
+                      `3beats`. It declares a knob named `bpm`, and is not a stage.",
+            example: "bpm 96; delay time=1/8. feedback=30%; tremolo rate=1/16",
+            keys: vec![Key::required(
+                "bpm",
+                "quarter notes a minute, with no key",
+                Shape::Number(TEMPOS),
+            )],
+            body: None,
+            needs_body: false,
+            action: Action::Tempo,
         },
     ]
 }
 
-/// Some effects, and what other tools call them.
-const SYNONYMS: [(&str, &str); 11] = [
-    ("gain", "vol volume amplify"),
-    ("peak", "equalizer equaliser bell"),
-    ("lowshelf", "bass"),
-    ("highshelf", "treble"),
-    ("lowpass", "lpf highcut"),
-    ("highpass", "hpf lowcut"),
-    ("notch", "bandreject bandstop"),
-    ("delay", "echo aecho"),
-    ("saturate", "overdrive distortion"),
-    ("convolve", "fir afir ir"),
-    ("matrix", "remix mono mixer"),
-];
+/// Answers for names from other tools, each with the names that get it.
+pub type Answers = &'static [(&'static str, &'static str)];
 
 /// Every name that a stage may have.
-#[derive(Debug)]
-pub struct Vocabulary(Vec<Signature>);
+#[derive(Clone, Debug)]
+pub struct Vocabulary {
+    signatures: Arc<[Signature]>,
+    /// For what the host does around a rack.
+    pub(crate) host_answers: Answers,
+}
 
 impl Vocabulary {
     /// A registry's effects, and the directives. An effect takes the place of a directive of its name,
     /// so that a new directive cannot break a program that has registered one.
     pub(crate) fn new(registry: &Registry) -> Self {
-        let mut vocabulary = Self(registry.effects().map(Signature::of).collect());
-        for directive in directives() {
-            if vocabulary.find(directive.name).is_none() {
-                vocabulary.0.push(directive);
-            }
+        let others = directives().into_iter();
+        let others = others.filter(|directive| registry.find(directive.name).is_none());
+        Self {
+            signatures: registry
+                .effects()
+                .map(Signature::of)
+                .chain(others)
+                .collect(),
+            host_answers: &[],
         }
-        vocabulary
     }
 
     /// Every effect, and then every directive.
     pub fn signatures(&self) -> &[Signature] {
-        &self.0
+        &self.signatures
     }
 
     /// The effect or directive with this name, in any letter case.
     pub fn find(&self, name: &str) -> Option<&Signature> {
         let named = |signature: &&Signature| signature.name.eq_ignore_ascii_case(name);
-        self.0.iter().find(named)
+        self.signatures.iter().find(named)
+    }
+
+    /// Whether any effect has a parameter of this name.
+    pub(crate) fn has_key(&self, name: &str) -> bool {
+        let mut keys = self.signatures.iter().flat_map(|signature| &signature.keys);
+        keys.any(|key| key.name.eq_ignore_ascii_case(name))
+    }
+
+    /// What does the work that another tool has this name for.
+    pub(crate) fn foreign(&self, name: &str) -> Option<String> {
+        let answer = |table: Answers| {
+            let lists = |names: &str| names.split(' ').any(|each| each.eq_ignore_ascii_case(name));
+            let found = table.iter().find(|(_, names)| lists(names));
+            found.map(|&(answer, _)| answer)
+        };
+        let synonym = answer(SYNONYMS).map(|effect| format!("did you mean `{effect}`?"));
+        let other = || answer(self.host_answers).or(answer(RECIPES));
+        synonym.or_else(|| other().map(String::from))
     }
 
     /// What to tell someone who wrote a name that [`find`](Self::find) does not know.
     pub fn advice(&self, name: &str) -> String {
-        let means = |(_, others): &&(&str, &str)| {
-            others
-                .split(' ')
-                .any(|other| other.eq_ignore_ascii_case(name))
-        };
-        let synonym = SYNONYMS.iter().find(means).map(|&(name, _)| name);
-        match synonym.or_else(|| nearest(name, self.0.iter().map(|signature| signature.name))) {
-            Some(name) => format!("did you mean `{name}`?"),
-            None => "`baton effects` lists them all".into(),
-        }
+        let names = self.signatures.iter().map(|signature| signature.name);
+        (self.foreign(name))
+            .or_else(|| nearest(name, names).map(|name| format!("did you mean `{name}`?")))
+            .unwrap_or_else(|| "`baton effects` lists them all".into())
     }
 }

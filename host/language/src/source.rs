@@ -27,26 +27,24 @@ pub struct Place {
     pub column: usize,
 }
 
-impl Place {
-    pub(crate) fn file_name(&self) -> String {
-        let file = self.file.as_deref().unwrap_or(Path::new("<rack>"));
-        file.display().to_string()
-    }
-}
+/// What a rack that was given as text is called.
+const UNNAMED: &str = "<rack>";
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file_name(), self.line, self.column)
+        let file = self.file.as_deref().unwrap_or(Path::new(UNNAMED));
+        write!(f, "{}:{}:{}", file.display(), self.line, self.column)
     }
 }
 
-/// A rack file, an EQ file or a rack given as text.
+/// A rack file, an EQ file, a rack given as text, or a setting.
 #[derive(Clone, Debug)]
 pub(crate) struct SourceText {
     pub(crate) path: Option<PathBuf>,
     pub(crate) text: Arc<str>,
     /// Where another source first named it.
     pub(crate) named_at: Option<Span>,
+    pub(crate) is_setting: bool,
     /// The line and column at every `STRIDE`th byte.
     positions: OnceLock<Vec<(usize, usize)>>,
 }
@@ -57,7 +55,17 @@ impl SourceText {
             path,
             text: text.into(),
             named_at,
+            is_setting: false,
             positions: OnceLock::new(),
+        }
+    }
+
+    /// What a diagnostic calls it.
+    pub(crate) fn title(&self) -> String {
+        match &self.path {
+            Some(path) => path.display().to_string(),
+            None if self.is_setting => "<setting>".into(),
+            None => UNNAMED.into(),
         }
     }
 

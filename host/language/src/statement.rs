@@ -8,7 +8,9 @@ use crate::diagnostic::{Flaw, quoted};
 use crate::figure::{Comma, figure};
 use crate::keys::{BYPASS, Keys, choice, maybe_quoted};
 use crate::midi::{MidiMapping, MidiTarget, mapping};
+use crate::overrides::{self, Overrides};
 use crate::quantity::{Quantity, not_in_samples};
+use crate::scope::{Link, Scope};
 use crate::signature::{Action, Key, Shape, Signature, Vocabulary};
 use crate::source::Span;
 
@@ -26,6 +28,8 @@ pub(crate) struct Statement<'a> {
 pub(crate) struct Argument<'a> {
     pub(crate) key: &'a Key,
     pub(crate) given: Given<'a>,
+    /// The knob that a live number follows.
+    pub(crate) link: Option<Link>,
     pub(crate) span: Span,
 }
 
@@ -36,63 +40,150 @@ pub(crate) enum Given<'a> {
 }
 
 impl<'a> Statement<'a> {
-    pub(crate) fn parse(cursor: &mut Cursor<'a>, vocabulary: &'a Vocabulary) -> Result<Self, Flaw> {
+    /// Takes the label and the name.
+    pub(crate) fn begin(cursor: &mut Cursor<'a>, vocabulary: &'a Vocabulary) -> Result<Self, Flaw> {
         let label = cursor.name_before(":");
         let (signature, span) = effect(cursor, vocabulary)?;
-        let mut statement = Self {
+        Ok(Self {
             label,
             signature,
             span,
             arguments: Vec::new(),
             bypassed: false,
             midi: Vec::new(),
-        };
-        let names = signature.keys.iter().map(|key| key.name);
-        let mut keys = Keys::new(signature.name, names.chain([BYPASS]).collect());
+        })
+    }
+
+    /// Takes the parameters, and then puts any overrides in their place.
+    pub(crate) fn fill(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        vocabulary: &Vocabulary,
+        scope: &mut Scope,
+        overrides: &Overrides<'a>,
+    ) -> Result<(), Flaw> {
+        let mut keys = self.keys();
         loop {
             if !cursor.at_value_end() {
-                return Err(statement.stray(*cursor, vocabulary));
+                return Err(self.stray(*cursor, vocabulary));
             }
             cursor.skip_blanks();
             if cursor.at_stage_end() {
-                return statement.complete();
+                break;
             }
-            if keys.flag(cursor, BYPASS)? {
-                statement.bypassed = true;
-                statement.midi.extend(mapping(cursor, None)?);
-                continue;
-            }
-            match keys.next(cursor)?.map(|index| signature.keys.get(index)) {
-                Some(Some(key)) => statement.argument(cursor, key)?,
-                Some(None) => statement.bypass(cursor)?,
-                None => return Err(statement.stray(*cursor, vocabulary)),
+            if !self.flag(cursor, &mut keys, scope)? {
+                let key = keys.next(cursor)?;
+                let key = key.ok_or_else(|| self.stray(*cursor, vocabulary))?;
+                self.parameter(cursor, key, scope)?;
             }
         }
+        let label = self.label.map(|(label, _)| label);
+        for cursor in label
+            .into_iter()
+            .flat_map(|label| overrides.of_stage(label))
+        {
+            self.replace(cursor, scope)?;
+        }
+        self.check_complete()
     }
 
-    fn bypass(&mut self, cursor: &mut Cursor<'a>) -> Result<(), Flaw> {
+    fn keys(&self) -> Keys {
+        let names = self.signature.keys.iter().map(|key| key.name);
+        Keys::new(self.signature.name, names.chain([BYPASS]).collect())
+    }
+
+    /// Takes `bypass`, or the name of a switch, if it stands alone.
+    fn flag(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        keys: &mut Keys,
+        scope: &mut Scope,
+    ) -> Result<bool, Flaw> {
+        let start = cursor.offset;
+        if keys.flag(cursor, BYPASS)? {
+            self.bypassed = true;
+            self.midi.extend(mapping(cursor, None, scope)?);
+            return Ok(true);
+        }
+        for key in &self.signature.keys {
+            if let Shape::Choice(&["off", on @ "on"]) = key.shape
+                && keys.has_first()
+                && keys.flag(cursor, key.name)?
+            {
+                self.arguments.push(Argument {
+                    key,
+                    given: Given::Value(Value::Choice(on)),
+                    link: None,
+                    span: cursor.since(start),
+                });
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Takes `PARAM=VALUE` from an override.
+    fn replace(&mut self, mut cursor: Cursor<'a>, scope: &mut Scope) -> Result<(), Flaw> {
+        let index = self.keys().next(&mut cursor)?;
+        let index = index.expect("an override names its parameter");
+        if let Some(key) = self.signature.keys.get(index) {
+            self.arguments.retain(|old| old.key.name != key.name);
+            // A shell has taken the quotes from a path, so all that is left belongs to it.
+            let is_quoted = !matches!({ cursor }.quotation(), Ok(None));
+            if matches!(key.shape, Shape::Audio | Shape::Path) && !is_quoted {
+                let span = cursor.whole();
+                self.arguments.push(Argument {
+                    key,
+                    given: Given::Name(cursor.text(span)),
+                    link: None,
+                    span,
+                });
+                return Ok(());
+            }
+        }
+        self.parameter(&mut cursor, index, scope)?;
+        overrides::finish(cursor)
+    }
+
+    /// Takes the value of the key at this index, of which the last is the bypass.
+    fn parameter(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        index: usize,
+        scope: &mut Scope,
+    ) -> Result<(), Flaw> {
         const STATES: [&str; 6] = ["off", "on", "no", "yes", "false", "true"];
+        if let Some(key) = self.signature.keys.get(index) {
+            return self.argument(cursor, key, scope);
+        }
         if !{ *cursor }.eat_call("midi") {
             self.bypassed = choice(cursor, BYPASS, &STATES)? % 2 == 1;
         }
-        self.midi.extend(mapping(cursor, None)?);
+        self.midi.extend(mapping(cursor, None, scope)?);
         Ok(())
     }
 
-    fn argument(&mut self, cursor: &mut Cursor<'a>, key: &'a Key) -> Result<(), Flaw> {
-        let (start, name) = (cursor.offset, key.name);
+    fn argument(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        key: &'a Key,
+        scope: &mut Scope,
+    ) -> Result<(), Flaw> {
+        let (start, name, mut link) = (cursor.offset, key.name, None);
         if cursor.at_stage_end() {
             return Err(cursor.expected(&format!("a value for `{name}`")));
         }
         let given = match key.shape {
             Shape::Number(scale) => {
                 let quantity = Quantity { name, scale };
-                Given::Value(maybe_quoted(cursor, |cursor| {
-                    number(cursor, key, quantity)
-                })?)
+                let value;
+                (value, link) =
+                    maybe_quoted(cursor, |cursor| number(cursor, key, quantity, scope))?;
+                Given::Value(value)
             }
             Shape::List(scale) => {
-                let list = maybe_quoted(cursor, |cursor| Quantity { name, scale }.list(cursor))?;
+                let quantity = Quantity { name, scale };
+                let list = maybe_quoted(cursor, |cursor| scope.list(cursor, quantity))?;
                 Given::Value(Value::List(list.into()))
             }
             Shape::Choice(words) => {
@@ -105,8 +196,11 @@ impl<'a> Statement<'a> {
         if is_directive && matches!(given, Given::Value(Value::Samples(_))) {
             return Err(not_in_samples(span));
         }
+        if let Some(link) = link.take_if(|_| !key.live) {
+            scope.fix(link, span)?;
+        }
         if let Shape::Number(scale) = key.shape {
-            let mapping = mapping(cursor, Some(Quantity { name, scale }))?;
+            let mapping = mapping(cursor, Some(Quantity { name, scale }), scope)?;
             let is_automated = matches!(given, Given::Value(Value::Automated(_)));
             let refuse = |why| Err(Flaw::new(cursor.since(start), format!("`{name}` {why}")));
             if !key.live && (is_automated || mapping.is_some()) {
@@ -117,12 +211,16 @@ impl<'a> Statement<'a> {
             }
             self.midi.extend(mapping);
         }
-        self.arguments.push(Argument { key, given, span });
+        self.arguments.push(Argument {
+            key,
+            given,
+            link,
+            span,
+        });
         Ok(())
     }
 
-    /// Checks that nothing is missing.
-    fn complete(self) -> Result<Self, Flaw> {
+    fn check_complete(&self) -> Result<(), Flaw> {
         let Signature { name, example, .. } = self.signature;
         let mut required = self.signature.keys.iter().filter(|key| key.required);
         match required.find(|key| self.find(key.name).is_none()) {
@@ -130,7 +228,7 @@ impl<'a> Statement<'a> {
                 let message = format!("`{name}` needs `{}`: {}", key.name, key.summary);
                 Err(Flaw::new(self.span, message).help(format!("as in `{example}`")))
             }
-            None => Ok(self),
+            None => Ok(()),
         }
     }
 
@@ -189,6 +287,15 @@ fn effect<'a>(
     vocabulary: &'a Vocabulary,
 ) -> Result<(&'a Signature, Span), Flaw> {
     if let Some((key, span)) = cursor.name_before("=") {
+        // As ffmpeg writes a filter.
+        let is_filter = !vocabulary.has_key(key) || cursor.name_before("=").is_some();
+        if let Some(answer) = vocabulary.foreign(key).filter(|_| is_filter) {
+            return Err(unknown(key, span).help(answer));
+        }
+        if let Some(Signature { name, example, .. }) = vocabulary.find(key).filter(|_| is_filter) {
+            let flaw = Flaw::new(span, format!("a space follows `{name}`, not `=`"));
+            return Err(flaw.help(format!("as in `{example}`")));
+        }
         let flaw = Flaw::new(
             span,
             format!("the parameter {} has no effect before it", quoted(key)),
@@ -204,25 +311,31 @@ fn effect<'a>(
             flaw
         });
     };
-    let unknown = || {
-        let message = format!("there is no effect named {}", quoted(name));
-        Flaw::new(span, message).help(vocabulary.advice(name))
-    };
+    let unknown = || unknown(name, span).help(vocabulary.advice(name));
     Ok((vocabulary.find(name).ok_or_else(unknown)?, span))
 }
 
+fn unknown(name: &str, span: Span) -> Flaw {
+    Flaw::new(span, format!("there is no effect named {}", quoted(name)))
+}
+
 /// A number or its automation. Before `midi( )` it may be left out, if it has a default.
-fn number(cursor: &mut Cursor<'_>, key: &Key, quantity: Quantity) -> Result<Value, Flaw> {
+fn number(
+    cursor: &mut Cursor<'_>,
+    key: &Key,
+    quantity: Quantity,
+    scope: &mut Scope,
+) -> Result<(Value, Option<Link>), Flaw> {
     if { *cursor }.eat_call("midi") {
         let flaw = || {
             let flaw = cursor.expected(&format!("the value that `{}` starts at", key.name));
             flaw.help("as in `freq=1kHz midi(cc=74)`")
         };
         let default = Some(key.default.clone()).filter(|value| *value != Value::Absent);
-        return default.ok_or_else(flaw);
+        return Ok((default.ok_or_else(flaw)?, None));
     }
-    match automation(cursor, quantity)? {
-        Some(automation) => Ok(Value::Automated(automation)),
-        None => quantity.value(cursor, Comma::Decimal),
+    match automation(cursor, quantity, scope)? {
+        Some(automation) => Ok((Value::Automated(automation), None)),
+        None => scope.value(cursor, quantity, Comma::Decimal),
     }
 }

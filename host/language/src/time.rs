@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use baton_effects::Unit;
 
+use crate::cursor::Cursor;
+use crate::figure::{Comma, figure};
 use crate::units;
 
 /// A length of audio.
@@ -33,17 +35,31 @@ impl FromStr for Time {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let positive = |seconds: &f64| seconds.is_sign_positive();
-        let seconds = match text.matches(':').count() {
-            0 => units::parse(text, Unit::Seconds).filter(positive),
-            1 | 2 => text.split(':').try_fold(0.0, |total, part| {
-                let (number, _) = units::split(part).filter(|(_, unit)| unit.is_empty())?;
-                positive(&number).then_some(total * 60.0 + number)
-            }),
-            _ => None,
-        };
+        let mut cursor = Cursor::new(text.trim(), 0, 0);
+        let on_the_clock =
+            clock(&mut cursor, Comma::Decimal, 3).filter(|_| cursor.peek().is_none());
+        let seconds = on_the_clock.or_else(|| units::parse(text, Unit::Seconds).filter(positive));
         let time = (seconds.map(Self::Seconds)).or_else(|| units::samples(text).map(Self::Frames));
         time.ok_or_else(|| "write a time such as 1.5s, 250ms, 1:30 or 48000samples".into())
     }
+}
+
+/// Takes `M:SS` or, with three `fields`, `H:MM:SS` too, and gives its seconds; or else takes nothing.
+pub(crate) fn clock(cursor: &mut Cursor<'_>, comma: Comma, fields: usize) -> Option<f64> {
+    let field = |cursor: &mut Cursor<'_>| {
+        let value = figure(cursor, comma)?.value;
+        (value.is_sign_positive() && value.is_finite()).then_some(value)
+    };
+    let mut ahead = *cursor;
+    let (mut seconds, mut whole) = (field(&mut ahead)?, None);
+    for _ in 1..fields {
+        let Some(next) = ahead.eat_spaced(":").then(|| field(&mut ahead)).flatten() else {
+            break;
+        };
+        seconds = seconds * 60.0 + next;
+        (*cursor, whole) = (ahead, Some(seconds));
+    }
+    whole
 }
 
 #[cfg(test)]

@@ -9,6 +9,8 @@ use crate::figure::{Comma, figure};
 pub(crate) enum Suffix {
     /// This many of a unit, where `Seconds` stands for either unit of time.
     Of(Unit, f64),
+    /// This many seconds. A rack takes none for a delay, where `2m` could mean metres.
+    Long(f64),
     Samples,
 }
 
@@ -21,32 +23,19 @@ pub(crate) const SUFFIXES: &[(&[&str], Suffix)] = &[
     (&["ms"], Suffix::Of(Unit::Seconds, 1e-3)),
     (&["s", "sec"], Suffix::Of(Unit::Seconds, 1.0)),
     (&["min"], Suffix::Of(Unit::Seconds, 60.0)),
-    (&["samples", "sample"], Suffix::Samples),
+    (&["m"], Suffix::Long(60.0)),
+    (&["h"], Suffix::Long(3600.0)),
+    (&["samples", "sample", "frames"], Suffix::Samples),
     (&["%"], Suffix::Of(Unit::Percent, 1.0)),
     (&["st", "semitones"], Suffix::Of(Unit::Semitones, 1.0)),
     (&["cents"], Suffix::Of(Unit::Semitones, 0.01)),
     (&["x"], Suffix::Of(Unit::Plain, 1.0)),
 ];
 
-/// Spellings that only a value on its own may have. In a rack, `m` could be a word of its own.
-const LONE_SUFFIXES: &[(&[&str], Suffix)] = &[
-    (&["m"], Suffix::Of(Unit::Seconds, 60.0)),
-    (&["h"], Suffix::Of(Unit::Seconds, 3600.0)),
-    (&["frames"], Suffix::Samples),
-];
-
 impl Suffix {
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::among(SUFFIXES, name)
-    }
-
-    fn lone(name: &str) -> Option<Self> {
-        Self::named(name).or_else(|| Self::among(LONE_SUFFIXES, name))
-    }
-
-    fn among(table: &[(&[&str], Self)], name: &str) -> Option<Self> {
         let matches = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        let found = table.iter().find(|(names, _)| matches(names));
+        let found = SUFFIXES.iter().find(|(names, _)| matches(names));
         found.map(|&(_, suffix)| suffix)
     }
 
@@ -54,7 +43,9 @@ impl Suffix {
     pub(crate) fn factor(self, unit: Unit) -> Option<f64> {
         match (self, unit.per_second()) {
             (Self::Samples, Some(_)) => Some(1.0),
-            (Self::Of(Unit::Seconds, factor), Some(per_second)) => Some(factor * per_second),
+            (Self::Of(Unit::Seconds, factor) | Self::Long(factor), Some(per_second)) => {
+                Some(factor * per_second)
+            }
             (Self::Of(own, factor), None) if own == unit => Some(factor),
             _ => None,
         }
@@ -73,7 +64,7 @@ pub fn split(text: &str) -> Option<(f64, &str)> {
 pub fn parse(text: &str, unit: Unit) -> Option<f64> {
     match split(text)? {
         (number, "") => Some(number),
-        (number, suffix) => match Suffix::lone(suffix)? {
+        (number, suffix) => match Suffix::named(suffix)? {
             Suffix::Samples => None,
             suffix => Some(number * suffix.factor(unit)?),
         },
@@ -84,7 +75,7 @@ pub fn parse(text: &str, unit: Unit) -> Option<f64> {
 pub(crate) fn samples(text: &str) -> Option<u64> {
     let (count, suffix) = split(text)?;
     let is_count = count.is_sign_positive() && count.fract() == 0.0;
-    (is_count && matches!(Suffix::lone(suffix)?, Suffix::Samples)).then_some(count as u64)
+    (is_count && matches!(Suffix::named(suffix)?, Suffix::Samples)).then_some(count as u64)
 }
 
 /// A number as a rack would write it, to six figures.

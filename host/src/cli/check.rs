@@ -10,7 +10,8 @@ use super::rack_args::StandaloneRackArgs;
 use super::terminal;
 use crate::reference;
 use baton_language::signature::Key;
-use baton_language::{Built, MidiMapping, MidiTarget, RackFile};
+use baton_language::units::written;
+use baton_language::{Built, Knob, MidiMapping, MidiTarget, RackFile};
 
 /// The most stages that are listed without `--all`.
 const LISTED: usize = 40;
@@ -42,7 +43,9 @@ impl Check {
             format!("{:#}\n", report(&file, &built))
         } else {
             let most = if self.all { usize::MAX } else { LISTED };
-            baton_language::printable(listing(&file, most) + &summary(&file, &built))
+            baton_language::printable(
+                knobs(&file) + &listing(&file, most) + &summary(&file, &built),
+            )
         };
         Ok(terminal::print(text)?)
     }
@@ -56,6 +59,19 @@ fn depths(description: &Description) -> impl Iterator<Item = usize> {
         ends.push(description.contents(index).end);
         ends.len() - 1
     })
+}
+
+fn knobs(file: &RackFile) -> String {
+    let line = |knob: &Knob| {
+        let [value, min, max] = [knob.value, knob.min, knob.max].map(|n| written(n, knob.unit));
+        let control = match (&knob.fixed_by, knob.midi()) {
+            (Some(place), _) => format!(", fixed while it runs by {place}"),
+            (_, Some(mapping)) => format!(", on CC {}", mapping.cc),
+            _ => String::new(),
+        };
+        format!("knob {}={value} ({min} to {max}{control})\n", knob.name)
+    };
+    file.knobs().iter().map(line).collect()
 }
 
 fn listing(file: &RackFile, most: usize) -> String {
@@ -144,7 +160,18 @@ fn report(file: &RackFile, built: &Built) -> Json {
             "column": place.map(|place| place.column),
         })
     };
+    let knob = |knob: &Knob| {
+        json!({
+            "name": &*knob.name,
+            "value": knob.value,
+            "unit": knob.unit.symbol(),
+            "min": knob.min,
+            "max": knob.max,
+            "live": knob.fixed_by.is_none(),
+        })
+    };
     json!({
+        "knobs": file.knobs().iter().map(knob).collect::<Json>(),
         "stages": items.len(),
         "coroutines": rack.coroutines(),
         "rate": rack.input_format().rate,

@@ -6,6 +6,7 @@ mod check;
 mod devices;
 mod effects;
 mod exit;
+mod foreign;
 mod info;
 #[cfg(feature = "live")]
 mod live;
@@ -15,6 +16,7 @@ mod play;
 mod plot;
 mod progress;
 mod rack_args;
+mod rack_parts;
 mod render;
 #[cfg(feature = "live")]
 mod sound_args;
@@ -85,7 +87,9 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Regis
             return ExitCode::from(help_or_error.exit_code() as u8);
         }
     };
-    let parser = &language::parser().registry(registry);
+    let parser = &language::parser()
+        .registry(registry)
+        .answering(foreign::ANSWERS);
     exit::status(match command {
         Command::Render(command) => command.run(parser),
         #[cfg(feature = "live")]

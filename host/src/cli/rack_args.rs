@@ -1,32 +1,27 @@
 //! The flags by which every command is given a rack.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use baton_effects::{Options, SimdLevel};
 use baton_engine::Format;
 use clap::Args;
 
+use super::rack_parts::RackParts;
 use super::{UsageError, terminal, values};
-use baton_language::{Built, Diagnostic, RackFile, RackParser};
+use baton_language::{Built, Diagnostic, Part, RackFile, RackParser};
 
 /// The environment variable that overrides the choice of vector instructions.
 const SIMD_VARIABLE: &str = "BATON_SIMD";
 
 #[derive(Args, Clone, Debug, Default)]
 pub(crate) struct RackArgs {
-    /// The rack file
-    #[arg(
-        short = 'r',
-        long = "rack",
-        value_name = "FILE",
-        conflicts_with = "text"
-    )]
-    file: Option<PathBuf>,
+    #[command(flatten)]
+    parts: RackParts,
 
-    /// The rack as text, such as 'highpass 80; gain -3dB'. Several run in series
-    #[arg(short = 'e', long = "effects", value_name = "TEXT")]
-    text: Vec<String>,
+    /// Replace a value in the rack: LABEL.PARAM=VALUE or KNOB=VALUE, such as hp.freq=120Hz
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    settings: Vec<String>,
 
     /// Run each filter as a stage of its own: the same sound, but slower
     #[arg(long)]
@@ -36,23 +31,26 @@ pub(crate) struct RackArgs {
 impl RackArgs {
     /// Whether the command line has a rack at all.
     pub(crate) fn is_given(&self) -> bool {
-        self.file.is_some() || !self.text.is_empty()
+        !self.parts.given.is_empty()
     }
 
-    /// The rack file, if the rack is in one.
-    pub(crate) fn path(&self) -> Option<&Path> {
-        self.file.as_deref()
-    }
-
-    /// Reads the rack. Without one, it is empty.
-    pub(crate) fn read(&self, parser: &RackParser) -> Result<RackFile, Diagnostic> {
-        match self.path() {
-            Some(path) => parser.open(path),
-            None => parser.parse(&self.text.join("\n")),
+    /// Whether a part of it comes from stdin, so that audio cannot.
+    pub(crate) fn check_stdin(&self, input: &Path) -> Result<(), UsageError> {
+        match input == Path::new("-") && self.parts.stdin_count() > 0 {
+            true => Err(UsageError::new(
+                "stdin cannot give both the rack and the audio: put one in a file",
+            )),
+            false => Ok(()),
         }
     }
 
-    /// The same from `folder`, but refuses a rack that has come to name the file that is being written.
+    /// Reads the rack, with its files named from `folder`. Without one, it is empty.
+    fn read(&self, parser: &RackParser, folder: &Path) -> Result<RackFile, Diagnostic> {
+        let parser = (self.settings.iter()).fold(parser.clone(), RackParser::set);
+        parser.read(&self.parts.resolved(folder))
+    }
+
+    /// The same, but refuses a rack that has come to name the file that is being written.
     #[cfg(feature = "live")]
     pub(crate) fn read_again(
         &self,
@@ -60,10 +58,7 @@ impl RackArgs {
         folder: &Path,
         output: Option<&Path>,
     ) -> Result<RackFile, Diagnostic> {
-        let file = match self.path() {
-            Some(path) => parser.open(folder.join(path)),
-            None => self.read(parser),
-        }?;
+        let file = self.read(parser, folder)?;
         let mut sources = baton_files::identity::Sources::default();
         sources.add(file.files());
         if let Some(output) = output.filter(|output| sources.check(output).is_err()) {
@@ -78,19 +73,26 @@ impl RackArgs {
 
     /// [Reads](Self::read) it, with a failure as the command's error.
     pub(crate) fn load(&self, parser: &RackParser) -> Result<RackFile> {
-        self.read(parser).map_err(|diagnostic| {
-            let mistaken = match (self.path(), self.text.as_slice()) {
-                (Some(path), _)
+        self.parts.take_stdin()?;
+        self.read(parser, Path::new("")).map_err(|diagnostic| {
+            let mistake = |part: &Part| match part {
+                Part::File(path)
                     if !path.exists()
                         && path.to_str().is_some_and(|text| is_rack(text, parser)) =>
                 {
-                    "\n = help: `-r` takes a file; give a rack's text with `-e`"
+                    Some("\n = help: `-r` takes a file; give a rack's text with `-e`")
                 }
-                (None, [text]) if Path::new(text).is_file() => {
-                    "\n  = help: `-e` takes a rack's text; give a file with `-r`"
+                Part::Text(text) if Path::new(text).is_file() => {
+                    Some("\n  = help: `-e` takes a rack's text; give a file with `-r`")
                 }
-                _ => "",
+                _ => None,
             };
+            let mistaken = self
+                .parts
+                .given
+                .iter()
+                .find_map(mistake)
+                .unwrap_or_default();
             UsageError::new(format_args!("{diagnostic}{mistaken}")).into()
         })
     }
@@ -142,8 +144,12 @@ impl StandaloneRackArgs {
 
     /// The rack's file name or text.
     pub(super) fn title(&self) -> String {
-        let name = self.rack.path().map(|path| path.display().to_string());
-        name.unwrap_or_else(|| self.rack.text.join("; "))
+        let title = |part: &Part| match part {
+            Part::File(path) => path.display().to_string(),
+            Part::Text(text) => text.replace('\n', "; "),
+            Part::Bytes(_) => "stdin".into(),
+        };
+        Vec::from_iter(self.rack.parts.given.iter().map(title)).join("; ")
     }
 }
 

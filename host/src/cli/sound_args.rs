@@ -83,6 +83,9 @@ impl SoundArgs {
             Container::for_path(path)
                 .map_err(|_| UsageError::new("--record writes .wav, .flac and .raw"))?;
         }
+        if let Input::File(playback) = &input {
+            self.rack.check_stdin(&playback.path)?;
+        }
         let mut controller = Controller::new(self.rack.load(parser)?, &self.rack.options()?);
         if let Some(path) = &self.guard {
             controller = controller.with_guard(parser.open(path).map_err(UsageError::new)?);

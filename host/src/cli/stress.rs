@@ -31,7 +31,7 @@ pub(super) struct Stress {
     rack: RackArgs,
 
     /// Instead of a rack, generate this many filters, compressors and reverbs [default: 512]
-    #[arg(long, value_name = "N", value_parser = count(limits::STAGES), conflicts_with_all = ["file", "text", "find_max"])]
+    #[arg(long, value_name = "N", value_parser = count(limits::STAGES), conflicts_with_all = ["file", "text", "settings", "find_max"])]
     stages: Option<usize>,
 
     /// The frames in each callback

@@ -1,13 +1,14 @@
-//! The list of stages, and the keys that edit it.
+//! The list of knobs and stages, and the keys that edit it.
 
-use baton_control::Controller;
-use baton_effects::{Kind, Number, Unit, Value};
+use baton_control::{Controller, Error};
+use baton_effects::{Kind, Unit, Value};
 use baton_engine::Param;
 use ratatui::crossterm::event::KeyCode;
-use ratatui::style::{Style, Stylize};
+use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use baton_language::printable;
+use baton_language::signature::Scale;
 use baton_language::units::{self, written};
 
 const PAGE: usize = 10;
@@ -18,9 +19,10 @@ const LONGEST_TYPED: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Editor {
-    stage: usize,
+    /// The knobs come first, and then the stages.
+    row: usize,
     param: usize,
-    /// The first stage on the screen.
+    /// The first row on the screen.
     top: usize,
     /// A value that is being typed.
     typed: Option<String>,
@@ -31,34 +33,63 @@ impl Editor {
         self.typed.is_some()
     }
 
-    /// Keeps the selection on a stage and a parameter that exist, as a reload may remove them.
-    fn confine(&mut self, controller: &Controller) {
-        self.stage = self.stage.min(controller.panels().len().saturating_sub(1));
-        let params = controller
-            .panels()
-            .get(self.stage)
-            .map_or(0, |panel| panel.params.len());
-        self.param = self.param.min(params.saturating_sub(1));
+    /// The selected stage, unless a knob is selected.
+    fn stage(&self, controller: &Controller) -> Option<usize> {
+        self.row.checked_sub(controller.knobs().len())
     }
 
-    fn selected<'a>(&self, controller: &'a Controller) -> Option<(&'a Param, Number)> {
-        let param = controller
-            .panels()
-            .get(self.stage)?
-            .params
-            .get(self.param)?;
-        Some((param, scale(controller, self.stage, param)?))
+    fn params<'a>(&self, controller: &'a Controller) -> &'a [Param] {
+        let panel = (self.stage(controller)).and_then(|stage| controller.panels().get(stage));
+        panel.map_or(&[], |panel| &panel.params)
+    }
+
+    /// Keeps the selection on a row and a parameter that exist, as a reload may remove them.
+    fn confine(&mut self, controller: &Controller) {
+        self.row = self.row.min(row_count(controller).saturating_sub(1));
+        self.param = (self.param).min(self.params(controller).len().saturating_sub(1));
+    }
+
+    /// The name, value and range of the selected knob or parameter.
+    fn selected<'a>(&self, controller: &'a Controller) -> Option<(&'a str, f64, Scale)> {
+        let Some(stage) = self.stage(controller) else {
+            let knob = &controller.knobs()[self.row];
+            let scale = Scale {
+                unit: knob.unit,
+                min: knob.min,
+                max: knob.max,
+                whole: false,
+                logarithmic: knob.unit == Unit::Hertz && knob.min > 0.0,
+            };
+            return Some((&knob.name, knob.value, scale));
+        };
+        let param = self.params(controller).get(self.param)?;
+        let (min, max) = (param.min, param.max);
+        let scale = Scale {
+            min,
+            max,
+            ..scale(controller, stage, param)?
+        };
+        Some((param.name, param.value, scale))
+    }
+
+    fn set(&self, value: f64, controller: &mut Controller) -> Result<(), Error> {
+        match self.stage(controller) {
+            Some(stage) => {
+                controller.set_at(stage, self.params(controller)[self.param].name, value)
+            }
+            None => controller.turn_at(self.row, value),
+        }
     }
 
     pub(super) fn press(&mut self, key: KeyCode, controller: &mut Controller) {
         self.confine(controller);
         match key {
-            KeyCode::Up | KeyCode::Char('k') => self.stage = self.stage.saturating_sub(1),
-            KeyCode::Down | KeyCode::Char('j') => self.stage += 1,
-            KeyCode::PageUp => self.stage = self.stage.saturating_sub(PAGE),
-            KeyCode::PageDown => self.stage += PAGE,
-            KeyCode::Home => self.stage = 0,
-            KeyCode::End => self.stage = controller.panels().len(),
+            KeyCode::Up | KeyCode::Char('k') => self.row = self.row.saturating_sub(1),
+            KeyCode::Down | KeyCode::Char('j') => self.row += 1,
+            KeyCode::PageUp => self.row = self.row.saturating_sub(PAGE),
+            KeyCode::PageDown => self.row += PAGE,
+            KeyCode::Home => self.row = 0,
+            KeyCode::End => self.row = row_count(controller),
             KeyCode::Left | KeyCode::BackTab | KeyCode::Char('h') => {
                 self.param = self.param.saturating_sub(1)
             }
@@ -69,8 +100,10 @@ impl Editor {
             KeyCode::Char('<') => self.nudge(-COARSE, controller),
             KeyCode::Enter => self.typed = self.selected(controller).map(|_| String::new()),
             KeyCode::Char('b' | ' ') => {
-                if let Some(panel) = controller.panels().get(self.stage) {
-                    let _ = controller.bypass_at(self.stage, !panel.bypassed);
+                if let Some(stage) = self.stage(controller)
+                    && let Some(panel) = controller.panels().get(stage)
+                {
+                    let _ = controller.bypass_at(stage, !panel.bypassed);
                 }
             }
             _ => {}
@@ -78,9 +111,9 @@ impl Editor {
     }
 
     fn nudge(&self, steps: f64, controller: &mut Controller) {
-        if let Some((param, number)) = self.selected(controller) {
+        if let Some((_, value, scale)) = self.selected(controller) {
             // A nudge past the end of the range stops there.
-            let _ = controller.set_at(self.stage, param.name, nudged(param.value, number, steps));
+            let _ = self.set(nudged(value, scale, steps), controller);
         }
     }
 
@@ -90,20 +123,17 @@ impl Editor {
         key: KeyCode,
         controller: &mut Controller,
     ) -> Result<(), String> {
-        let (Some(mut text), Some((param, number))) =
+        let (Some(mut text), Some((name, _, scale))) =
             (self.typed.take(), self.selected(controller))
         else {
             return Ok(());
         };
         match key {
             KeyCode::Enter if !text.is_empty() => {
-                let value = units::parse(&text, number.unit)
-                    .filter(|value| (param.min..=param.max).contains(value));
-                let [min, max] = [param.min, param.max].map(|end| written(end, number.unit));
-                let value = value.ok_or_else(|| {
-                    format!("`{}` takes {min} to {max}, not `{text}`", param.name)
-                })?;
-                let outcome = controller.set_at(self.stage, param.name, value);
+                let value = units::parse(&text, scale.unit)
+                    .filter(|value| (scale.min..=scale.max).contains(value));
+                let value = value.ok_or_else(|| format!("`{name}` takes {scale}, not `{text}`"))?;
+                let outcome = self.set(value, controller);
                 return outcome.map_err(|error| error.to_string());
             }
             KeyCode::Enter | KeyCode::Esc => return Ok(()),
@@ -115,7 +145,7 @@ impl Editor {
         Ok(())
     }
 
-    /// The stages that fit in a space, scrolled to show the selection.
+    /// The rows that fit in a space, scrolled to show the selection.
     pub(super) fn lines(
         &mut self,
         controller: &Controller,
@@ -123,22 +153,45 @@ impl Editor {
         rows: usize,
     ) -> Vec<Line<'static>> {
         self.confine(controller);
-        let (count, description) = (controller.panels().len(), controller.file().description());
-        let lowest_top = (self.stage + 1).saturating_sub(rows.max(1));
+        let (count, description) = (row_count(controller), controller.file().description());
+        let lowest_top = (self.row + 1).saturating_sub(rows.max(1));
         self.top = self
             .top
             .min(count.saturating_sub(rows))
-            .clamp(lowest_top, self.stage);
+            .clamp(lowest_top, self.row);
         let end = count.min(self.top + rows);
-        let (mut open, mut lines) = (Vec::new(), Vec::new());
-        for stage in 0..end {
+        let knobs = controller.knobs().len();
+        let mut lines =
+            Vec::from_iter((self.top..end.min(knobs)).map(|knob| self.knob_line(controller, knob)));
+        let mut open = Vec::new();
+        for stage in 0..end.saturating_sub(knobs) {
             while open.pop_if(|end| *end <= stage).is_some() {}
-            if stage >= self.top {
+            if knobs + stage >= self.top {
                 lines.push(self.line(controller, stage, open.len(), width));
             }
             open.push(description.contents(stage).end);
         }
         lines
+    }
+
+    fn knob_line(&self, controller: &Controller, index: usize) -> Line<'static> {
+        let (knob, is_selected) = (&controller.knobs()[index], index == self.row);
+        let mut spans = vec![
+            (if is_selected { "▸ " } else { "  " }).dim(),
+            format!("${}=", printable(&knob.name)).magenta(),
+            self.value(written(knob.value, knob.unit), is_selected),
+        ];
+        spans.extend(knob.fixed_by.as_ref().map(|_| " fixed".dim()));
+        spans.into()
+    }
+
+    /// A value as it is shown, or else what is being typed in its place.
+    fn value(&self, shown: String, is_chosen: bool) -> Span<'static> {
+        match &self.typed {
+            _ if !is_chosen => shown.into(),
+            Some(text) => format!("{text}_").reversed(),
+            None => shown.reversed(),
+        }
     }
 
     fn line(
@@ -153,7 +206,7 @@ impl Editor {
             &controller.file().description().items()[stage],
         );
         let (is_selected, digits) = (
-            stage == self.stage,
+            Some(stage) == self.stage(controller),
             controller.panels().len().ilog10() as usize + 1,
         );
         let (mark, indent) = (
@@ -179,21 +232,13 @@ impl Editor {
                 .find_param(param.name)
                 .map(|at| &item.values()[at]);
             let is_chosen = is_selected && index == self.param;
-            let value = match (&self.typed, as_written) {
-                (Some(text), _) if is_chosen => format!("{text}_"),
-                (_, Some(Value::Automated(curve))) if curve.bounds().0 == param.value => {
-                    "auto".into()
-                }
+            let value = match as_written {
+                Some(Value::Automated(curve)) if curve.bounds().0 == param.value => "auto".into(),
                 _ => written(param.value, unit),
-            };
-            let style = if is_chosen {
-                Style::new().reversed()
-            } else {
-                Style::new()
             };
             params.push([
                 format!(" {}=", param.name).dim(),
-                Span::styled(value, style),
+                self.value(value, is_chosen),
             ]);
         }
         // Leading parameters make way for a selected one that would not fit.
@@ -212,16 +257,20 @@ impl Editor {
     }
 }
 
-fn scale(controller: &Controller, stage: usize, param: &Param) -> Option<Number> {
+fn row_count(controller: &Controller) -> usize {
+    controller.knobs().len() + controller.panels().len()
+}
+
+fn scale(controller: &Controller, stage: usize, param: &Param) -> Option<Scale> {
     let effect = controller.file().description().items()[stage].effect();
     match effect.params[effect.find_param(param.name)?].kind {
-        Kind::Number(number) => Some(number),
+        Kind::Number(number) => Some(number.into()),
         _ => None,
     }
 }
 
 /// A value moved by steps that suit its unit, and rounded to look as if it were typed.
-fn nudged(value: f64, number: Number, steps: f64) -> f64 {
+fn nudged(value: f64, number: Scale, steps: f64) -> f64 {
     let rounded = |value: f64| format!("{value:.3e}").parse().unwrap_or(value);
     let step = match number.unit {
         _ if number.whole => 1.0,
@@ -245,6 +294,18 @@ mod tests {
 
     use super::*;
     use baton_language::RackFile;
+
+    #[test]
+    fn a_knob_is_listed_first_and_turns_its_stages() {
+        let file = RackFile::parse("knob drive=50%; gain $drive(0dB..-10dB)").unwrap();
+        let mut controller = Controller::new(file, &Options::default());
+        controller.start(Format::new(48_000, 2), 2).unwrap();
+        let mut editor = Editor::default();
+        editor.press(KeyCode::Char('>'), &mut controller);
+        let lines = editor.lines(&controller, 80, 9);
+        let lines = Vec::from_iter(lines.iter().map(ToString::to_string));
+        assert_eq!(lines, ["▸ $drive=56%", " 1 gain db=-5.6dB"]);
+    }
 
     #[test]
     fn keys_move_type_and_bypass() {

@@ -8,6 +8,7 @@ mod eq_channels;
 mod examples;
 mod folder;
 mod grammar;
+mod knobs;
 mod limits;
 mod motion;
 mod plot;

@@ -5,6 +5,7 @@ mod colour;
 mod delay;
 mod denoise;
 mod dynamics;
+mod envelope;
 mod gain_meters;
 mod leveller;
 mod limiter;

@@ -1,5 +1,6 @@
 //! Stages that transfer into other stages and are transferred back to.
 
+pub(crate) mod add;
 pub(crate) mod chain;
 pub(crate) mod channels;
 pub(crate) mod crossfade;

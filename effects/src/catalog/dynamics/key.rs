@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use baton_engine::{SideChain, SideChains};
+
 use super::tap::{Tapped, find_tap};
 use crate::dsp::delay_line::DelayLine;
-use crate::spec::{Clip, ParamSpec, Problem, Setup};
+use crate::spec::{Clip, ParamSpec, Problem, Setup, Value};
 
 pub(super) const KEY: ParamSpec =
     ParamSpec::label("key", "an earlier `tap` to listen to").optional();
@@ -46,7 +48,16 @@ impl Key {
                 start: setup.format().start,
             }));
         }
-        let Some(tap) = find_tap(setup, "key")? else {
+        Self::of_tap(setup, "key", wanted)
+    }
+
+    /// The tap that a parameter names, if it does, as late as audio with `wanted` frames of latency.
+    fn of_tap(
+        setup: &mut Setup<'_>,
+        param: &'static str,
+        wanted: usize,
+    ) -> Result<Option<Self>, Problem> {
+        let Some(tap) = find_tap(setup, param)? else {
             return Ok(None);
         };
         let (tapped, format) = (tap.audio.format(), setup.format());
@@ -56,7 +67,7 @@ impl Key {
             let message = format!(
                 "the key arrives {ms:.2} ms late, since its tap has more latency before it than this stage has; move the tap earlier, or this stage later"
             );
-            setup.warn("key", message);
+            setup.warn(param, message);
         }
         let delay = wanted.saturating_sub(had);
         let line = DelayLine::new(setup.resources, tapped.channels, delay, format.block)?;
@@ -131,4 +142,38 @@ impl Key {
             line.reset();
         }
     }
+}
+
+/// A key, and room for a block of it.
+struct Overheard(Key, Box<[f32]>);
+
+impl SideChain for Overheard {
+    fn hear(&mut self, position: u64, frames: usize) -> &[f32] {
+        let heard = &mut self.1[..frames * self.0.channels()];
+        self.0.read(position, frames, heard);
+        heard
+    }
+
+    fn reset(&mut self) {
+        self.0.reset();
+    }
+}
+
+/// The index of each live parameter whose envelope has a key, and that key.
+pub(crate) fn side_chains(setup: &mut Setup<'_>) -> Result<SideChains, Problem> {
+    let mut all = SideChains::new();
+    let live = setup
+        .params
+        .iter()
+        .zip(setup.values)
+        .filter(|(param, _)| param.live);
+    for (index, (param, value)) in live.enumerate() {
+        if matches!(value, Value::Automated(_))
+            && let Some(key) = Key::of_tap(setup, param.name, setup.upstream)?
+        {
+            let room = setup.buffer(setup.format().block * key.channels())?;
+            all.push((index, Box::new(Overheard(key, room))));
+        }
+    }
+    Ok(all)
 }

@@ -17,6 +17,8 @@ mod tally;
 pub(crate) mod tap;
 pub(crate) mod transient;
 
+pub(crate) use key::side_chains;
+
 use crate::spec::ParamSpec;
 
 /// The deepest cut. Makers disagree about its sign, so either is taken.

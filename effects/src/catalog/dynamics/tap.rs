@@ -121,7 +121,7 @@ pub(super) fn find_tap(
         None if !is_outgoing => Err(Problem::with_param(
             param,
             format!(
-                "`{label}` is not an earlier tap; put a stage such as `NAME: tap` at the point to listen to, and give `{param}=NAME`"
+                "`{label}` is not an earlier tap; put a stage such as `NAME: tap` at the point to listen to, and give `key=NAME`"
             ),
         )),
         point => Ok(point.cloned()),

@@ -33,15 +33,15 @@ const SHARES: [Shares; 18] = [
 /// W, X and Y as two cardioids that face left and right. W is stored 3 dB down.
 const B_FORMAT: [Shares; 3] = [[SQRT_2; 2], UNHEARD, [1.0, -1.0]];
 
-/// A factor for each channel in the left, and then in the right. Neither side can clip.
+/// The [`factors`] for a stage's input, which is given the usual layout if its own falls short.
 pub(super) fn downmix(setup: &mut Setup<'_>) -> Result<Vec<f64>, Problem> {
     let Format {
         channels, speakers, ..
     } = setup.format();
-    let shares = match shares(speakers, channels) {
-        Some(shares) => shares,
+    Ok(match factors(speakers, channels) {
+        Some(factors) => factors,
         None => {
-            let usual = shares(Speakers::Unknown, channels).ok_or_else(|| {
+            let usual = factors(Speakers::Unknown, channels).ok_or_else(|| {
                 let message = format!(
                     "`matrix stereo` takes at most 8 channels unless a layout places each, and the audio here has {channels}; say what goes where with `from` or `gains`"
                 );
@@ -53,11 +53,16 @@ pub(super) fn downmix(setup: &mut Setup<'_>) -> Result<Vec<f64>, Problem> {
             setup.warn("preset", message);
             usual
         }
-    };
+    })
+}
+
+/// A factor for each channel in the left, and then in the right. Neither side can clip.
+pub(crate) fn factors(speakers: Speakers, channels: usize) -> Option<Vec<f64>> {
+    let shares = shares(speakers, channels)?;
     let row = |side: usize| shares.iter().map(move |shares| shares[side]);
     let sum = |side| row(side).map(f64::abs).sum::<f64>();
     let most = sum(0).max(sum(1));
-    Ok(row(0).chain(row(1)).map(|gain| gain / most).collect())
+    Some(row(0).chain(row(1)).map(|gain| gain / most).collect())
 }
 
 /// `None` if some channel has no place.

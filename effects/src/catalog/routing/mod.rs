@@ -1,7 +1,7 @@
 //! Moves sound between channels.
 
 pub(crate) mod crossfeed;
-mod downmix;
+pub(super) mod downmix;
 pub(crate) mod gain;
 pub(crate) mod matrix;
 pub mod named;

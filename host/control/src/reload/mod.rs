@@ -59,6 +59,11 @@ impl Candidate {
             report,
         })
     }
+
+    /// Has it start with a control elsewhere than its description says.
+    pub(crate) fn hold(&mut self, setting: Setting) {
+        self.outline.hold(setting);
+    }
 }
 
 /// Why a reload was not planned.

@@ -1,6 +1,6 @@
 //! A description, with what building it showed about each stage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use baton_effects::{Body, Description, Item, Kind, Unit, Value};
@@ -42,6 +42,8 @@ pub(super) struct Facts {
     pub(super) ancestor: Option<usize>,
     /// The controls that were set while it played.
     held: BTreeMap<Control, f64>,
+    /// Those of them that a knob set last. The next rack gets these from its own knobs.
+    turned: BTreeSet<Control>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,7 +113,12 @@ impl Outline {
             }
             Control::Bypass => panel.bypassed = value != 0.0,
         }
-        (self.stages[setting.stage].held).insert(setting.control, value);
+        let facts = &mut self.stages[setting.stage];
+        facts.held.insert(setting.control, value);
+        match setting.is_by_knob {
+            true => facts.turned.insert(setting.control),
+            false => facts.turned.remove(&setting.control),
+        };
     }
 
     pub(super) fn held(&self, stage: usize) -> impl Iterator<Item = Setting> {
@@ -129,7 +136,11 @@ impl Outline {
                 Some(name) => written(before, name) == written(after, name),
                 None => before.bypassed == after.bypassed,
             };
-            if is_unedited && let Some(control) = control.translate(panel, &self.panels[stage]) {
+            let is_its_own = !old.stages[ancestor].turned.contains(&control);
+            if is_unedited
+                && is_its_own
+                && let Some(control) = control.translate(panel, &self.panels[stage])
+            {
                 self.hold(Setting::new(stage, control, value));
             }
         }
@@ -211,6 +222,7 @@ impl Facts {
             midi: None,
             ancestor: None,
             held: BTreeMap::new(),
+            turned: BTreeSet::new(),
         }
     }
 }

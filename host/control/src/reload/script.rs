@@ -180,7 +180,11 @@ fn replace_listeners(script: &mut [Step], old: &Outline) {
     let mut replaced = HashSet::new();
     for step in script {
         let items = &old.description.items()[step.old.clone()];
-        let is_cut_off = |value: &Value| matches!(value, Value::Label(label) if replaced.contains(&label.to_lowercase()));
+        let is_cut_off = |value: &Value| {
+            value
+                .key()
+                .is_some_and(|label| replaced.contains(&label.to_lowercase()))
+        };
         match step.action {
             Action::Keep if items[0].values().iter().any(is_cut_off) => {
                 step.action = Action::Replace

@@ -34,6 +34,7 @@ pub(crate) struct Setting {
     pub(crate) value: f64,
     /// The seconds that a stage which leaves bypass takes to be ready.
     pub(super) warm_up: f64,
+    pub(crate) is_by_knob: bool,
 }
 
 impl Setting {
@@ -43,6 +44,7 @@ impl Setting {
             control,
             value,
             warm_up: 0.0,
+            is_by_knob: false,
         }
     }
 

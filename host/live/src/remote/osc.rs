@@ -19,6 +19,8 @@ pub(crate) enum OscRequest {
         name: String,
         value: f64,
     },
+    /// `/baton/KNOB`.
+    Knob(String, f64),
     /// `/baton/mute`.
     Mute(bool),
     /// `/baton/input-gain`, in dB.
@@ -79,12 +81,17 @@ fn interpret(message: &OscMessage) -> Result<OscRequest, String> {
     let request = match address.to_lowercase().split('/').collect::<Vec<_>>()[..] {
         ["", "baton", "mute"] => OscRequest::Mute(value >= 0.5),
         ["", "baton", "input-gain"] => OscRequest::InputGain(value),
+        ["", "baton", knob] => OscRequest::Knob(knob.into(), value),
         ["", "baton", label, name] => OscRequest::Stage {
             label: label.into(),
             name: name.into(),
             value,
         },
-        _ => return Err(format!("`{address}` is not of the form /baton/LABEL/PARAM")),
+        _ => {
+            return Err(format!(
+                "`{address}` is not of the form /baton/LABEL/PARAM or /baton/KNOB"
+            ));
+        }
     };
     match value.is_finite() {
         true => Ok(request),

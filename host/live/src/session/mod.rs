@@ -151,7 +151,7 @@ impl Session {
     }
 
     fn connect_midi(&mut self) -> Result<()> {
-        if self.midi.is_named() || !self.controller.file().midi().is_empty() {
+        if self.midi.is_named() || self.controller.file().listens_to_midi() {
             for name in self.midi.connect()? {
                 self.frontend
                     .note(&format_args!("listening to MIDI from {name}"));
@@ -275,6 +275,7 @@ impl Session {
             OscRequest::Stage { label, name, value } => {
                 outcome = controller.set(&label, &name, value)
             }
+            OscRequest::Knob(name, value) => outcome = controller.turn(&name, value),
             OscRequest::Mute(muted) => controller.set_muted(muted),
             OscRequest::InputGain(db) => controller.set_input_gain_db(db),
         }
