@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod add;
+mod migration;
 #[path = "../files/studio.rs"]
 #[allow(dead_code, reason = "the tests of files use the rest")]
 mod studio;

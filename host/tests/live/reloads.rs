@@ -254,3 +254,18 @@ fn a_guard_rings_out_and_one_that_fails_is_silent() {
     assert!(take("limitr", 2).0.contains("guard.rack:1:1"));
     assert!(take("", 2).0.contains("the guard has no stages"));
 }
+
+#[test]
+fn a_knob_turns_by_osc_and_a_setting_outlasts_a_reload() {
+    let Some(studio) = studio() else { return };
+    studio.write("a.rack", "knob cut=0%; gain $cut(0..-20); trim: gain 0");
+    studio.write("b.rack", "gain $cut(0..-20)");
+    let flags = "-r a.rack -r b.rack --set trim.db=-6";
+    let mut show = Show::start(&studio, "", flags);
+    show.reach(-6.0);
+    show.send("cut", 50.0);
+    let start = show.reach(-26.0);
+    studio.write("a.rack", "knob cut=0%; trim: gain 3; notch 9k; gain $cut(0..-20)");
+    let end = show.hear_reload(12_000);
+    assert_eq!(show.gains(start..end), (-26.0, -26.0));
+}
