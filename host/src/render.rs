@@ -25,8 +25,9 @@ use std::path::Path;
 
 use baton_engine::{Format, Rack};
 pub use baton_render::{
-    Container, Error as RenderError, Job, Normalize, Options, Reader, SampleFormat, Spec, Summary,
-    Tail, Time, Warning, render_samples, render_to_file,
+    Container, Dynamics, Error as RenderError, Job, Levels, Measured, Normalize, Normalized,
+    Options, Reader, Reduction, SampleFormat, Spec, Summary, Tail, Time, Warning, render_album,
+    render_samples, render_to_file,
 };
 
 /// Why [`render_file`] failed. Its sources name the cause.
@@ -56,7 +57,7 @@ pub fn render_file(
     options: &Options,
     build: impl FnOnce(Format) -> Result<Rack, Error>,
 ) -> Result<Report, Error> {
-    let job = Job::new(Reader::open(input)?, options)?;
+    let job = Job::new(Reader::open(input)?, &options.for_output(output))?;
     let rack = build(job.format())?;
     let summary = job.into_file(rack, output)?;
     Ok(Report {

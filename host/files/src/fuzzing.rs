@@ -4,7 +4,7 @@ use std::io::Cursor;
 use std::path::Path;
 
 use crate::input::Input;
-use crate::metadata::Timeline;
+use crate::metadata::{Markers, Timeline};
 use crate::{Container, Reader, SampleFormat, Writer, WriterSettings, decode};
 
 /// Reads `bytes` as a file and as a pipe, then moves and rewrites whatever metadata they hold.
@@ -27,12 +27,16 @@ pub fn fuzz_audio_file(bytes: &[u8]) {
         let mut metadata = info.metadata;
         metadata.adopt_chunks(reader.findings().late_chunks);
         metadata.forget_loudness();
-        metadata.retime(&Timeline {
-            start: 3,
-            length: length.map(|_| 20_000),
-            from_rate: info.spec.rate,
-            to_rate: 96_000,
-        });
+        let mut timeline = Timeline::new(info.spec.rate, 96_000);
+        (timeline.start, timeline.length) = (3, length.map(|_| 20_000));
+        (timeline.reversed, timeline.lead) = (length, 5);
+        timeline.cut(5..100);
+        let mut markers = Markers::default();
+        for _ in 0..2 {
+            markers.add(metadata.chunks.clone(), &timeline);
+        }
+        metadata.adopt_chunks(markers.into_chunks());
+        metadata.retime(&timeline);
         let container = length.map_or(Container::Flac, |_| Container::Wav);
         let settings = WriterSettings::new(container, info.spec, SampleFormat::S16);
         let _ = Writer::create_with(Path::new("/dev/null"), settings, &metadata);

@@ -4,16 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use baton_files::Container;
 use baton_files::identity::{FileId, Sources};
+use baton_files::{Container, Reader};
 
 use crate::Error;
 
-/// What is taken for audio in a folder. A file that is named outright may be called anything.
-const AUDIO_EXTENSIONS: [&str; 17] = [
-    "wav", "wave", "bwf", "rf64", "w64", "amb", "aif", "aiff", "aifc", "flac", "mp3", "ogg", "oga",
-    "m4a", "m4b", "aac", "opus",
-];
+/// Files of these names may hold a picture. Those that baton does not write become Matroska.
+const VIDEO_EXTENSIONS: [&str; 7] = ["mp4", "m4v", "mov", "mkv", "webm", "avi", "3gp"];
 
 #[derive(Debug)]
 pub struct Task {
@@ -24,8 +21,8 @@ pub struct Task {
 #[derive(Debug, Default)]
 pub struct Plan {
     pub tasks: Vec<Task>,
-    /// One error for each input that will not be rendered.
-    pub refused: Vec<Error>,
+    /// Each input that will not be rendered, and why.
+    pub refused: Vec<(PathBuf, Error)>,
     /// Files in folders that are not named like audio.
     pub ignored: usize,
     /// What else was left out of a folder, and why.
@@ -47,7 +44,7 @@ impl Plan {
             extensions: if raw {
                 &["raw", "pcm"]
             } else {
-                &AUDIO_EXTENSIONS
+                baton_files::EXTENSIONS
             },
             container,
             // An earlier run's output is not input.
@@ -102,28 +99,31 @@ impl Plan {
                 .into_iter()
                 .flatten()
                 .find(|other| **other != task.input);
-            if let Err(error) = sources.check(&task.output) {
-                self.refused.push(match error {
+            let name = task.input.clone();
+            let refusal = if let Err(error) = sources.check(&task.output) {
+                match error {
                     baton_files::Error::SameFile(output) => Error::OutputIsInput {
                         input: task.input,
                         output,
                     },
                     error => error.into(),
-                });
+                }
             } else if fs::metadata(&task.output).is_ok_and(|found| !found.is_file()) {
                 // A pipe would wait for a reader for ever.
                 let Task { input, output } = task;
-                self.refused.push(Error::OutputIsNoFile { input, output });
+                Error::OutputIsNoFile { input, output }
             } else if let Some(rival) = rival.cloned() {
                 let Task { input, output } = task;
-                self.refused.push(Error::SharedOutput {
+                Error::SharedOutput {
                     input,
                     rival,
                     output,
-                });
+                }
             } else {
                 self.tasks.push(task);
-            }
+                continue;
+            };
+            self.refused.push((name, refusal));
         }
     }
 }
@@ -141,8 +141,10 @@ struct Search {
 impl Search {
     /// Refuses a path now, since by its turn it might lead to another input's output.
     fn unreadable(&mut self, path: &Path, source: io::Error) {
-        let path = path.into();
-        self.plan.refused.push(Error::Unreadable { path, source });
+        let (name, path) = (path.into(), path.into());
+        self.plan
+            .refused
+            .push((name, Error::Unreadable { path, source }));
     }
 
     fn file(&mut self, input: PathBuf, out_dir: &Path) {
@@ -150,7 +152,11 @@ impl Search {
         let named = Container::for_path(&output)
             .ok()
             .filter(|_| output.extension().is_some());
-        let container = self.container.or(named).unwrap_or(Container::Wav);
+        let container = self.container.unwrap_or_else(|| match named {
+            Some(kind @ (Container::Flac | Container::Raw)) => kind,
+            _ if has_video(&input) => named.unwrap_or(Container::Mkv),
+            _ => Container::Wav,
+        });
         if named != Some(container) {
             output.set_extension(container.extension());
         }
@@ -205,4 +211,14 @@ impl Search {
             _ => self.folder(&path, out_dir),
         }
     }
+}
+
+/// A voice note may be named like a video, so only its content tells.
+fn has_video(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    VIDEO_EXTENSIONS
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
+        && path.is_file()
+        && Reader::open(path).is_ok_and(|reader| reader.info().metadata.video.is_some())
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use baton_engine::Fault;
+use baton_files::SampleFormat;
 use baton_language::Diagnostic;
 
 /// Why a render failed.
@@ -37,6 +38,25 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Loudness { lufs: f64, reached_lufs: f64 },
+    /// The inputs cannot be joined. The text says why.
+    #[error("cannot join: {0}")]
+    Join(String),
+    /// Two inputs to join have channels that do not correspond.
+    #[error("cannot join: {} has {} channels and {} {}", names[0], counts[0], names[1], if counts[0] == counts[1] { "has them for other speakers".into() } else { format!("has {}", counts[1]) })]
+    #[non_exhaustive]
+    Channels {
+        names: [String; 2],
+        counts: [usize; 2],
+    },
+    /// Silence was to be cut, and there is nothing else.
+    #[error("it is all silence, so nothing would be left")]
+    AllSilent,
+    /// The output takes the input's picture, and this edit would move the sound against it.
+    #[error("{0} would put the sound out of step with the picture")]
+    OutOfSync(&'static str),
+    /// Shaped dither was asked for, and the output's format is too fine for any.
+    #[error("the output is {0}, which takes no dither")]
+    Undithered(SampleFormat),
     /// The system refused a thread. A render of one job needs none.
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),

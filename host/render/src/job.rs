@@ -2,45 +2,68 @@
 
 use std::path::Path;
 
-use baton_effects::limits;
-use baton_engine::{Format, Rack, Speakers};
+use baton_engine::{Format, Rack};
 use baton_files::identity::Sources;
-use baton_files::metadata::{Chunk, Metadata, Timeline};
-use baton_files::{Container, Reader, SampleFormat, Spec, StreamInfo, Writer, WriterSettings};
+use baton_files::metadata::Timeline;
+use baton_files::{Reader, SampleFormat, Spec};
 use baton_language::{Diagnostic, RackFile, Time};
 
+use crate::delivery::Delivery;
+use crate::edit::{self, Padding};
 use crate::error::{Error, Result};
-use crate::normalize::Draft;
-use crate::output::Output;
-use crate::{Normalize, Options, Progress, Summary, Tail, Warning, pipeline};
+use crate::record::Record;
+use crate::run::Run;
+use crate::spool::{Place, Store};
+use crate::summary::Watcher;
+use crate::tap::{Heard, tapped};
+use crate::track::Track;
+use crate::{Options, Summary, Tail, Warning};
 
 /// A render that lacks only its rack and its output: for any input, and a rack built in any way.
 #[derive(Debug)]
 pub struct Job {
+    /// The excerpt, at its new rate and pace.
     reader: Reader,
     sources: Sources,
-    /// The input before any excerpt or change of rate.
-    original: StreamInfo,
+    origin: Origin,
     timeline: Timeline,
     options: Options,
 }
 
+/// The input before any edit.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub(crate) spec: Spec,
+    /// What an output is stored as unless it is told otherwise.
+    pub(crate) format: SampleFormat,
+    pub(crate) is_joined: bool,
+    /// Whether cue points come only with the end of the audio.
+    pub(crate) has_late_markers: bool,
+    pub(crate) heard: Heard,
+}
+
 impl Job {
     /// Checks the options, and reads up to the start of the excerpt.
+    ///
+    /// A lossy codec may need another rate than the input's, so name it in [`Options::container`].
     pub fn new(mut reader: Reader, options: &Options) -> Result<Self> {
-        if !(1..=limits::BLOCK).contains(&options.block) {
-            let why = format!("a block is 1 to {} frames", limits::BLOCK);
-            return Err(Error::Invalid(why));
-        }
-        options.normalize.map_or(Ok(()), Normalize::check)?;
-        let original = reader.info().clone();
-        let rate = original.spec.rate;
-        let timeline = Timeline {
-            start: options.start.map_or(0, |time| time.frames(rate)),
-            length: options.duration.map(|time| time.frames(rate)),
-            from_rate: rate,
-            to_rate: options.rate.unwrap_or(rate),
+        let (info, rate) = (reader.info(), reader.spec().rate);
+        options.check()?;
+        let origin = Origin {
+            spec: info.spec,
+            format: if info.lossy {
+                SampleFormat::S24
+            } else {
+                info.format
+            },
+            is_joined: false,
+            has_late_markers: false,
+            heard: Heard::default(),
         };
+        let mut timeline = Timeline::new(rate, options.rate_for(rate));
+        (timeline.start, timeline.length) = options.excerpt(rate)?;
+        timeline.pace = options.speed * options.tempo;
+        timeline.lead = options.pad[0].frames(timeline.to_rate);
         let skipped = reader.excerpt(timeline.start, timeline.length)?;
         if skipped < timeline.start {
             let seconds = |frames| frames as f64 / f64::from(rate);
@@ -50,23 +73,65 @@ impl Job {
                 length_seconds: seconds(skipped),
             });
         }
+        let mut sources = reader.path().map(Sources::of_input).unwrap_or_default();
+        options.covers().for_each(|cover| sources.add_input(cover));
+        if let Some(peaks) = options.metering() {
+            reader = tapped(reader, peaks, origin.heard.clone())?;
+        }
+        if let Some(channels) = options.channels {
+            reader = edit::remix(reader, channels)?;
+        }
+        reader = reader.resampled_at_speed(timeline.to_rate, options.speed)?;
+        if options.tempo != 1.0 {
+            reader = edit::stretch(reader, options.tempo);
+        }
         Ok(Self {
-            sources: reader.path().map(Sources::of_input).unwrap_or_default(),
-            reader: reader.resampled(timeline.to_rate)?,
-            original,
+            reader,
+            sources,
+            origin,
             timeline,
             options: options.clone(),
         })
     }
 
+    /// A job whose input is several, end to end, each overlapping the last by `crossfade`: up to 60 s.
+    ///
+    /// The result has the highest of their rates, the tags of the first and the cue points of all.
+    /// Mono goes to both sides of stereo. A file is opened twice, first to check it, so that only
+    /// one is open at a time.
+    pub fn join<T: Send + 'static>(
+        inputs: Vec<T>,
+        mut open: impl FnMut(&T) -> std::result::Result<Reader, baton_files::Error> + Send + 'static,
+        crossfade: Time,
+        options: &Options,
+    ) -> Result<Self> {
+        options.check()?;
+        let count = inputs.len();
+        let open = Box::new(move |index: usize| Ok(open(&inputs[index])?));
+        let joined = edit::join(count, open, crossfade, options)?;
+        let mut job = Self::new(joined.reader, options)?;
+        job.sources = joined.sources;
+        options
+            .covers()
+            .for_each(|cover| job.sources.add_input(cover));
+        job.origin.format = joined.stored;
+        (job.origin.is_joined, job.origin.has_late_markers) = (true, joined.has_markers);
+        Ok(job)
+    }
+
     /// The format to build the rack for.
     pub fn format(&self) -> Format {
         let Spec { rate, channels } = self.reader.spec();
-        let start = self.timeline.start as f64 / f64::from(self.timeline.from_rate);
+        let Timeline {
+            start,
+            from_rate,
+            pace,
+            ..
+        } = self.timeline;
         Format::new(rate, channels)
             .with_block(self.options.block)
-            .with_speakers(self.original.metadata.speakers)
-            .with_start(Time::Seconds(start).frames(rate))
+            .with_speakers(self.reader.info().metadata.speakers)
+            .with_start(Time::Seconds(start as f64 / f64::from(from_rate) / pace).frames(rate))
     }
 
     /// Builds a rack for this input, with its warnings. The output may then be no file that the
@@ -87,30 +152,21 @@ impl Job {
 
     /// Renders to interleaved samples: those that a file of `f32` would hold.
     pub fn into_samples(self, rack: Rack) -> Result<(Vec<f32>, Summary)> {
-        let spec = self.output_spec(&rack)?;
+        let run = self.start(rack, &Place::Memory, false)?;
         // Asking for all that is certain refuses an absurd length before it fills the machine.
-        let tail = match self.options.tail {
-            Tail::Auto => 0,
-            tail => tail.longest(&rack),
-        };
-        let frames = self.most_input_frames().unwrap_or(0).saturating_add(tail);
-        let count = usize::try_from(frames)
-            .unwrap_or(usize::MAX)
-            .saturating_mul(spec.channels);
+        let frames = usize::try_from(run.certain_frames()).unwrap_or(usize::MAX);
         let mut samples = Vec::new();
         samples
-            .try_reserve_exact(count)
+            .try_reserve_exact(frames.saturating_mul(run.record.spec.channels))
             .map_err(|_| Error::OutOfMemory)?;
-
-        let mut warnings = Vec::new();
-        self.run(rack, Output::Memory(&mut samples), &mut warnings, &|_| {})?;
-        samples.shrink_to_fit();
-        let summary = Summary {
-            spec,
-            frames: (samples.len() / spec.channels) as u64,
-            clipped: 0,
-            warnings,
+        let summary = if run.must_wait() {
+            let track = Track::new(run, &Store::new(&Place::Memory)?, None, &|_| {})?;
+            let level = track.level(&|_| {})?;
+            track.into_samples(&level, &mut samples)?
+        } else {
+            run.into_samples(&mut samples)?
         };
+        samples.shrink_to_fit();
         Ok((samples, summary))
     }
 
@@ -120,153 +176,74 @@ impl Job {
     }
 
     #[doc(hidden)]
-    pub fn into_file_with(
-        mut self,
-        rack: Rack,
-        output: &Path,
-        progress: &dyn Fn(Progress),
-    ) -> Result<Summary> {
+    pub fn into_file_with(self, rack: Rack, output: &Path, progress: Watcher) -> Result<Summary> {
+        let (run, delivery) = self.start_file(rack, output)?;
+        if !run.must_wait() {
+            return run.into_file(&delivery, progress);
+        }
+        delivery.probe(&run.record)?;
+        let store = Store::new(&delivery.place)?;
+        let track = Track::new(run, &store, Some(delivery), progress)?;
+        let level = track.level(progress)?;
+        track.into_file(&level, 0, progress)
+    }
+
+    pub(crate) fn start_file(self, rack: Rack, output: &Path) -> Result<(Run, Delivery)> {
         self.sources.check(output)?;
-        let mut warnings = Vec::new();
-        let settings = self.settings(&rack, output, &mut warnings)?;
-        let (is_copy, timeline) = (self.is_copy(&rack), self.timeline);
-        let new_speakers = self.new_speakers(&rack);
-        let adapt = |metadata: &mut Metadata| {
-            if !is_copy {
-                metadata.forget_loudness();
-            }
-            if let Some(speakers) = new_speakers {
-                metadata.forget_channels();
-                metadata.speakers = speakers;
-            }
-            metadata.retime(&timeline)
-        };
-        let mut dropped = adapt(&mut self.original.metadata);
-        let mut writer = Writer::create_with(output, settings, &self.original.metadata)?;
-
-        let mut late = Metadata::default();
-        late.adopt_chunks(self.run(
-            rack,
-            Output::File(&mut writer, output),
-            &mut warnings,
-            progress,
-        )?);
-        dropped.extend(adapt(&mut late));
-        let written = writer.finish_with(late.chunks)?;
-        if !dropped.is_empty() && settings.container != Container::Raw {
-            warnings.push(Warning::MetadataDropped(dropped));
+        let container = self.options.container_for(output)?;
+        let has_video = container.takes_video() && self.reader.info().metadata.video.is_some();
+        let is_joined = self.origin.is_joined.then_some("joining");
+        if let Some(edit) = is_joined.or(self.options.retiming()).filter(|_| has_video) {
+            return Err(Error::OutOfSync(edit));
         }
-        if !written.lost_chunks.is_empty() {
-            warnings.push(Warning::MetadataLate);
-        }
-        if written.clipped > 0 {
-            warnings.push(Warning::Clipped(written.clipped));
-        }
-        Ok(Summary {
-            spec: settings.spec,
-            frames: written.frames,
-            clipped: written.clipped,
-            warnings,
-        })
-    }
-
-    /// The path that every render takes. Returns the chunks that followed the input's audio.
-    fn run(
-        self,
-        rack: Rack,
-        mut output: Output,
-        warnings: &mut Vec<Warning>,
-        progress: &dyn Fn(Progress),
-    ) -> Result<Vec<Chunk>> {
-        let Options {
-            tail,
-            jobs,
-            normalize,
-            ..
-        } = self.options;
-        let StreamInfo { frames, format, .. } = *self.reader.info();
-        progress(Progress::Pass {
-            name: "rendering",
-            frames,
-        });
-        let advance = &|frames| progress(Progress::Frames(frames));
-        let (findings, of_tail, of_level);
-        if self.is_copy(&rack) {
-            let write = &mut |pcm: &[u8]| output.write_pcm(pcm, format);
-            findings = pipeline::copy(self.reader, tail.longest(&rack), jobs, write, advance)?;
-            (of_tail, of_level) = (None, None);
-        } else if let Some(target) = normalize {
-            let spec = self.output_spec(&rack)?;
-            let speakers = (self.new_speakers(&rack)).unwrap_or(self.original.metadata.speakers);
-            let mut draft = Draft::new(output.spool()?, spec, speakers)?;
-            let add = &mut |planes: &[&[f32]]| draft.add(planes);
-            (findings, of_tail) = pipeline::process(self.reader, rack, tail, jobs, add, advance)?;
-            of_level = draft.deliver(target, jobs, &mut |planes| output.write(planes), progress)?;
-        } else {
-            let write = &mut |planes: &[&[f32]]| output.write(planes);
-            (findings, of_tail) = pipeline::process(self.reader, rack, tail, jobs, write, advance)?;
-            of_level = None;
-        }
-        let damage = findings.warnings.into_iter().map(Warning::Input);
-        warnings.extend(damage.chain(of_tail).chain(of_level));
-        Ok(findings.late_chunks)
-    }
-
-    /// Whether the samples go through as they are stored, and so lose no precision.
-    fn is_copy(&self, rack: &Rack) -> bool {
-        rack.is_empty() && self.options.normalize.is_none()
-    }
-
-    /// What the output's channels are for, unless they are the input's.
-    fn new_speakers(&self, rack: &Rack) -> Option<Speakers> {
-        let (input, output) = (rack.input_format(), rack.output_format());
-        ((input.channels, input.speakers) != (output.channels, output.speakers))
-            .then_some(output.speakers)
-    }
-
-    fn most_input_frames(&self) -> Option<u64> {
-        let info = self.reader.info();
-        info.frames.filter(|_| info.bounded)
+        let place = Delivery::place_for(output);
+        let mut run = self.start(rack, &place, has_video)?;
+        let delivery = Delivery::new(&mut run, container, output, place)?;
+        Ok((run, delivery))
     }
 
     /// Fails if `rack` is not for this input.
-    fn output_spec(&self, rack: &Rack) -> Result<Spec> {
+    fn start(mut self, mut rack: Rack, place: &Place, has_video: bool) -> Result<Run> {
         let (wanted, got) = (self.format(), rack.input_format());
         if (wanted.rate, wanted.channels) != (got.rate, got.channels) {
             let why = "the rack was built for another rate or channel count than the input's";
             return Err(Error::Invalid(why.into()));
         }
-        Ok(Spec::new(got.rate, rack.output_format().channels)?)
-    }
-
-    fn settings(
-        &self,
-        rack: &Rack,
-        output: &Path,
-        warnings: &mut Vec<Warning>,
-    ) -> Result<WriterSettings> {
-        let options = &self.options;
-        let container = (options.container).map_or_else(|| Container::for_path(output), Ok)?;
-        let stored = self.original.format;
-        let format = match options.format {
-            Some(format) => format,
-            None if self.original.lossy => SampleFormat::S24,
-            None if container.check(stored).is_err() => {
-                warnings.push(Warning::Narrowed(stored));
-                SampleFormat::S24
-            }
-            None => stored,
+        let [before, after] = self.options.pad.map(|time| time.frames(got.rate));
+        let excerpt =
+            (self.timeline.length).map_or(u64::MAX, |frames| self.timeline.stretch(frames));
+        let playing = rack.least_frames().saturating_sub(got.start);
+        let mut padding = Padding {
+            before,
+            after,
+            least: playing.min(excerpt.saturating_add(before + after)),
+            between: Default::default(),
         };
-        // Resampled audio is `f64` by now, so it counts as reduced.
-        let is_reduced = format.bits() < self.reader.info().format.bits();
-        let tail = options.tail.longest(rack);
-        let mut settings = WriterSettings::new(container, self.output_spec(rack)?, format);
-        settings.dither = options.dither && (is_reduced || !self.is_copy(rack));
-        settings.spare_exact = !is_reduced;
-        settings.replace = options.replace;
-        settings.max_frames = self
-            .most_input_frames()
-            .map(|frames| frames.saturating_add(tail));
-        Ok(settings)
+        if has_video {
+            (padding.least, self.options.tail) = (0, Tail::None);
+        } else if rack.plays_on() || playing > padding.least {
+            self.options.tail = self.options.tail.unheard(&rack);
+        }
+        let mut reader = self.reader;
+        let metadata = reader.info().metadata.clone();
+        if self.options.reverse {
+            reader = edit::reverse(reader, place.clone());
+        }
+        if self.options.reverse || before + after > 0 || padding.least > 0 {
+            reader = padding.around(reader);
+        }
+        let record = Record::new(
+            &mut rack,
+            self.options,
+            self.origin,
+            metadata,
+            self.timeline,
+            padding,
+        )?;
+        Ok(Run {
+            reader,
+            rack,
+            record,
+        })
     }
 }

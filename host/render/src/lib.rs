@@ -1,7 +1,7 @@
 //! Offline rendering: one stream through a rack, into memory or into a file.
 //!
-//! A render takes the excerpt, converts the rate, runs the rack, removes its latency, adds its
-//! tail and normalises. The samples are the same wherever they go.
+//! A render edits its input, runs the rack, removes its latency, adds its tail, and then cuts,
+//! normalises and fades, as [`Options`] says. The samples are the same wherever they go.
 //!
 //! ```
 //! use baton_language::RackFile;
@@ -14,8 +14,11 @@
 //! ```
 
 mod ahead;
+mod album;
 #[doc(hidden)]
 pub mod batch;
+mod delivery;
+mod edit;
 mod error;
 mod job;
 #[doc(hidden)]
@@ -24,20 +27,33 @@ mod normalize;
 mod options;
 mod output;
 mod pipeline;
+mod record;
+mod run;
+mod spool;
 mod summary;
 mod tail;
+mod tap;
+mod track;
+#[doc(hidden)]
+pub mod workers;
 
+use std::collections::HashSet;
 use std::path::Path;
 
+use baton_files::identity::Sources;
 pub use baton_files::{Container, Reader, SampleFormat, Spec};
 use baton_language::RackFile;
 pub use baton_language::Time;
 
+#[doc(hidden)]
+pub use album::Album;
 pub use error::Error;
 pub use job::Job;
+#[doc(inline)]
+pub use meter::Levels;
 pub use normalize::Normalize;
 pub use options::Options;
-pub use summary::{Progress, Summary, Warning};
+pub use summary::{Dynamics, Measured, Normalized, Progress, Reduction, Summary, Warning};
 pub use tail::Tail;
 
 /// Renders interleaved samples to interleaved samples. [`Summary::spec`] is the shape of the result.
@@ -47,7 +63,9 @@ pub fn render_samples(
     spec: Spec,
     options: &Options,
 ) -> Result<(Vec<f32>, Summary), Error> {
-    let mut job = Job::new(Reader::from_interleaved(samples, spec)?, options)?;
+    let mut options = options.clone();
+    options.container = None;
+    let mut job = Job::new(Reader::from_interleaved(samples, spec)?, &options)?;
     let (built, warnings) = job.build(rack, &Default::default())?;
     let (samples, summary) = job.into_samples(built)?;
     Ok((samples, summary.with_rack(rack, warnings)))
@@ -61,7 +79,41 @@ pub fn render_to_file(
     output: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Summary, Error> {
-    let mut job = Job::new(input, options)?;
+    let mut job = Job::new(input, &options.for_output(output.as_ref()))?;
     let (built, warnings) = job.build(rack, &Default::default())?;
     Ok(job.into_file(built, output)?.with_rack(rack, warnings))
+}
+
+/// Renders each input to its file with one gain for them all: that which brings them, measured as
+/// one, to [`Options::normalize`]. No file is written unless every input has been through the rack.
+pub fn render_album(
+    rack: &RackFile,
+    tracks: impl IntoIterator<Item = (Reader, impl AsRef<Path>)>,
+    options: &Options,
+) -> Result<Vec<Summary>, Error> {
+    let (album, mut sources) = (Album::default(), Sources::default());
+    let (mut outputs, mut warnings) = (Vec::new(), Vec::new());
+    for (number, (input, output)) in tracks.into_iter().enumerate() {
+        let output = output.as_ref().to_owned();
+        input.path().inspect(|path| sources.add_input(path));
+        let mut job = Job::new(input, &options.for_output(&output))?;
+        let (built, of_rack) = job.build(rack, &Default::default())?;
+        album.add(number, job, built, &output)?;
+        outputs.push(output);
+        warnings.push(of_rack);
+    }
+    let mut seen = HashSet::new();
+    for output in &outputs {
+        sources.check(output)?;
+        if !seen.insert(output) {
+            return Err(Error::Invalid(format!(
+                "two tracks would become {}",
+                output.display()
+            )));
+        }
+    }
+    let written = album.finish(options.normalize, options.jobs, &|_| {})?;
+    let with_rack =
+        |(summary, warnings): (Result<Summary, _>, _)| Ok(summary?.with_rack(rack, warnings));
+    written.into_iter().zip(warnings).map(with_rack).collect()
 }

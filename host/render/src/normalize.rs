@@ -1,18 +1,19 @@
-//! Brings a finished render to a loudness or a peak level.
+//! Brings finished renders to a loudness or a peak level, with one gain for them all.
 //!
-//! The rack's output goes to a spool, so the input is read once and may be a pipe. Trial
+//! The rack's output waits in a spool, so the input is read once and may be a pipe. Trial
 //! passes over that spool then find the gain, and a limiter's setting if gain alone would break the
 //! ceiling. What is delivered is the very pass that measured right.
 
-use baton_effects::{Description, Item, TruePeakMeter, Value};
-use baton_engine::{Block, Effect, Format, Rack, RackBuilder, Stage};
+use baton_effects::{Description, Item, Value};
+use baton_engine::{Block, Effect, Format, GainMeter, Rack, RackBuilder, Stage};
 use baton_files::Spec;
-use baton_files::metadata::Speakers;
 
 use crate::error::{Error, Result};
-use crate::meter::{Levels, Meter};
-use crate::output::{Sink, Spool};
-use crate::{Progress, Tail, Warning, pipeline};
+use crate::meter::{Levels, Reading};
+use crate::summary::Watcher;
+use crate::tap::Peaks;
+use crate::track::Track;
+use crate::{Normalized, Reduction, Warning, workers};
 
 const TOLERANCE_LU: f64 = 0.02;
 /// With each trial, this much more excess loudness is simply turned down, at the cost of headroom.
@@ -26,6 +27,11 @@ const MAX_STEP_DB: f64 = 10.0;
 const MAX_LIMITING_DB: f64 = 60.0;
 /// Limiting beyond this changes the sound enough to say so.
 const HEAVY_LIMITING_DB: f64 = 15.0;
+/// A lossy codec moves the loudness and raises peaks, so its result is measured and corrected.
+const CODEC_TOLERANCE_LU: f64 = 0.15;
+const MAX_ENCODINGS: usize = 5;
+/// Each encoding has peaks of its own, so a correction goes this much further than it must.
+const CODEC_MARGIN_DB: f64 = 0.3;
 
 /// A level for the output.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,9 +64,9 @@ impl Normalize {
     }
 }
 
-/// What a pass does to the draft.
+/// What a pass does to a track.
 #[derive(Clone, Copy)]
-struct Treatment {
+pub(crate) struct Treatment {
     gain_db: f64,
     limit: Option<Limit>,
 }
@@ -68,142 +74,136 @@ struct Treatment {
 #[derive(Clone, Copy)]
 struct Limit {
     ceiling_db: f64,
-    /// How far the highest peak is turned down.
+    /// How far the highest peak of any track is turned down.
     depth_db: f64,
 }
 
-/// The standard's meter, with an ideal one beside it for the peaks that it reads too low.
-struct Meters {
-    standard: Meter,
-    ideal: Option<TruePeakMeter>,
-}
+impl Treatment {
+    pub(crate) const NONE: Self = Self::plain(0.0);
 
-impl Meters {
-    fn new(spec: Spec, speakers: Speakers, true_peak: bool) -> Result<Self> {
-        let ideal = || {
-            TruePeakMeter::new(spec.channels).ok_or_else(|| Error::Internal("out of memory".into()))
-        };
-        Ok(Self {
-            standard: Meter::new(spec, speakers, true_peak)?,
-            ideal: true_peak.then(ideal).transpose()?,
-        })
-    }
-
-    fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
-        self.ideal.iter_mut().for_each(|ideal| ideal.add(planes));
-        self.standard.add(planes)
-    }
-
-    fn finish(&mut self) -> Result<Levels> {
-        let mut levels = self.standard.levels()?;
-        if let Some(ideal) = &mut self.ideal {
-            levels.true_peak_db = levels.true_peak_db.max(ideal.finish());
-        }
-        Ok(levels)
-    }
-}
-
-/// A render before its level is set.
-pub(crate) struct Draft {
-    spool: Spool,
-    spec: Spec,
-    speakers: Speakers,
-    meters: Meters,
-}
-
-impl Draft {
-    pub(crate) fn new(spool: Spool, spec: Spec, speakers: Speakers) -> Result<Self> {
-        Ok(Self {
-            spool,
-            spec,
-            speakers,
-            meters: Meters::new(spec, speakers, true)?,
-        })
-    }
-
-    pub(crate) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
-        self.spool.add(planes)?;
-        self.meters.add(planes)
-    }
-
-    /// Sends the audio to `sink` at the target level, with a warning if that went badly.
-    pub(crate) fn deliver(
-        mut self,
-        target: Normalize,
-        jobs: usize,
-        sink: Sink,
-        progress: &dyn Fn(Progress),
-    ) -> Result<Option<Warning>> {
-        let original = self.meters.finish()?;
-        let plain = |gain_db| Treatment {
+    const fn plain(gain_db: f64) -> Self {
+        Self {
             gain_db,
             limit: None,
-        };
-        let measure = |treatment: Treatment| {
-            let mut meters = Meters::new(self.spec, self.speakers, treatment.limit.is_some())?;
-            self.pass(
-                "measuring",
-                treatment,
-                jobs,
-                &mut |planes| meters.add(planes),
-                progress,
-            )?;
-            meters.finish()
-        };
-        let (treatment, warning) = match target {
-            _ if original.peak_db == f64::NEG_INFINITY => (plain(0.0), Some(Warning::Silent)),
-            Normalize::Peak(peak_db) => (plain(peak_db - original.peak_db), None),
-            Normalize::Loudness { lufs, true_peak_db } => {
-                let ceiling_db = true_peak_db - PEAK_MARGIN_DB;
-                match search(original, lufs, ceiling_db, measure)? {
-                    Some(treatment) => (treatment, None),
-                    None => (
-                        plain((ceiling_db - original.true_peak_db).min(0.0)),
-                        Some(Warning::NoLoudness),
-                    ),
-                }
-            }
-        };
-        self.pass("writing", treatment, jobs, sink, progress)?;
-        let limiting_db = treatment.limit.map_or(0.0, |limit| limit.depth_db);
-        let is_heavy = limiting_db > HEAVY_LIMITING_DB;
-        Ok(warning.or(is_heavy.then_some(Warning::HeavyLimiting(limiting_db))))
+        }
     }
 
-    fn pass(
-        &self,
-        name: &'static str,
-        treatment: Treatment,
-        jobs: usize,
-        sink: Sink,
-        progress: &dyn Fn(Progress),
-    ) -> Result<()> {
-        let reader = self.spool.reader(self.spec)?;
-        progress(Progress::Pass {
-            name,
-            frames: reader.info().frames,
-        });
-        let mut rack = Rack::builder(Format::new(self.spec.rate, self.spec.channels));
-        match treatment.limit {
-            None => drop(rack.push(Gain::stage(treatment.gain_db))),
+    pub(crate) fn rack(self, spec: Spec) -> Result<Rack> {
+        let mut rack = Rack::builder(Format::new(spec.rate, spec.channels));
+        match self.limit {
+            None => drop(rack.push(Gain::stage(self.gain_db))),
             // With the limiter at full scale, any ceiling is within its range.
             Some(limit) => {
-                rack.push(Gain::stage(treatment.gain_db - limit.ceiling_db));
+                rack.push(Gain::stage(self.gain_db - limit.ceiling_db));
                 add_limiter(&mut rack, limit.depth_db).map_err(Error::Internal)?;
                 rack.push(Gain::stage(limit.ceiling_db));
             }
         }
-        let advance = |frames| progress(Progress::Frames(frames));
-        pipeline::process(
-            reader,
-            rack.build(),
-            Tail::None,
-            jobs.min(2),
-            sink,
-            &advance,
-        )
-        .map(drop)
+        Ok(rack.build())
     }
+}
+
+/// How some tracks reach their target.
+pub(crate) struct Level {
+    pub(crate) treatment: Treatment,
+    /// What each measures after its codec, if any is lossy.
+    pub(crate) decoded: Vec<Reading>,
+    warning: Option<Warning>,
+}
+
+impl Level {
+    fn new(treatment: Treatment, warning: Option<Warning>) -> Self {
+        Self {
+            treatment,
+            decoded: Vec::new(),
+            warning,
+        }
+    }
+
+    /// What it does to a track that measured so, and what went badly.
+    pub(crate) fn account(
+        &self,
+        untreated: &Reading,
+        limiter: Option<GainMeter>,
+    ) -> (Normalized, impl Iterator<Item = Warning>) {
+        let Treatment { gain_db, limit } = self.treatment;
+        let over_db = |limit: Limit| (untreated.true_peak_db + gain_db - limit.ceiling_db).max(0.0);
+        let limiting_db = limit.map_or(0.0, over_db);
+        let heavy =
+            (limiting_db > HEAVY_LIMITING_DB).then_some(Warning::HeavyLimiting(limiting_db));
+        let limiter = limiter.as_ref().map(Reduction::of);
+        let normalized = Normalized { gain_db, limiter };
+        (normalized, self.warning.clone().into_iter().chain(heavy))
+    }
+}
+
+/// One level for all the tracks, which are tried `jobs` at a time.
+pub(crate) fn choose(
+    tracks: &[Track],
+    target: Option<Normalize>,
+    jobs: usize,
+    progress: Watcher,
+) -> Result<Level> {
+    let original = Levels::of_all(tracks.iter().filter_map(|track| track.untreated.as_ref()));
+    let (lufs, true_peak_db) = match target {
+        None => return Ok(Level::new(Treatment::NONE, None)),
+        _ if original.peak_db == f64::NEG_INFINITY => {
+            return Ok(Level::new(Treatment::NONE, Some(Warning::Silent)));
+        }
+        Some(Normalize::Peak(peak_db)) => {
+            return Ok(Level::new(
+                Treatment::plain(peak_db - original.peak_db),
+                None,
+            ));
+        }
+        Some(Normalize::Loudness { lufs, true_peak_db }) => (lufs, true_peak_db),
+    };
+    let read_all = |read: &(dyn Fn(&Track) -> Result<Reading> + Sync)| {
+        (workers::map(tracks.iter(), jobs, read).into_iter()).collect::<Result<Vec<_>>>()
+    };
+    let measure = |treatment: Treatment| {
+        let peaks = treatment.limit.map_or(Peaks::Samples, |_| Peaks::Ideal);
+        let readings = read_all(&|track| track.measure(treatment, peaks, progress))?;
+        Ok(Levels::of_all(readings.iter()))
+    };
+    let (mut aim_lufs, mut ceiling_db) = (lufs, true_peak_db - PEAK_MARGIN_DB);
+    let Some(treatment) = search(original, aim_lufs, ceiling_db, measure)? else {
+        let treatment = Treatment::plain((ceiling_db - original.true_peak_db).min(0.0));
+        return Ok(Level::new(treatment, Some(Warning::NoLoudness)));
+    };
+    let mut level = Level::new(treatment, None);
+    if !tracks.iter().any(Track::is_lossy) {
+        return Ok(level);
+    }
+    for encoding in 1.. {
+        level.decoded = read_all(&|track| track.rehearse(level.treatment, progress))?;
+        let decoded = Levels::of_all(level.decoded.iter());
+        let (short_lu, over_db) = (
+            lufs - decoded.loudness_lufs,
+            decoded.true_peak_db - true_peak_db,
+        );
+        if short_lu.abs() <= CODEC_TOLERANCE_LU && over_db <= 0.0 {
+            break;
+        }
+        aim_lufs += short_lu;
+        if over_db > 0.0 {
+            let peak_db = original.true_peak_db + level.treatment.gain_db;
+            ceiling_db = ceiling_db.min(peak_db) - over_db - CODEC_MARGIN_DB;
+        }
+        let goes_on = encoding < MAX_ENCODINGS && short_lu.is_finite();
+        match goes_on.then(|| search(original, aim_lufs, ceiling_db, measure)) {
+            Some(Ok(Some(treatment))) => level.treatment = treatment,
+            None | Some(Ok(None) | Err(Error::Loudness { .. })) => {
+                level.warning = Some(Warning::CodecLevels {
+                    lufs: decoded.loudness_lufs,
+                    true_peak_db: decoded.true_peak_db,
+                });
+                break;
+            }
+            Some(Err(error)) => return Err(error),
+        }
+    }
+    Ok(level)
 }
 
 /// A true-peak limiter at full scale.

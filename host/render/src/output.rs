@@ -1,91 +1,66 @@
-//! Where rendered audio goes, and where it waits on the way.
+//! Where rendered audio goes, and the meter on its way.
 
-use std::fs::File;
-use std::io::Write;
-use std::path::Path;
+use baton_files::{SampleFormat, Writer, samples};
 
-use baton_files::destination::folder_of;
-use baton_files::{Reader, SampleFormat, Spec, Writer, samples};
-
+use crate::edit::step::floats;
 use crate::error::{Error, Result};
+use crate::spool::Spool;
+use crate::tap::Tap;
 
 /// Takes audio, one plane for each channel.
 pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[&[f32]]) -> Result<()>;
 
-/// The end of a render.
-pub(crate) enum Output<'a> {
-    File(&'a mut Writer, &'a Path),
+pub(crate) enum Target<'a> {
+    File(&'a mut Writer),
     /// Interleaved.
     Memory(&'a mut Vec<f32>),
+    Spool(&'a mut Spool),
+    Nowhere,
 }
 
-impl Output<'_> {
-    pub(crate) fn write(&mut self, planes: &[&[f32]]) -> Result<()> {
-        match self {
-            Self::File(writer, _) => Ok(writer.write(planes)?),
-            Self::Memory(all) => append(all, planes),
-        }
+/// The end of a pass.
+pub(crate) struct Output<'a> {
+    target: Target<'a>,
+    tap: Option<&'a mut Tap>,
+    pcm: Vec<u8>,
+}
+
+impl<'a> Output<'a> {
+    pub(crate) fn new(target: Target<'a>, tap: Option<&'a mut Tap>) -> Self {
+        let pcm = Vec::new();
+        Self { target, tap, pcm }
     }
 
-    pub(crate) fn write_pcm(&mut self, pcm: &[u8], format: SampleFormat) -> Result<()> {
-        match self {
-            Self::File(writer, _) => writer.write_pcm(pcm, format)?,
-            Self::Memory(all) => {
-                let room = grow(all, pcm.len() / format.bytes())?;
-                samples::decode(pcm, format, &mut [room]);
+    pub(crate) fn write(&mut self, planes: &[&[f32]]) -> Result<()> {
+        self.tap.as_mut().map_or(Ok(()), |tap| tap.add(planes))?;
+        match &mut self.target {
+            Target::File(writer) => writer.write(planes)?,
+            Target::Memory(all) => {
+                let room = grow(all, planes.len() * planes[0].len())?;
+                samples::interleave(planes, room, |sample| sample);
             }
+            Target::Spool(spool) => {
+                floats(planes, &mut self.pcm);
+                spool.add(&self.pcm)?;
+            }
+            Target::Nowhere => {}
         }
         Ok(())
     }
 
-    /// A spool of the output's own kind. A file's is kept beside it, since the usual place for
-    /// temporary files may be memory.
-    pub(crate) fn spool(&self) -> Result<Spool> {
-        let file = match self {
-            Self::Memory(_) => return Ok(Spool::Memory(Vec::new())),
-            Self::File(writer, path) if writer.is_file() => tempfile::tempfile_in(folder_of(path)),
-            Self::File(..) => tempfile::tempfile(),
-        };
-        Ok(Spool::File(
-            file.map_err(Error::temporary_file("create"))?,
-            Vec::new(),
-        ))
-    }
-}
-
-/// Interleaved audio that is written once and read many times.
-pub(crate) enum Spool {
-    /// With a buffer for its bytes.
-    File(File, Vec<[u8; 4]>),
-    Memory(Vec<f32>),
-}
-
-impl Spool {
-    pub(crate) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
-        match self {
-            Self::File(file, bytes) => {
-                bytes.resize(planes.len() * planes[0].len(), [0; 4]);
-                samples::interleave(planes, bytes, f32::to_le_bytes);
-                (file.write_all(bytes.as_flattened())).map_err(Error::temporary_file("write"))
+    pub(crate) fn write_pcm(&mut self, pcm: &[u8], format: SampleFormat) -> Result<()> {
+        (self.tap.as_mut()).map_or(Ok(()), |tap| tap.add_pcm(pcm, format))?;
+        match &mut self.target {
+            Target::File(writer) => writer.write_pcm(pcm, format)?,
+            Target::Memory(all) => {
+                let room = grow(all, pcm.len() / format.bytes())?;
+                samples::decode(pcm, format, &mut [room]);
             }
-            Self::Memory(all) => append(all, planes),
+            Target::Spool(spool) => spool.add(pcm)?,
+            Target::Nowhere => {}
         }
+        Ok(())
     }
-
-    pub(crate) fn reader(&self, spec: Spec) -> Result<Reader> {
-        match self {
-            Self::File(file, _) => {
-                Reader::from_spool(file, spec).map_err(Error::temporary_file("read"))
-            }
-            Self::Memory(all) => Ok(Reader::from_interleaved(all.as_slice(), spec)?),
-        }
-    }
-}
-
-fn append(all: &mut Vec<f32>, planes: &[&[f32]]) -> Result<()> {
-    let room = grow(all, planes.len() * planes[0].len())?;
-    samples::interleave(planes, room, |sample| sample);
-    Ok(())
 }
 
 /// Adds `count` samples, and gives them to be filled.

@@ -1,10 +1,11 @@
 //! Moves audio from a reader through a rack to a sink, on one core or several.
 
 use baton_engine::Rack;
-use baton_files::{Findings, Reader, SampleFormat};
+use baton_files::{Findings, Reader};
 
 use crate::Warning;
 use crate::ahead::{Producer, ahead};
+use crate::edit::step::silent_byte;
 use crate::error::Result;
 use crate::output::Sink;
 use crate::tail::{Tail, Trimmer};
@@ -142,8 +143,7 @@ pub(crate) fn copy(
         }
     };
     while let frames @ 1.. = silence.min(piece_frames as u64) {
-        let zero = if format == SampleFormat::U8 { 0x80 } else { 0 };
-        sink(&vec![zero; frames as usize * frame_bytes])?;
+        sink(&vec![silent_byte(format); frames as usize * frame_bytes])?;
         silence -= frames;
     }
     Ok(findings)

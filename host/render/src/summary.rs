@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use baton_engine::GainMeter;
 use baton_files::{SampleFormat, Spec};
-use baton_language::{Diagnostic, RackFile};
+use baton_language::{Diagnostic, Place, RackFile};
+
+use crate::Levels;
 
 /// How a render went.
 #[derive(Clone, Debug)]
@@ -17,18 +20,94 @@ pub struct Summary {
     pub clipped: u64,
     /// What the user should know.
     pub warnings: Vec<Warning>,
+    /// How much silence was cut.
+    pub removed_frames: u64,
+    /// What normalising did, if it was asked for.
+    pub normalized: Option<Normalized>,
+    /// The levels, if [`Options::measure`](crate::Options::measure) was set.
+    pub measured: Option<Measured>,
+}
+
+/// What normalising did.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Normalized {
+    /// The gain, before any limiting.
+    pub gain_db: f64,
+    /// What the limiter then did, unless gain alone was enough.
+    pub limiter: Option<Reduction>,
+}
+
+/// By how many decibels a stage turned its audio down, over the frames above −84 dBFS.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Reduction {
+    /// On average. It is negative if the gain mostly rose.
+    pub mean_db: f64,
+    /// At most.
+    pub greatest_db: f64,
+    /// The most that it turned up, apart from a fixed gain such as a compressor's makeup.
+    pub greatest_boost_db: f64,
+}
+
+impl Reduction {
+    pub(crate) fn of(meter: &GainMeter) -> Self {
+        let read = meter.read();
+        Self {
+            mean_db: read.mean_db,
+            greatest_db: read.greatest_db,
+            greatest_boost_db: read.greatest_boost_db,
+        }
+    }
+}
+
+/// How hard one of the rack's dynamics stages worked.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Dynamics {
+    /// Its index among the rack's panels, and among its description's items.
+    pub index: usize,
+    /// What kind of stage it is.
+    pub name: String,
+    /// Its label.
+    pub label: Option<String>,
+    /// Where it is written, if the rack came from text.
+    pub place: Option<Place>,
+    /// All 0 if it was bypassed.
+    pub reduction: Reduction,
+}
+
+/// A render's levels, before and after.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Measured {
+    /// The input's rate and channel count.
+    pub input_spec: Spec,
+    /// The length of its excerpt.
+    pub input_frames: u64,
+    /// The levels of that excerpt, before any other edit.
+    pub input: Levels,
+    /// The output's levels. A lossy codec is heard only if the output was brought to a loudness.
+    pub output: Levels,
+    /// Every dynamics stage, at any depth, in order.
+    pub dynamics: Vec<Dynamics>,
 }
 
 impl Summary {
-    /// Adds the rack's warnings: those from building it, and those that only the length shows.
+    /// Adds its stages' places, and the rack's warnings: those from building it, and those that
+    /// only the length shows.
     #[doc(hidden)]
     #[must_use]
     pub fn with_rack(mut self, file: &RackFile, from_building: Vec<Warning>) -> Self {
-        let late = file.warnings_for_length(self.frames as f64 / f64::from(self.spec.rate));
+        let frames = self.frames + self.removed_frames;
+        let late = file.warnings_for_length(frames as f64 / f64::from(self.spec.rate));
         let all = from_building
             .into_iter()
             .chain(late.into_iter().map(Warning::Rack));
         self.warnings.splice(..0, all);
+        for stage in self.measured.iter_mut().flat_map(|all| &mut all.dynamics) {
+            stage.place = file.place(stage.index);
+        }
         self
     }
 }
@@ -57,6 +136,28 @@ pub enum Warning {
     MetadataLate,
     /// This many samples were saturated. A lower level, a limiter or a float format avoids it.
     Clipped(u64),
+    /// The output has less than half of the input's loudness range.
+    #[non_exhaustive]
+    RangeLost {
+        /// The input's.
+        before_lu: f64,
+        /// The output's.
+        after_lu: f64,
+    },
+    /// A lossy codec kept the output from the loudness or the ceiling that was asked for.
+    #[non_exhaustive]
+    CodecLevels {
+        /// The loudness once it is decoded.
+        lufs: f64,
+        /// The true peak once it is decoded.
+        true_peak_db: f64,
+    },
+    /// The fades overlap, or run past an end.
+    FadesTooLong,
+    /// The input's pace or direction was changed, and that of the files that the rack adds was not.
+    OutOfStep,
+    /// The rack makes this many channels of those that were asked for.
+    Channels(usize),
 }
 
 impl fmt::Display for Warning {
@@ -80,9 +181,23 @@ impl fmt::Display for Warning {
                 "metadata after the audio came too late for this output: name the input instead of piping it",
             ),
             Self::Clipped(count) => write!(f, "{count} samples clipped"),
+            Self::RangeLost { before_lu, after_lu } => write!(
+                f,
+                "the loudness range fell from {before_lu:.1} to {after_lu:.1} LU"
+            ),
+            Self::CodecLevels { lufs, true_peak_db } => write!(
+                f,
+                "the codec leaves it at {lufs:.1} LUFS, with a true peak of {true_peak_db:.1} dBTP"
+            ),
+            Self::FadesTooLong => f.write_str("it is shorter than its fades, so it never reaches its full level"),
+            Self::OutOfStep => f.write_str("files that the rack adds keep their own pace and direction"),
+            Self::Channels(count) => write!(f, "the rack changes the channel count to {count}"),
         }
     }
 }
+
+/// Hears how a render is getting on.
+pub(crate) type Watcher<'a> = &'a (dyn Fn(Progress) + Sync);
 
 /// News of a render in progress.
 #[doc(hidden)]

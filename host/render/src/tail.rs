@@ -31,6 +31,17 @@ pub enum Tail {
 }
 
 impl Tail {
+    /// The same for a rack that goes on playing audio of its own, so that no silence marks the end.
+    pub(crate) fn unheard(self, rack: &Rack) -> Self {
+        if self != Self::Auto {
+            return self;
+        }
+        let declared = rack.tail().and_then(|tail| tail.length);
+        Self::Fixed(Time::Frames(
+            self.longest(rack).min(declared.unwrap_or(u64::MAX)),
+        ))
+    }
+
     /// The most frames that it adds to the output of `rack`.
     pub(crate) fn longest(self, rack: &Rack) -> u64 {
         let rate = rack.input_format().rate;

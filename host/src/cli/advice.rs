@@ -17,6 +17,10 @@ pub(super) fn warning(warning: &Warning) -> String {
     let advice = match warning {
         Warning::TailCut(_) => ": --tail DURATION sets its length",
         Warning::Clipped(_) => ": lower the level, add a limiter or use --format f32",
+        Warning::RangeLost { .. } => ": compress or limit less, or ask for less loudness",
+        Warning::CodecLevels { .. } => ": raise --bitrate, or lower --normalize",
+        Warning::OutOfStep => ": to change the whole mix, pipe it into a second render",
+        Warning::Channels(_) => ": --channels comes before it, so end it with `matrix`",
         _ => "",
     };
     format!("{warning}{advice}")
@@ -48,6 +52,12 @@ fn for_render(error: &RenderError) -> String {
         RenderError::Audio(error) => for_file(error),
         RenderError::Thread(_) => ": try --jobs 1".into(),
         RenderError::Loudness { .. } => ". Lower --normalize or raise --true-peak".into(),
+        RenderError::Channels { .. } => ": --channels 2 mixes them all to stereo".into(),
+        RenderError::AllSilent => ": if it is only quiet, give a lower --silence".into(),
+        RenderError::OutOfSync(_) => {
+            ": edit the video first, or write the sound alone, as with --type wav".into()
+        }
+        RenderError::Undithered(_) => ": add --format s16".into(),
         RenderError::OutputIsInput { .. } | RenderError::OutputIsNoFile { .. } => {
             ": choose another --out-dir".into()
         }
@@ -60,14 +70,6 @@ fn for_file(error: &FileError) -> String {
         FileError::Exists(_) => ": add --force to replace it".into(),
         FileError::Folder { .. } => ", or use --out-dir".into(),
         FileError::Format { .. } => ": use --format s24, or write WAV".into(),
-        FileError::Unsupported { .. } => {
-            "\nffmpeg may read it: ffmpeg -i FILE -c:a pcm_f32le -f wav - | baton render - OUT.wav"
-                .into()
-        }
-        FileError::Extension(path) => format!(
-            "\nffmpeg can take it from there: baton render IN - -r RACK | ffmpeg -i - '{}'",
-            path.display().to_string().replace('\'', r"'\''")
-        ),
         _ => String::new(),
     }
 }

@@ -52,6 +52,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Render(render::Render),
+    Join(render::Join),
     #[cfg(feature = "live")]
     Play(play::Play),
     #[cfg(feature = "live")]
@@ -92,6 +93,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Regis
         .answering(foreign::ANSWERS);
     exit::status(match command {
         Command::Render(command) => command.run(parser),
+        Command::Join(command) => command.run(parser),
         #[cfg(feature = "live")]
         Command::Play(command) => command.run(parser),
         #[cfg(feature = "live")]

@@ -34,10 +34,19 @@ impl Bar {
         self.begin("rendering", count as u64, "{pos}/{len} files");
     }
 
-    /// Counts a file as done, with the bar out of the way while `print` says so.
-    pub(super) fn file_done(&self, print: impl FnOnce()) {
-        self.0.suspend(print);
+    /// For work of unknown length, which [ticks](Self::tick) to show that it goes on.
+    pub(super) fn begin_waiting(&self, name: &'static str) {
+        self.restyle(name, "{msg} {spinner}");
+    }
+
+    /// Counts a file as done, or turns the spinner.
+    pub(super) fn tick(&self) {
         self.0.inc(1);
+    }
+
+    /// Keeps the bar out of the way while `print` writes.
+    pub(super) fn print(&self, print: impl FnOnce()) {
+        self.0.suspend(print);
     }
 
     fn begin(&self, name: &'static str, length: u64, count: &str) {

@@ -5,7 +5,7 @@ use baton_files::{SampleFormat, Spec};
 use baton_language::units;
 use clap::ValueEnum;
 
-use baton_render::Tail;
+use baton_render::{Tail, Time};
 
 type Parsed<T> = Result<T, String>;
 
@@ -33,6 +33,44 @@ pub(super) fn decibels(text: &str) -> Parsed<f64> {
     units::parse(text, Unit::Decibels)
         .filter(|db| (-200.0..=0.0).contains(db))
         .ok_or_else(|| "write a level from -200dB to 0dB, such as -1dB".into())
+}
+
+/// How many times as fast: `1.25`, `1.25x` or `125%`.
+pub(super) fn factor(text: &str) -> Parsed<f64> {
+    let factor = |(number, unit): (f64, &str)| match unit {
+        "" | "x" | "X" => Some(number),
+        "%" => Some(number / 100.0),
+        _ => None,
+    };
+    (units::split(text).and_then(factor))
+        .ok_or_else(|| "write how many times as fast, such as 1.25".into())
+}
+
+/// Two times: `0.5s,2s`.
+pub(super) fn padding(text: &str) -> Parsed<[Time; 2]> {
+    let (before, after) =
+        (text.split_once(',')).ok_or("write BEFORE,AFTER, such as 0.5s,2s or 1s,0")?;
+    Ok([before.trim().parse()?, after.trim().parse()?])
+}
+
+/// Bits a second: `128k` or `128000`. No codec goes under 1,000, so a smaller number counts thousands.
+pub(super) fn bitrate(text: &str) -> Parsed<u32> {
+    let bits = |(number, unit): (f64, &str)| match &*unit.to_ascii_lowercase() {
+        "" if number >= 1000.0 => Some(number),
+        "" | "k" | "kbps" => Some(number * 1000.0),
+        _ => None,
+    };
+    let bits = units::split(text)
+        .and_then(bits)
+        .filter(|bits| (1e3..=1e7).contains(bits));
+    bits.map(|bits| bits.round() as u32)
+        .ok_or_else(|| "write a bitrate from 1k to 10000k, such as 128k".into())
+}
+
+pub(super) fn tag(text: &str) -> Parsed<(String, String)> {
+    let (key, value) = (text.split_once('=').filter(|(key, _)| !key.is_empty()))
+        .ok_or("write KEY=VALUE, such as title=Intro or cover=front.jpg")?;
+    Ok((key.into(), value.into()))
 }
 
 /// What `--normalize` aims at.

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 pub use baton_engine::Speakers;
 pub(super) use tags::{decode_text, usual_name};
-pub use timeline::Timeline;
+pub use timeline::{Markers, Timeline};
 
 /// The most metadata that is held for one file.
 pub(super) const MAX_METADATA_BYTES: usize = 64 << 20;
