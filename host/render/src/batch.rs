@@ -4,13 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use baton_files::Container;
 use baton_files::identity::{FileId, Sources};
-use baton_files::{Container, Reader};
 
 use crate::Error;
-
-/// Files of these names may hold a picture. Those that baton does not write become Matroska.
-const VIDEO_EXTENSIONS: [&str; 7] = ["mp4", "m4v", "mov", "mkv", "webm", "avi", "3gp"];
 
 #[derive(Debug)]
 pub struct Task {
@@ -152,9 +149,8 @@ impl Search {
         let named = Container::for_path(&output)
             .ok()
             .filter(|_| output.extension().is_some());
-        let container = self.container.unwrap_or_else(|| match named {
+        let container = self.container.unwrap_or(match named {
             Some(kind @ (Container::Flac | Container::Raw)) => kind,
-            _ if has_video(&input) => named.unwrap_or(Container::Mkv),
             _ => Container::Wav,
         });
         if named != Some(container) {
@@ -211,14 +207,4 @@ impl Search {
             _ => self.folder(&path, out_dir),
         }
     }
-}
-
-/// A voice note may be named like a video, so only its content tells.
-fn has_video(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    VIDEO_EXTENSIONS
-        .iter()
-        .any(|known| extension.eq_ignore_ascii_case(known))
-        && path.is_file()
-        && Reader::open(path).is_ok_and(|reader| reader.info().metadata.video.is_some())
 }

@@ -89,7 +89,7 @@ struct Processing<'a> {
 
 impl Render {
     pub(super) fn run(self, parser: &RackParser) -> Result<()> {
-        let mut processing = Processing::new(&self.flags, parser)?;
+        let mut processing = Processing::new(&self.flags, &self.paths, parser)?;
         match (&self.out_dir, &self.paths[..]) {
             (Some(out_dir), paths) => {
                 let is_stream =
@@ -146,7 +146,7 @@ impl Render {
 
 impl Join {
     pub(super) fn run(self, parser: &RackParser) -> Result<()> {
-        let processing = Processing::new(&self.flags, parser)?;
+        let processing = Processing::new(&self.flags, &self.paths, parser)?;
         let [inputs @ .., output] = &self.paths[..] else {
             unreachable!("clap asks for a path");
         };
@@ -171,7 +171,11 @@ impl Join {
 }
 
 impl<'a> Processing<'a> {
-    fn new(flags: &'a Flags, parser: &RackParser) -> Result<Self> {
+    /// The last of `paths` may be the output.
+    fn new(flags: &'a Flags, paths: &[PathBuf], parser: &RackParser) -> Result<Self> {
+        for input in paths.iter().rev().skip(1) {
+            flags.rack.check_stdin(input)?;
+        }
         destination::clean_up_on_interrupt();
         Ok(Self {
             flags,

@@ -102,28 +102,12 @@ fn a_flag_that_means_nothing_to_the_output_is_an_error() {
 }
 
 #[test]
-fn a_folder_of_voice_notes_becomes_a_training_set() {
-    let studio = studio();
-    studio.run(
-        "mkdir notes; ff -i in.wav -c:a libopus notes/a.opus; ff -i in.wav -ac 2 notes/b.m4a; ff -i in.wav notes/c.webm
-         baton render notes --out-dir set --tempo 1.25 --rate 16k --channels 1 --format s16 -q",
-    );
-    for name in ["set/a.wav", "set/b.wav", "set/c.wav"] {
-        assert_eq!(
-            studio.probe(name, "stream=sample_rate,channels"),
-            "sample_rate=16000\nchannels=1\n"
-        );
-        assert_near(studio.samples(name).len() as f64, 38_400.0, 300.0);
-    }
-}
-
-#[test]
 fn a_video_keeps_its_picture_and_its_length() {
     let studio = studio();
     studio.run(
         "mkdir in; ff -f lavfi -i testsrc=s=64x48:d=3:r=10 -i in.wav -c:v mpeg4 in/clip.mp4
-         baton render in --out-dir out -q -e 'reverb decay=3s' --normalize -16LUFS --fade-out 0.5
-         baton render in --out-dir sound -q --type wav --tempo 2",
+         baton render in --out-dir out -q --type mp4 -e 'reverb decay=3s' --normalize -16LUFS --fade-out 0.5
+         baton render in --out-dir sound -q --tempo 2",
     );
     let picture = |name| studio.text(&format!("ff -i {name} -map 0:v -c copy -f md5 -"));
     assert_eq!(picture("out/clip.mp4"), picture("in/clip.mp4"));
