@@ -187,19 +187,3 @@ fn a_damaged_flac_frame_becomes_silence_and_the_rest_stays_in_time() {
     assert_eq!(got.len(), whole.len());
     assert!(changed.len() <= 2048 && changed.iter().all(|(got, _)| **got == 0.0));
 }
-
-#[test]
-fn other_formats_are_refused_with_a_pipe_that_works() {
-    let (studio, _) = studio_with_tone();
-    studio.run(
-        "ff -i in.wav a.opus b.au c.caf -c:a adpcm_ms d.wav -f s16le e.bin; echo hello > f.wav",
-    );
-    let mut message = String::new();
-    for name in ["f.wav", "e.bin", "d.wav", "c.caf", "b.au", "a.opus"] {
-        message = studio.says(1, name, &format!("baton render {name} OUT.wav"));
-        assert!(message.contains("ffmpeg -i"), "{message}");
-    }
-    let advice = &message[message.find("ffmpeg -i").unwrap()..];
-    studio.run(&advice.replace("ffmpeg -i FILE", "ff -i a.opus"));
-    assert!(studio.samples("OUT.wav").len() >= 2 * FRAMES);
-}

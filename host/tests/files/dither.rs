@@ -1,6 +1,6 @@
-//! Samples that need no rounding get no dither.
+//! Samples that need no rounding get no dither, and shaped dither is as quiet as SoX's.
 
-use crate::studio::Studio;
+use crate::studio::{Studio, doubles, sine};
 
 fn render(studio: &Studio, flags: &str) -> Vec<f64> {
     studio.run(&format!(
@@ -65,4 +65,23 @@ fn a_channel_is_dithered_from_its_first_inexact_sample_on() {
     );
     assert!((error_power(1, 25_000..48_000) - 0.25).abs() < 0.02);
     assert!(render(&studio, &format!("{rack} --block 37 --jobs 1")) == output);
+}
+
+#[test]
+fn shaped_dither_is_within_3_db_of_sox_where_the_ear_is_keenest() {
+    let studio = Studio::new();
+    for rate in [44_100, 48_000] {
+        studio.write_floats("in.wav", rate, 1, &sine(100.0, rate, 50_000));
+        studio.run(
+            "baton render in.wav ours.wav --format s16 --dither shaped --force
+             baton render in.wav flat.wav --format s16 --force
+             sox -V1 -R in.wav -b 16 theirs.wav dither -s",
+        );
+        let [ours, flat, theirs] = ["ours", "flat", "theirs"].map(|name| {
+            let band = format!("sox -V1 -m -v 1 {name}.wav -v -1 in.wav -t f64 - sinc 2k-5k");
+            let error = doubles(&studio.run(&band));
+            10.0 * error.iter().map(|x| x * x).sum::<f64>().log10()
+        });
+        assert!(ours < theirs + 3.0 && ours < flat - 15.0, "{ours} {theirs} {flat}");
+    }
 }
