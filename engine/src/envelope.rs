@@ -1,5 +1,6 @@
 //! Values that follow the level of the audio.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::{Block, Format};
@@ -43,9 +44,10 @@ impl Envelope {
     }
 }
 
-/// Audio from elsewhere in the rack.
+/// Audio from elsewhere in the rack. Its bounds are those of the [`Controls`](crate::Controls) that
+/// hold it.
 #[doc(hidden)]
-pub trait SideChain: Send {
+pub trait SideChain: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// What goes with `frames` frames from `position` on, one channel after another. *Audio thread.*
     fn hear(&mut self, position: u64, frames: usize) -> &[f32];
     /// Forgets all past audio. *Audio thread.*

@@ -4,9 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::Rack;
-use crate::transfer::Work;
-
 /// By how much a stage turned its audio down, in dB, over the frames that had signal.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct GainReduction {
@@ -73,21 +70,5 @@ impl GainMeter {
         for total in levels.into_iter().chain([&totals.frames]) {
             total.store(0, Relaxed);
         }
-    }
-}
-
-impl Rack {
-    /// Switches on the meter of each dynamics stage, at any depth, and gives it with the index of
-    /// the stage's panel. It allocates. The meters outlive the rack, and go on counting in the parts
-    /// that [`into_pipeline`](Self::into_pipeline) makes.
-    #[doc(hidden)]
-    pub fn gain_meters(&mut self) -> Vec<(usize, GainMeter)> {
-        let nodes = self.trampoline.nodes.iter_mut();
-        nodes
-            .filter_map(|node| match &mut node.memory.work {
-                Work::Effect(effect) => Some((node.stage, effect.gain_meter()?)),
-                Work::State(_) => None,
-            })
-            .collect()
     }
 }

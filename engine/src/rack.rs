@@ -11,7 +11,7 @@ use crate::inbox::Inbox;
 use crate::node::{Node, Shared, Status};
 use crate::trampoline::Trampoline;
 use crate::transfer::Work;
-use crate::{Block, Branch, Effect, Fault, FixedDelay, Format, Panel, Tail};
+use crate::{Block, Branch, Effect, Fault, FixedDelay, Format, GainMeter, Panel, Tail};
 
 /// A chain of stages, ready to run. Build and drop it off the audio thread.
 ///
@@ -433,6 +433,20 @@ impl Rack {
     #[doc(hidden)]
     pub fn plays_on(&self) -> bool {
         self.plays_on
+    }
+
+    /// Switches on the meter of each dynamics stage, at any depth, and gives it with the index of
+    /// the stage's panel. It allocates. The meters outlive the rack, and go on counting in the parts
+    /// that [`into_pipeline`](Self::into_pipeline) makes.
+    #[doc(hidden)]
+    pub fn gain_meters(&mut self) -> Vec<(usize, GainMeter)> {
+        let nodes = self.trampoline.nodes.iter_mut();
+        nodes
+            .filter_map(|node| match &mut node.memory.work {
+                Work::Effect(effect) => Some((node.stage, effect.gain_meter()?)),
+                Work::State(_) => None,
+            })
+            .collect()
     }
 
     /// How many frames it has processed.

@@ -25,6 +25,10 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
         "k: tap; oversample 3 { expander -6 highpass=90 key=k }",
     ),
     ("gate", "gate -6 detect=rms window=1 hold=1"),
+    (
+        "dehum",
+        "gain 60; clip -20; bitcrush 8 rate=1; tremolo 50; dehum",
+    ),
     ("deesser", "deesser mode=wide"),
     ("denoise", "gain 60; clip -20; denoise"),
     (
@@ -47,6 +51,7 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
     ),
     ("tremolo", "tremolo 90 shape=square spread=40%"),
     ("pitch", "pitch -5 window=10"),
+    ("pitch", "pitch -5 window=10 quality=high formants=keep"),
     ("saturate", "saturate 20 curve=tube oversample=6"),
     (
         "saturate",
@@ -60,6 +65,7 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
     ),
     ("pan", "pan lfo(-90%..90% rate=5Hz)"),
     ("peak", "peak freq=lfo(200Hz..2kHz rate=3Hz) gain=6dB"),
+    ("peak", "peak lfo(2k..30k rate=3Hz) gain=9 design=matched"),
     ("matrix", "matrix from=2,1,1"),
     ("matrix", "matrix gains=1,0,0,1,0.5,0.5"),
     ("polarity", "polarity channels=2"),

@@ -31,6 +31,8 @@ static CATALOG: &[&EffectSpec] = &[
     &filters::raw::BIQUAD,
     &filters::raw::IIR,
     &filters::curve::CURVE,
+    &filters::sinc::SINC,
+    &filters::dehum::DEHUM,
     &filters::svf::SVF,
     &filters::ladder::LADDER,
     // Dynamics

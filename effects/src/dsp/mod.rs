@@ -10,6 +10,7 @@ pub(crate) mod fir;
 pub(crate) mod formants;
 pub(crate) mod fourier;
 pub(crate) mod lfo;
+pub(crate) mod matched;
 pub(crate) mod oversampler;
 pub(crate) mod pairs;
 pub(crate) mod recurrence;

@@ -42,6 +42,24 @@ pub(crate) enum Shape {
     AllPass,
 }
 
+impl Shape {
+    /// Its zeros and poles, as polynomials in s, constant term first, centred on 1.
+    pub(crate) fn prototype(self, gain_db: f64, q: f64) -> ([f64; 3], [f64; 3]) {
+        let (a, width) = (db_to_gain(gain_db / 2.0), q.recip());
+        let resonator = [1.0, width, 1.0];
+        match self {
+            Self::Peak => ([1.0, width * a, 1.0], [1.0, width / a, 1.0]),
+            Self::LowShelf => ([a * a, a * a.sqrt() * width, a], [1.0, a.sqrt() * width, a]),
+            Self::HighShelf => ([a, a * a.sqrt() * width, a * a], [a, a.sqrt() * width, 1.0]),
+            Self::LowPass => ([1.0, 0.0, 0.0], resonator),
+            Self::HighPass => ([0.0, 0.0, 1.0], resonator),
+            Self::BandPass => ([0.0, width, 0.0], resonator),
+            Self::Notch => ([1.0, 0.0, 1.0], resonator),
+            Self::AllPass => ([1.0, -width, 1.0], resonator),
+        }
+    }
+}
+
 /// The analogue frequency that lands on `freq_hz`, or `None` from half the rate up.
 pub(crate) fn prewarp(freq_hz: f64, rate: f64) -> Option<f64> {
     (freq_hz < rate / 2.0).then(|| (PI * freq_hz / rate).tan())
@@ -105,18 +123,7 @@ impl Section {
     }
 
     pub(crate) fn cookbook(shape: Shape, freq_hz: f64, gain_db: f64, q: f64, rate: f64) -> Self {
-        let (a, width) = (db_to_gain(gain_db / 2.0), q.recip());
-        let resonator = [1.0, width, 1.0];
-        let (zeros, poles) = match shape {
-            Shape::Peak => ([1.0, width * a, 1.0], [1.0, width / a, 1.0]),
-            Shape::LowShelf => ([a * a, a * a.sqrt() * width, a], [1.0, a.sqrt() * width, a]),
-            Shape::HighShelf => ([a, a * a.sqrt() * width, a * a], [a, a.sqrt() * width, 1.0]),
-            Shape::LowPass => ([1.0, 0.0, 0.0], resonator),
-            Shape::HighPass => ([0.0, 0.0, 1.0], resonator),
-            Shape::BandPass => ([0.0, width, 0.0], resonator),
-            Shape::Notch => ([1.0, 0.0, 1.0], resonator),
-            Shape::AllPass => ([1.0, -width, 1.0], resonator),
-        };
+        let (zeros, poles) = shape.prototype(gain_db, q);
         Self::second_order(zeros, poles, freq_hz, rate)
     }
 

@@ -106,7 +106,7 @@ impl<'a> Statement<'a> {
             return Ok(true);
         }
         for key in &self.signature.keys {
-            if let Shape::Choice(&["off", on @ "on"]) = key.shape
+            if let Shape::Choice(&["off", on @ "on", ..]) = key.shape
                 && keys.has_first()
                 && keys.flag(cursor, key.name)?
             {

@@ -181,7 +181,10 @@ fn track_row((number, track): (Option<usize>, &Track)) -> (&'static str, String)
     }
     parts.extend(track.language.clone());
     parts.extend(track.title.as_ref().map(|title| format!("\"{title}\"")));
-    let (parts, mark) = (parts.join(", "), if track.is_read { " (measured)" } else { "" });
+    let (parts, mark) = (
+        parts.join(", "),
+        if track.is_read { " (measured)" } else { "" },
+    );
     match number {
         Some(number) => ("track", format!("{number}: {parts}{mark}")),
         None => (kind(track), parts),

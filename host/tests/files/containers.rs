@@ -53,10 +53,15 @@ fn lossless_tracks_are_exact() {
     ));
     for (_, name) in outputs {
         let got = read_every_way(&studio, name);
-        assert!(got.len() == 2 * FRAMES && got == studio.by_ffmpeg(name), "{name}");
+        assert!(
+            got.len() == 2 * FRAMES && got == studio.by_ffmpeg(name),
+            "{name}"
+        );
     }
     // Its table of packets comes last.
-    let piped = studio.run(&format!("cat d.caf | {ALONE} render - - --type raw --format f64"));
+    let piped = studio.run(&format!(
+        "cat d.caf | {ALONE} render - - --type raw --format f64"
+    ));
     assert!(doubles(&piped) == studio.by_ffmpeg("d.caf"));
 }
 
@@ -84,10 +89,15 @@ fn other_lossy_tracks_are_as_ffmpeg_decodes_them() {
         "ff -i in.wav -c:a libmp3lame a.mka -aac_pns 0 -c:a aac b.mka -c:a libvorbis c.webm -c:a mp2 d.mka \\
             -c:a libmp3lame -movflags faststart e.mp4 -c:a libmp3lame -movflags faststart f.mov g.mp2",
     );
-    for name in ["a.mka", "b.mka", "c.webm", "d.mka", "e.mp4", "f.mov", "g.mp2"] {
+    for name in [
+        "a.mka", "b.mka", "c.webm", "d.mka", "e.mp4", "f.mov", "g.mp2",
+    ] {
         let (got, want) = (read_every_way(&studio, name), studio.by_ffmpeg(name));
         // ffmpeg leaves in the padding after an edit, and decodes MP2 to 16 bits.
-        assert!(got.len() >= 2 * FRAMES && got.len().abs_diff(want.len()) <= 2 * 1152, "{name}");
+        assert!(
+            got.len() >= 2 * FRAMES && got.len().abs_diff(want.len()) <= 2 * 1152,
+            "{name}"
+        );
         let difference = largest_difference(&got[..2 * FRAMES], &want[..2 * FRAMES]);
         assert!(difference < 1e-4, "{name}: {difference}");
     }
@@ -111,10 +121,15 @@ fn surround_tracks_come_out_in_wav_order() {
          ff -i in.wav a.opus b.webm -c:a flac c.mka -c:a alac d.mka e.caf -c:a alac f.caf -c:a pcm_s16le g.mov",
     );
     let want = studio.samples("in.wav");
-    for name in ["a.opus", "b.webm", "c.mka", "d.mka", "e.caf", "f.caf", "g.mov"] {
+    for name in [
+        "a.opus", "b.webm", "c.mka", "d.mka", "e.caf", "f.caf", "g.mov",
+    ] {
         let got = studio.by_baton(name);
         assert_eq!(got.len(), want.len(), "{name}");
-        assert!(largest_difference(&got[12_000..48_000], &want[12_000..48_000]) < 0.2, "{name}");
+        assert!(
+            largest_difference(&got[12_000..48_000], &want[12_000..48_000]) < 0.2,
+            "{name}"
+        );
     }
 }
 

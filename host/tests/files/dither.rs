@@ -82,6 +82,9 @@ fn shaped_dither_is_within_3_db_of_sox_where_the_ear_is_keenest() {
             let error = doubles(&studio.run(&band));
             10.0 * error.iter().map(|x| x * x).sum::<f64>().log10()
         });
-        assert!(ours < theirs + 3.0 && ours < flat - 15.0, "{ours} {theirs} {flat}");
+        assert!(
+            ours < theirs + 3.0 && ours < flat - 15.0,
+            "{ours} {theirs} {flat}"
+        );
     }
 }

@@ -19,12 +19,18 @@ fn pulse_time(studio: &Studio, name: &str) -> f64 {
     let samples = doubles(&studio.run(&format!("ff -i {name} -ac 1 -f f64le -")));
     let peak = (0..samples.len()).max_by(|&a, &b| samples[a].total_cmp(&samples[b]));
     let entries = "frame=best_effort_timestamp_time,nb_samples";
-    let listing = studio.run(&format!("ffprobe -v error -of json -show_entries {entries} {name}"));
+    let listing = studio.run(&format!(
+        "ffprobe -v error -of json -show_entries {entries} {name}"
+    ));
     let listing: Value = serde_json::from_slice(&listing).unwrap();
     let frames = listing["frames"].as_array().unwrap().iter();
     let (sound, pictures): (Vec<_>, Vec<_>) = frames.partition(|it| it["nb_samples"].is_u64());
     let time = |frame: &Value| -> f64 {
-        frame["best_effort_timestamp_time"].as_str().unwrap().parse().unwrap()
+        frame["best_effort_timestamp_time"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap()
     };
     let mut left = peak.unwrap() as u64;
     for frame in sound {
@@ -44,11 +50,17 @@ fn assert_in_step(studio: &Studio, picture: &str, name: &str) {
         ));
         let [before, after] = ["in", "out"].map(|side| {
             let packets = format!("ff -i {side}.{name} -map 0:v -c copy -f md5 -");
-            (pulse_time(studio, &format!("{side}.{name}")), studio.text(&packets))
+            (
+                pulse_time(studio, &format!("{side}.{name}")),
+                studio.text(&packets),
+            )
         });
         assert_eq!(before.1, after.1);
         // Matroska counts in milliseconds, and so does an edit list.
-        assert!((before.0 - after.0).abs() < 0.002, "{sound_start}: {before:?} {after:?}");
+        assert!(
+            (before.0 - after.0).abs() < 0.002,
+            "{sound_start}: {before:?} {after:?}"
+        );
     }
 }
 
@@ -80,13 +92,23 @@ fn only_the_chosen_track_is_replaced() {
         "ff -i picture.mp4 -i in.wav -i in.srt -map 0 -map 1 -map 1 -map 2 -c:v copy -c:a aac -metadata:s:a:1 language=fra -metadata title=One in.mkv
          baton render in.mkv out.mp4 --track 2 -e 'gain -20' --tag artist=Two",
     );
-    let said = studio.probe("out.mp4", "stream=codec_name:stream_tags=language:format_tags=title,artist");
-    for line in ["mpeg4\n", "aac\nTAG:language=fra\n", "mov_text\n", "title=One\n", "artist=Two\n"] {
+    let said = studio.probe(
+        "out.mp4",
+        "stream=codec_name:stream_tags=language:format_tags=title,artist",
+    );
+    for line in [
+        "mpeg4\n",
+        "aac\nTAG:language=fra\n",
+        "mov_text\n",
+        "title=One\n",
+        "artist=Two\n",
+    ] {
         assert!(said.contains(line), "{said}");
     }
     let first = |name| studio.text(&format!("ff -i {name} -map 0:a:0 -c copy -f md5 -"));
     assert_eq!(first("in.mkv"), first("out.mp4"));
-    let second: Value = serde_json::from_slice(&studio.run("baton info --json out.mp4 --track 2")).unwrap();
+    let second: Value =
+        serde_json::from_slice(&studio.run("baton info --json out.mp4 --track 2")).unwrap();
     assert!((second["peak_dbfs"].as_f64().unwrap() + 21.9).abs() < 0.5);
 }
 
@@ -97,5 +119,8 @@ fn a_picture_that_cannot_be_copied_leaves_no_output() {
     studio.says(1, "from a pipe", "cat in.mp4 | baton render - out.mp4");
     studio.says(1, "VP8 or VP9", "baton render in.mp4 out.webm");
     studio.says(1, "no audio track", "baton render picture.mp4 out.mp4");
-    assert_eq!(studio.files(), ["in.mp4", "in.wav", "picture.mp4", "picture.webm"]);
+    assert_eq!(
+        studio.files(),
+        ["in.mp4", "in.wav", "picture.mp4", "picture.webm"]
+    );
 }

@@ -20,7 +20,8 @@ fn command(studio: &Studio, name: &str) -> String {
 /// Makes `name`: 2.5 s of synthetic speech at each start and gain in `turns`, over steady hiss.
 fn speak(studio: &Studio, name: &str, rate: u32, turns: &[(f64, f64)], hiss_db: f64, seconds: f64) {
     let text = "we were all away a year ago and nobody ran the old mill while we were gone";
-    let mut graph = format!("anoisesrc=r={rate}:d={seconds}:c=pink:seed=7,volume={hiss_db}dB[hiss];");
+    let mut graph =
+        format!("anoisesrc=r={rate}:d={seconds}:c=pink:seed=7,volume={hiss_db}dB[hiss];");
     let mut inputs = String::from("[hiss]");
     for (turn, (start, gain_db)) in turns.iter().enumerate() {
         graph += &format!(
@@ -38,7 +39,9 @@ fn speak(studio: &Studio, name: &str, rate: u32, turns: &[(f64, f64)], hiss_db: 
 /// A span of a file, through an ffmpeg filter, as a new file.
 fn excerpt(studio: &Studio, name: &str, seconds: Range<f64>, filter: &str) -> &'static str {
     let Range { start, end } = seconds;
-    studio.run(&format!("ff -i {name} -vn -af {filter},atrim={start}:{end} -c:a pcm_f32le part.wav"));
+    studio.run(&format!(
+        "ff -i {name} -vn -af {filter},atrim={start}:{end} -c:a pcm_f32le part.wav"
+    ));
     "part.wav"
 }
 
@@ -64,7 +67,14 @@ fn pauses(studio: &Studio, name: &str, db: f64) -> Vec<Range<f64>> {
 fn an_interview_is_cleaned_levelled_ducked_tightened_and_tagged() {
     let studio = Studio::new();
     // The music is a tone in the side channel, so that it can be measured apart from the voices.
-    speak(&studio, "host.wav", 44_100, &[(2.0, -3.0), (9.0, -3.0)], -40.0, 19.0);
+    speak(
+        &studio,
+        "host.wav",
+        44_100,
+        &[(2.0, -3.0), (9.0, -3.0)],
+        -40.0,
+        19.0,
+    );
     speak(&studio, "guest.m4a", 32_000, &[(15.5, -15.0)], -46.0, 19.0);
     studio.run(
         "ff -f lavfi -i 'aevalsrc=0.1*sin(2000*t)|-0.1*sin(2000*t):s=48000:d=5' intro.flac
@@ -76,8 +86,15 @@ fn an_interview_is_cleaned_levelled_ducked_tightened_and_tagged() {
         let whole = loudness(&studio, name);
         assert_near(whole.lufs, -16.0, 0.3);
         assert!(whole.true_peak_db <= -0.9, "{whole:?}");
-        let probed = studio.probe(name, "stream=codec_name:stream_tags=title:format_tags=title");
-        for fact in [&format!("codec_name={codec}"), "codec_name=png", "title=episode 1"] {
+        let probed = studio.probe(
+            name,
+            "stream=codec_name:stream_tags=title:format_tags=title",
+        );
+        for fact in [
+            &format!("codec_name={codec}"),
+            "codec_name=png",
+            "title=episode 1",
+        ] {
             assert!(probed.to_lowercase().contains(fact), "{probed}");
         }
 
@@ -93,7 +110,8 @@ fn an_interview_is_cleaned_levelled_ducked_tightened_and_tagged() {
             let noise_db = level_db(&studio, name, pause.start + 0.2..pause.end - 0.2, "anull");
             assert!(noise_db < -55.0, "{noise_db}");
         }
-        let [host, guest] = [first, second].map(|pause| lufs(&studio, name, pause.end..pause.end + 2.5));
+        let [host, guest] =
+            [first, second].map(|pause| lufs(&studio, name, pause.end..pause.end + 2.5));
         assert_near(host, guest, 2.0);
     }
 }
@@ -121,19 +139,31 @@ fn an_album_gets_one_gain_a_fade_shaped_dither_and_a_report() {
     let report: Json = serde_json::from_slice(&studio.read("cd/report.json")).unwrap();
     let number = |track: usize, path: &str| report["rendered"][track].pointer(path)?.as_f64();
     let level = |name, seconds| level_db(&studio, name, seconds, "anull");
-    for (track, before, after) in [(1, "mixes/2.flac", "cd/2.flac"), (2, "mixes/3.flac", "cd/3.flac")] {
+    for (track, before, after) in [
+        (1, "mixes/2.flac", "cd/2.flac"),
+        (2, "mixes/3.flac", "cd/3.flac"),
+    ] {
         let gain_db = level(after, 2.0..3.0) - level(before, 2.0..3.0);
         assert_near(gain_db, number(0, "/normalize/gain_db").unwrap(), 0.05);
         assert_eq!(number(track, "/dynamics/1/max_reduction_db"), Some(0.0));
     }
     assert_eq!(report["rendered"][0]["dynamics"][0]["label"], "lows");
     let bass = |name| level_db(&studio, name, 1.0..3.0, "bandpass=60:w=10");
-    let reduction_db = bass("mixes/1.flac") + number(0, "/normalize/gain_db").unwrap() - bass("cd/1.flac");
+    let reduction_db =
+        bass("mixes/1.flac") + number(0, "/normalize/gain_db").unwrap() - bass("cd/1.flac");
     assert!(reduction_db > 3.0, "{reduction_db}");
-    assert_near(number(0, "/dynamics/0/mean_reduction_db").unwrap(), reduction_db, 0.5);
+    assert_near(
+        number(0, "/dynamics/0/mean_reduction_db").unwrap(),
+        reduction_db,
+        0.5,
+    );
 
     // Half way through a raised cosine, the level is 6 dB down.
-    assert_near(level("cd/3.flac", 3.0..3.1) - level("cd/3.flac", 4.95..5.05), 6.0, 0.2);
+    assert_near(
+        level("cd/3.flac", 3.0..3.1) - level("cd/3.flac", 4.95..5.05),
+        6.0,
+        0.2,
+    );
     // White dither leaves −96.3 dB, of which this band holds −104.7 dB.
     studio.run("sox cd/2.flac -e float -b 32 band.wav trim 2 2 sinc -a 120 2k-5k trim 0.5 1");
     let noise_db = rms_db(&studio.samples("band.wav"));
@@ -163,7 +193,14 @@ fn voice_notes_become_faster_mono_wav_at_their_own_pitch() {
 #[test]
 fn a_video_is_cleaned_and_levelled_under_the_same_picture() {
     let studio = Studio::new();
-    speak(&studio, "speech.wav", 48_000, &[(1.5, -6.0), (6.0, -15.0)], -42.0, 10.0);
+    speak(
+        &studio,
+        "speech.wav",
+        48_000,
+        &[(1.5, -6.0), (6.0, -15.0)],
+        -42.0,
+        10.0,
+    );
     studio.run(
         "ff -f lavfi -i testsrc=s=64x48:d=10:r=10 -i speech.wav -f lavfi -i sine=100:r=48000:d=10 \
             -filter_complex '[2]volume=-24dB[hum];[1][hum]amix=normalize=0' -c:v mpeg4 talk.mp4",
@@ -183,7 +220,13 @@ fn a_video_is_cleaned_and_levelled_under_the_same_picture() {
     // In sync: above the filters' phase shifts, the speech matches best where it was.
     let [was, is] = ["talk.mp4", "clean.mp4"]
         .map(|name| studio.samples(excerpt(&studio, name, 2.0..2.5, "highpass=1000")));
-    let matching = |lag: &usize| -> f64 { (was[2400..21_600].iter().zip(&is[*lag..])).map(|(a, b)| a * b).sum() };
-    let best = (0..4800).map(|lag| (matching(&lag), lag)).max_by(|a, b| a.0.total_cmp(&b.0));
+    let matching = |lag: &usize| -> f64 {
+        (was[2400..21_600].iter().zip(&is[*lag..]))
+            .map(|(a, b)| a * b)
+            .sum()
+    };
+    let best = (0..4800)
+        .map(|lag| (matching(&lag), lag))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
     assert_near(best.unwrap().1 as f64, 2400.0, 2.0);
 }

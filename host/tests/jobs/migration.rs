@@ -24,7 +24,8 @@ fn studio() -> Studio {
     let hiss = noise(2 * 6 * 48_000, 1e-4);
     let samples = hiss.iter().enumerate().map(|(index, hiss)| {
         let (time, side) = ((index / 2) as f64 / 48_000.0, (index % 2) as f64);
-        let phrase = [0.6, 3.6].map(|start| ((time - start) * 50.0).min((start + 1.8 - time) * 50.0));
+        let phrase =
+            [0.6, 3.6].map(|start| ((time - start) * 50.0).min((start + 1.8 - time) * 50.0));
         let partial = |k: f64| (TAU * (70.0 + 25.0 * side) * k * k * time).sin() / k;
         let chord: f64 = (1..9).map(f64::from).map(partial).sum();
         hiss + 0.1 * chord * phrase[0].max(phrase[1]).clamp(0.0, 1.0)
@@ -36,15 +37,27 @@ fn studio() -> Studio {
 
 /// The length of a command's output in seconds, and its samples.
 fn output(studio: &Studio, command: &str) -> (f64, Vec<f64>) {
-    let command = command.replacen("ffmpeg ", "ff ", 1).replacen("sox ", "sox -V1 ", 1);
+    let command = command
+        .replacen("ffmpeg ", "ff ", 1)
+        .replacen("sox ", "sox -V1 ", 1);
     studio.run(&format!("rm -f out.*; {command}"));
-    let name = command.split(' ').find(|word| word.starts_with("out.")).unwrap();
-    let seconds = studio.probe(name, "format=duration").replace("duration=", "").trim().parse();
+    let name = command
+        .split(' ')
+        .find(|word| word.starts_with("out."))
+        .unwrap();
+    let seconds = studio
+        .probe(name, "format=duration")
+        .replace("duration=", "")
+        .trim()
+        .parse();
     (seconds.unwrap(), studio.by_ffmpeg(name))
 }
 
 /// Has each peer's output judged against ours, and fails with every complaint.
-fn compare(rows: Vec<(Vec<String>, String)>, judge: impl Fn([&(f64, Vec<f64>); 2]) -> Option<String>) {
+fn compare(
+    rows: Vec<(Vec<String>, String)>,
+    judge: impl Fn([&(f64, Vec<f64>); 2]) -> Option<String>,
+) {
     let (studio, mut complaints) = (studio(), Vec::new());
     let input = studio.by_ffmpeg("in.wav");
     for (peers, command) in rows {
@@ -62,7 +75,10 @@ fn completed(heading: &str) -> Vec<(Vec<String>, String)> {
     Vec::from_iter(rows(heading).into_iter().map(|row| {
         let sox = format!("sox in.wav out.wav {}", row[0]);
         let ffmpeg = format!("ffmpeg -i in.wav -af '{}' out.wav", row[1]);
-        let peers = [sox, ffmpeg].into_iter().zip(&row).filter(|(_, cell)| !cell.is_empty());
+        let peers = [sox, ffmpeg]
+            .into_iter()
+            .zip(&row)
+            .filter(|(_, cell)| !cell.is_empty());
         let ours = format!("baton render in.wav out.wav {}", row[2]);
         (peers.map(|(command, _)| command).collect(), ours)
     }))
@@ -76,7 +92,12 @@ fn power_db(samples: impl ExactSizeIterator<Item = f64>) -> f64 {
 fn alike([theirs, ours]: [&(f64, Vec<f64>); 2]) -> Option<String> {
     let louder = power_db(ours.1.iter().copied()) - power_db(theirs.1.iter().copied());
     let agrees = (ours.0 / theirs.0 - 1.0).abs() < 0.1 && louder.abs() < 3.0;
-    (!agrees).then(|| format!("{} s against our {} s, and we are {louder:.1} dB louder", theirs.0, ours.0))
+    (!agrees).then(|| {
+        format!(
+            "{} s against our {} s, and we are {louder:.1} dB louder",
+            theirs.0, ours.0
+        )
+    })
 }
 
 #[test]
@@ -85,7 +106,13 @@ fn the_first_table_gives_the_peers_samples() {
         let difference = theirs.iter().zip(ours).map(|(a, b)| a - b);
         let error = power_db(difference) - power_db(theirs.iter().copied());
         let agrees = theirs.len() == ours.len() && error < -50.0;
-        (!agrees).then(|| format!("{} samples against our {}, off by {error:.1} dB", theirs.len(), ours.len()))
+        (!agrees).then(|| {
+            format!(
+                "{} samples against our {}, off by {error:.1} dB",
+                theirs.len(),
+                ours.len()
+            )
+        })
     });
 }
 
@@ -97,5 +124,9 @@ fn the_second_table_does_the_peers_jobs() {
 #[test]
 fn whole_commands_do_what_the_peers_do() {
     let rows = rows("Whole commands").into_iter();
-    compare(rows.map(|row| (vec![row[0].clone()], row[1].clone())).collect(), alike);
+    compare(
+        rows.map(|row| (vec![row[0].clone()], row[1].clone()))
+            .collect(),
+        alike,
+    );
 }

@@ -265,7 +265,10 @@ fn a_knob_turns_by_osc_and_a_setting_outlasts_a_reload() {
     show.reach(-6.0);
     show.send("cut", 50.0);
     let start = show.reach(-26.0);
-    studio.write("a.rack", "knob cut=0%; trim: gain 3; notch 9k; gain $cut(0..-20)");
+    studio.write(
+        "a.rack",
+        "knob cut=0%; trim: gain 3; notch 9k; gain $cut(0..-20)",
+    );
     let end = show.hear_reload(12_000);
     assert_eq!(show.gains(start..end), (-26.0, -26.0));
 }

@@ -1,4 +1,6 @@
-use baton_effects::{Options, SimdLevel};
+use std::sync::Arc;
+
+use baton_effects::{Clip, Description, Item, Options, SimdLevel, Value};
 use baton_engine::Format;
 use baton_tests::{
     Audio, STEREO, error_db, gain_at, impulse, noise, options, run, run_in_pieces, with_clip,
@@ -149,4 +151,32 @@ fn a_response_at_another_rate_keeps_its_level_and_timing() {
             "{from} to {to}"
         );
     }
+}
+
+#[test]
+fn normalize_brings_the_loudest_channel_to_unity_by_one_gain() {
+    let normalized = |word, response: Audio| {
+        let clip = Value::Audio(Arc::new(Clip::new(48_000, response)));
+        let item = Item::named("convolve").and_then(|item| {
+            item.with("file", clip)?
+                .with("normalize", Value::Choice(word))
+        });
+        let mut description = Description::new();
+        description.push(item.unwrap());
+        let built = description.build(STEREO, &Options::default());
+        built.map(|(mut rack, _)| run(&mut rack, &impulse(2, 4801, 1.0)))
+    };
+    // An echo of the same height doubles the power, and at its best the amplitude.
+    let echo = |height: f32| [vec![height], vec![0.0; 4799], vec![height]].concat();
+    for (word, want) in [("on", 0.5f32.sqrt()), ("peak", 0.5)] {
+        let output = normalized(word, vec![echo(5.0), echo(20.0)]).unwrap();
+        assert!(
+            (output[1][0] / want - 1.0).abs() < 0.01,
+            "{word}: {}",
+            output[1][0]
+        );
+        assert!((output[0][0] / output[1][0] - 0.25).abs() < 1e-6);
+    }
+    let refusal = normalized("on", vec![echo(0.0)]).unwrap_err();
+    assert!(refusal.to_string().contains("silent"));
 }

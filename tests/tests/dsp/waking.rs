@@ -20,6 +20,7 @@ const LONG_MEMORIES: &[&str] = &[
     "vibrato rate=0.5 depth=2",
     "saturate 6 oversample=6",
     "parallel mix=50% { chain { }; pitch 3 window=200 }",
+    "pitch -17 quality=high formants=keep",
     "k: tap; pitch 0 window=200; compressor -30 key=k",
 ];
 

@@ -27,6 +27,7 @@ fn long_memories_are_resident_before_the_first_block() {
         "feedback time=60s { }",
         "reverb size=400% predelay=2s",
         "parallel { chain { }; repeat 20 { pitch 1 window=200 } }",
+        "repeat 4 { pitch 1 window=200 quality=high formants=keep }",
     ];
     let room = with_clip("convolve", 48_000, noise(2, 600_000));
     let room = room.build(STEREO, &Default::default()).unwrap().0;

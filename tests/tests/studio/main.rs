@@ -2,6 +2,7 @@
 
 mod automation_timing;
 mod colour;
+mod dehum;
 mod delay;
 mod denoise;
 mod dynamics;

@@ -50,13 +50,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     let taps = ((SECONDS * rate) as usize).next_power_of_two();
     setup.check_room(taps * PADDING * 4 * size_of::<f64>())?;
     let response = minimum_phase(taps, |share| gain_db(freqs, gains, share * rate));
-    let paths: Vec<_> = (0..setup.format().channels)
-        .map(|channel| Path {
-            input: channel,
-            response: 0,
-            output: channel,
-        })
-        .collect();
+    let paths = Path::straight(setup.format().channels);
     Ok(convolver::stage(
         setup.resources,
         &[response],

@@ -3,10 +3,12 @@
 pub(crate) mod cookbook;
 pub(crate) mod crossover;
 pub(crate) mod curve;
+pub(crate) mod dehum;
 pub(crate) mod first_order;
 pub(crate) mod graphic;
 pub(crate) mod ladder;
 pub(crate) mod raw;
+pub(crate) mod sinc;
 pub(crate) mod svf;
 
 use crate::spec::{ParamSpec, Setup};

@@ -1,9 +1,10 @@
 //! Convolution with a recorded impulse response.
 
 use baton_engine::{Stage, Tail};
+use realfft::RealFftPlanner;
 
 use crate::dsp::convolver::{self, Path};
-use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
+use crate::spec::{Category, Clip, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static CONVOLVE: EffectSpec = EffectSpec::new(
     "convolve",
@@ -12,8 +13,8 @@ pub(crate) static CONVOLVE: EffectSpec = EffectSpec::new(
     build,
 )
 .with_details(
-    "It adds no latency and does not normalise. A response at another rate is resampled, keeping \
-     its level. A mono response serves every channel, and one with the audio's channel count \
+    "It adds no latency, and normalises only if asked, by one gain for all channels. A response at \
+     another rate is resampled, keeping its level. A mono response serves every channel, and one with the audio's channel count \
      serves each in turn. A stereo one makes mono input stereo, and alternates over more \
      channels. On mono or stereo input, four channels are true stereo: left to left, left to \
      right, right to left, right to right.",
@@ -26,6 +27,7 @@ params! {
     ParamSpec::audio("file", "the impulse response"),
     ParamSpec::mix(100.0),
     ParamSpec::choice("assign", "`cycle` deals the response's channels out in turn, whatever their number", &["auto", "cycle"]),
+    ParamSpec::choice("normalize", "`on` keeps the level of pink noise; `peak` lets no frequency gain", &["off", "on", "peak"]),
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
@@ -62,14 +64,59 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     // The spectra take four times this, and resampling must not start if they cannot fit.
     setup.check_room((clip.frames() as f64 * ratio) as usize * responses * 4 * size_of::<f32>())?;
     let clip = clip.resampled(setup.format().rate)?;
-    // More samples of the same height would add up to more.
+    let gain = match setup.choice("normalize") {
+        // More samples of the same height would add up to more.
+        "off" => ratio.recip(),
+        word => level(setup, &clip, &paths, word == "peak")?.recip(),
+    };
     let stage = convolver::stage(
         setup.resources,
         clip.channels(),
-        ratio.recip() as f32,
+        gain as f32,
         paths,
         setup.is_offline,
     )?;
     let length = clip.frames() as u64 - 1;
     Ok(stage.with_tail(Some(Tail::finite(length, length))))
+}
+
+/// The gain of the loudest output, at its highest or for pink noise within hearing.
+fn level(setup: &Setup<'_>, clip: &Clip, paths: &[Path], at_peak: bool) -> Result<f64, Problem> {
+    // Twice the length, so that little of a peak hides between bins.
+    let size = (2 * clip.frames())
+        .max(clip.rate() as usize)
+        .next_power_of_two();
+    setup.check_room(size * 4 * size_of::<f64>())?;
+    let fft = RealFftPlanner::<f64>::new().plan_fft_forward(size);
+    let (mut spectrum, mut loudest) = (fft.make_output_vec(), 0.0f64);
+    let hz = |bin: usize| bin as f64 * setup.rate() / size as f64;
+    for output in 0..=paths.iter().map(|path| path.output).max().unwrap_or(0) {
+        // The inputs are taken to be alike, as they are for sound in the centre.
+        let mut response = fft.make_input_vec();
+        for path in paths.iter().filter(|path| path.output == output) {
+            let taps = response.iter_mut().zip(&clip.channels()[path.response]);
+            taps.for_each(|(sum, &tap)| *sum += f64::from(tap));
+        }
+        fft.process(&mut response, &mut spectrum)
+            .expect("the lengths are the plan's");
+        let powers = spectrum.iter().map(|bin| bin.norm_sqr());
+        let power = if at_peak {
+            powers.fold(0.0, f64::max)
+        } else {
+            let heard = (0..)
+                .map(hz)
+                .zip(powers)
+                .filter(|(hz, _)| (20.0..20_000.0).contains(hz));
+            let [sum, pink] = heard.fold([0.0; 2], |[sum, pink], (hz, power)| {
+                [sum + power / hz, pink + 1.0 / hz]
+            });
+            sum / pink
+        };
+        loudest = loudest.max(power.sqrt());
+    }
+    if loudest < 1e-6 {
+        let message = "the impulse response is silent, so it cannot be normalised";
+        return Err(Problem::with_param("file", message));
+    }
+    Ok(loudest)
 }

@@ -19,6 +19,18 @@ pub(crate) struct Path {
     pub(crate) output: usize,
 }
 
+impl Path {
+    /// The first response on each channel.
+    pub(crate) fn straight(channels: usize) -> Vec<Self> {
+        let path = |channel| Self {
+            input: channel,
+            response: 0,
+            output: channel,
+        };
+        (0..channels).map(path).collect()
+    }
+}
+
 /// What is to be convolved with.
 struct Filter<'a> {
     responses: &'a [Vec<f32>],
