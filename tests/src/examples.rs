@@ -27,7 +27,7 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
     ("gate", "gate -6 detect=rms window=1 hold=1"),
     (
         "dehum",
-        "gain 60; clip -20; bitcrush 8 rate=1; tremolo 50; dehum",
+        "gain ramp(0s: 0dB, 20ms: 0dB, 20ms: -120dB); delay 20ms feedback=98% mix=100%; dehum",
     ),
     ("deesser", "deesser mode=wide"),
     ("denoise", "gain 60; clip -20; denoise"),

@@ -1,6 +1,7 @@
 //! What SoX, ffmpeg and others call the things that a rack does.
 
-use crate::signature::Answers;
+/// Answers for names from other tools, each with the names that get it.
+pub type Answers = &'static [(&'static str, &'static str)];
 
 /// Effects, with their other names.
 pub(crate) const SYNONYMS: Answers = &[

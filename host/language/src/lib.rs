@@ -17,6 +17,7 @@
 
 mod automation;
 mod cursor;
+mod curve;
 mod declaration;
 mod diagnostic;
 mod encoding;
@@ -31,6 +32,7 @@ mod knob;
 mod labels;
 mod loader;
 mod midi;
+mod midi_call;
 mod note;
 mod overrides;
 mod parser;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use baton_effects::{Body, Item, Value, limits};
 
 use crate::cursor::Cursor;
-use crate::declaration::Declaration;
+use crate::declaration;
 use crate::diagnostic::{Flaw, quoted};
 use crate::eq;
 use crate::expansion::{Expansion, Origin};
@@ -186,8 +186,8 @@ impl<'a> Parser<'a> {
         cursor.skip_blanks();
         let (scope, overrides) = (&mut self.scope, self.overrides);
         let declaration = match statement.signature.action {
-            Action::Tempo => Declaration::tempo(statement.span, cursor, scope, overrides)?,
-            _ => Declaration::knob(cursor, scope, overrides)?,
+            Action::Tempo => declaration::tempo(statement.span, cursor, scope, overrides)?,
+            _ => declaration::knob(cursor, scope, overrides)?,
         };
         scope.declare(declaration, &self.files.sources)
     }

@@ -69,7 +69,7 @@ impl RackFile {
         }
         scope.warnings().for_each(|warning| files.warn(warning));
         Self {
-            knobs: scope.finish(&origins, &files.sources),
+            knobs: scope.finish(origins.iter().map(|origin| &*origin.links), &files.sources),
             description,
             origins,
             sources: files.sources,

@@ -1,24 +1,36 @@
 //! Numbers that may name what came before them: a knob, or the tempo.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use baton_effects::{Unit, Value};
 
 use crate::cursor::Cursor;
-use crate::declaration::{BPM, Declaration};
+use crate::curve::{Curve, Travel};
 use crate::diagnostic::{Flaw, nearest_of_many, quoted};
-use crate::expansion::Origin;
 use crate::figure::Comma;
-use crate::knob::{Curve, Knob, Target, Travel};
+use crate::knob::{Knob, Target};
 use crate::labels::Labels;
+use crate::midi::MidiMapping;
 use crate::note;
 use crate::quantity::{Quantity, Scale, not_in_samples};
 use crate::source::{SourceText, Span};
 use crate::units::written;
 
+/// The name of the knob that `bpm` declares.
+pub(crate) const BPM: &str = "bpm";
+pub(crate) const TEMPOS: Scale = Scale::new(Unit::Plain, 10.0, 1000.0);
 /// The most knobs in a rack.
 const MOST_KNOBS: usize = 1000;
+
+/// A knob, before anything uses it.
+pub(crate) struct Declaration<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) span: Span,
+    pub(crate) value: f64,
+    pub(crate) scale: Scale,
+    pub(crate) range: Option<Travel>,
+    pub(crate) midi: Option<MidiMapping>,
+}
 
 /// How a parameter follows a knob.
 #[derive(Clone, Copy, Debug)]
@@ -270,15 +282,19 @@ impl Scope {
         })
     }
 
-    /// The knobs, each with the parameters that it drives among items of these origins.
-    pub(crate) fn finish(self, origins: &[Arc<Origin>], sources: &[SourceText]) -> Vec<Knob> {
+    /// The knobs, each with the parameters that it drives. `links` has those of each item.
+    pub(crate) fn finish<'a>(
+        self,
+        links: impl Iterator<Item = &'a [(&'static str, Link)]>,
+        sources: &[SourceText],
+    ) -> Vec<Knob> {
         let place = |span: Span| sources[span.source].place(span.start);
         let mut knobs = Vec::from_iter(self.knobs.into_iter().map(|declared| Knob {
             fixed_by: declared.fixed_at.map(place),
             ..declared.knob
         }));
-        for (item, origin) in origins.iter().enumerate() {
-            for &(param, Link { knob, curve }) in &origin.links {
+        for (item, links) in links.enumerate() {
+            for &(param, Link { knob, curve }) in links {
                 knobs[knob].targets.push(Target { item, param, curve });
             }
         }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Registry, Value, limits};
 
-use crate::declaration::{BPM, TEMPOS};
 use crate::diagnostic::nearest;
+pub use crate::foreign::Answers;
 use crate::foreign::{RECIPES, SYNONYMS};
 pub use crate::quantity::Scale;
 use crate::quantity::TIME;
+use crate::scope::{BPM, TEMPOS};
 
 /// The kinds of value that can be written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -202,9 +203,6 @@ fn directives() -> Vec<Signature> {
         },
     ]
 }
-
-/// Answers for names from other tools, each with the names that get it.
-pub type Answers = &'static [(&'static str, &'static str)];
 
 /// Every name that a stage may have.
 #[derive(Clone, Debug)]

@@ -6,13 +6,14 @@ use baton_files::destination::folder_of;
 use baton_files::metadata::Metadata;
 use baton_files::{Container, Reader, SampleFormat, Writer, WriterSettings};
 
-use crate::edit::step::PIECE;
 use crate::error::{Error, Result};
 use crate::meter::Reading;
 use crate::output::{Output, Target};
 use crate::record::Record;
 use crate::run::Run;
 use crate::spool::Place;
+use crate::step::PIECE;
+use crate::summary::Watcher;
 use crate::tap::{Peaks, Tap};
 use crate::{Summary, Warning};
 
@@ -78,6 +79,16 @@ impl Delivery {
             settings,
             place,
         })
+    }
+
+    /// Writes a render that need not wait for its end.
+    pub(crate) fn straight_from(&self, mut run: Run, progress: Watcher) -> Result<Summary> {
+        let mut writer = self.open(&mut run.record)?;
+        let mut tap = run.record.output_tap(self.saturates())?;
+        let fades = run.record.fades();
+        let output = Output::new(Target::File(&mut writer), tap.as_mut());
+        let record = run.play(fades, output, progress)?;
+        self.close(writer, record, tap.as_mut().map(|tap| tap.finish()))
     }
 
     pub(crate) fn is_lossy(&self) -> bool {

@@ -11,13 +11,13 @@ use baton_language::{Diagnostic, RackFile, Time};
 use crate::delivery::Delivery;
 use crate::edit::{self, Padding};
 use crate::error::{Error, Result};
-use crate::record::Record;
+use crate::record::{Origin, Record};
 use crate::run::Run;
 use crate::spool::{Place, Store};
 use crate::summary::Watcher;
 use crate::tap::{Heard, tapped};
 use crate::track::Track;
-use crate::{Options, Summary, Tail, Warning};
+use crate::{Options, Summary, Tail, Warning, normalize};
 
 /// A render that lacks only its rack and its output: for any input, and a rack built in any way.
 #[derive(Debug)]
@@ -28,18 +28,6 @@ pub struct Job {
     origin: Origin,
     timeline: Timeline,
     options: Options,
-}
-
-/// The input before any edit.
-#[derive(Debug)]
-pub(crate) struct Origin {
-    pub(crate) spec: Spec,
-    /// What an output is stored as unless it is told otherwise.
-    pub(crate) format: SampleFormat,
-    pub(crate) is_joined: bool,
-    /// Whether cue points come only with the end of the audio.
-    pub(crate) has_late_markers: bool,
-    pub(crate) heard: Heard,
 }
 
 impl Job {
@@ -161,7 +149,7 @@ impl Job {
             .map_err(|_| Error::OutOfMemory)?;
         let summary = if run.must_wait() {
             let track = Track::new(run, &Store::new(&Place::Memory)?, None, &|_| {})?;
-            let level = track.level(&|_| {})?;
+            let level = normalize::alone(&track, &|_| {})?;
             track.into_samples(&level, &mut samples)?
         } else {
             run.into_samples(&mut samples)?
@@ -179,12 +167,12 @@ impl Job {
     pub fn into_file_with(self, rack: Rack, output: &Path, progress: Watcher) -> Result<Summary> {
         let (run, delivery) = self.start_file(rack, output)?;
         if !run.must_wait() {
-            return run.into_file(&delivery, progress);
+            return delivery.straight_from(run, progress);
         }
         delivery.probe(&run.record)?;
         let store = Store::new(&delivery.place)?;
         let track = Track::new(run, &store, Some(delivery), progress)?;
-        let level = track.level(progress)?;
+        let level = normalize::alone(&track, progress)?;
         track.into_file(&level, 0, progress)
     }
 

@@ -30,10 +30,12 @@ mod pipeline;
 mod record;
 mod run;
 mod spool;
+mod step;
 mod summary;
 mod tail;
 mod tap;
 mod track;
+mod treatment;
 #[doc(hidden)]
 pub mod workers;
 
@@ -51,8 +53,7 @@ pub use error::Error;
 pub use job::Job;
 #[doc(inline)]
 pub use meter::Levels;
-pub use normalize::Normalize;
-pub use options::Options;
+pub use options::{Normalize, Options};
 pub use summary::{Dynamics, Measured, Normalized, Progress, Reduction, Summary, Warning};
 pub use tail::Tail;
 

@@ -7,9 +7,9 @@ use baton_effects::limits;
 use baton_files::{Container, SampleFormat};
 use baton_language::Time;
 
+use crate::Tail;
 use crate::error::{Error, Result};
 use crate::tap::Peaks;
-use crate::{Normalize, Tail};
 
 const NO_TIME: Time = Time::Frames(0);
 /// The longest padding, pause or fade.
@@ -84,6 +84,37 @@ pub struct Options {
     pub block: usize,
     /// How many cores to use. With 1, no thread is started. The output does not depend on it.
     pub jobs: usize,
+}
+
+/// A level for the output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Normalize {
+    /// Integrated loudness after ITU-R BS.1770. Peaks are limited if gain alone would take them
+    /// over the ceiling.
+    Loudness {
+        /// The loudness to reach.
+        lufs: f64,
+        /// The ceiling, in dBTP.
+        true_peak_db: f64,
+    },
+    /// The highest sample, in dBFS, reached by gain alone.
+    Peak(f64),
+}
+
+impl Normalize {
+    fn check(self) -> Result<()> {
+        let levels = match self {
+            Self::Loudness { lufs, true_peak_db } => [lufs, true_peak_db],
+            Self::Peak(peak_db) => [peak_db; 2],
+        };
+        if levels.iter().any(|level| level.is_nan()) {
+            return Err(Error::Invalid(
+                "a level to normalise to is not a number".into(),
+            ));
+        }
+        Ok(())
+    }
 }
 
 impl Default for Options {

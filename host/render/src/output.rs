@@ -2,9 +2,9 @@
 
 use baton_files::{SampleFormat, Writer, samples};
 
-use crate::edit::step::floats;
 use crate::error::{Error, Result};
 use crate::spool::Spool;
+use crate::step::floats;
 use crate::tap::Tap;
 
 /// Takes audio, one plane for each channel.

@@ -5,9 +5,9 @@ use baton_files::{Findings, Reader};
 
 use crate::Warning;
 use crate::ahead::{Producer, ahead};
-use crate::edit::step::silent_byte;
 use crate::error::Result;
 use crate::output::Sink;
+use crate::step::silent_byte;
 use crate::tail::{Tail, Trimmer};
 
 /// Samples in a piece: few enough to stay in cache from the read to the write.

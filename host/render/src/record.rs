@@ -1,18 +1,29 @@
 //! What is known of a render besides its samples, from its start to its summary.
 
 use baton_engine::{GainMeter, Panel, Rack, Speakers};
-use baton_files::Spec;
 use baton_files::metadata::{Metadata, Timeline};
+use baton_files::{SampleFormat, Spec};
 
 use crate::edit::{Fades, Padding, Silence};
 use crate::error::Result;
-use crate::job::Origin;
 use crate::meter::Reading;
-use crate::tap::Tap;
+use crate::tap::{Heard, Tap};
 use crate::{Dynamics, Measured, Normalized, Options, Reduction, Summary, Warning};
 
 /// Losing over half of the loudness range, and at least this much, gets a warning.
 const LOST_RANGE_LU: f64 = 3.0;
+
+/// The input before any edit.
+#[derive(Debug)]
+pub(crate) struct Origin {
+    pub(crate) spec: Spec,
+    /// What an output is stored as unless it is told otherwise.
+    pub(crate) format: SampleFormat,
+    pub(crate) is_joined: bool,
+    /// Whether cue points come only with the end of the audio.
+    pub(crate) has_late_markers: bool,
+    pub(crate) heard: Heard,
+}
 
 pub(crate) struct Record {
     pub(crate) options: Options,

@@ -3,7 +3,6 @@
 use baton_engine::Rack;
 use baton_files::Reader;
 
-use crate::delivery::Delivery;
 use crate::edit::Fades;
 use crate::error::Result;
 use crate::output::{Output, Target};
@@ -61,15 +60,6 @@ impl Run {
         let record = self.play(fades, output, &|_| {})?;
         let frames = (samples.len() / record.spec.channels) as u64;
         Ok(record.into_summary(frames, 0, tap.as_mut().map(|tap| tap.finish())))
-    }
-
-    pub(crate) fn into_file(mut self, delivery: &Delivery, progress: Watcher) -> Result<Summary> {
-        let mut writer = delivery.open(&mut self.record)?;
-        let mut tap = self.record.output_tap(delivery.saturates())?;
-        let fades = self.record.fades();
-        let output = Output::new(Target::File(&mut writer), tap.as_mut());
-        let record = self.play(fades, output, progress)?;
-        delivery.close(writer, record, tap.as_mut().map(|tap| tap.finish()))
     }
 
     /// The end is not known yet, so `fades` has none there.

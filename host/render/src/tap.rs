@@ -6,9 +6,9 @@ use baton_effects::TruePeakMeter;
 use baton_files::metadata::Speakers;
 use baton_files::{Reader, SampleFormat, Spec, samples};
 
-use crate::edit::step::{PIECE, step};
 use crate::error::{Error, Result};
 use crate::meter::{Meter, Reading};
+use crate::step::{PIECE, step};
 
 /// How closely to look for peaks. Each costs more than the one before.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,14 +7,14 @@ use crate::delivery::Delivery;
 use crate::edit::Fades;
 use crate::error::{Error, Result};
 use crate::meter::Reading;
-use crate::normalize::{self, Level, Treatment};
 use crate::output::{Output, Target};
 use crate::record::Record;
 use crate::run::Run;
 use crate::spool::{Cut, Spool, Store};
 use crate::summary::Watcher;
 use crate::tap::{Peaks, Tap};
-use crate::{Progress, Summary, Tail, pipeline};
+use crate::treatment::{Level, Treatment};
+use crate::{Normalize, Progress, Summary, Tail, pipeline};
 
 pub(crate) struct Track {
     spool: Spool,
@@ -65,14 +65,8 @@ impl Track {
         Ok(track)
     }
 
-    /// The level for this track alone.
-    pub(crate) fn level(&self, progress: Watcher) -> Result<Level> {
-        normalize::choose(
-            std::slice::from_ref(self),
-            self.record.options.normalize,
-            1,
-            progress,
-        )
+    pub(crate) fn target(&self) -> Option<Normalize> {
+        self.record.options.normalize
     }
 
     pub(crate) fn measure(

@@ -14,7 +14,7 @@ use super::UsageError;
 const MOST_BYTES: u64 = 17 << 20;
 
 #[derive(Args)]
-struct Flags {
+struct RackFlags {
     /// A rack file, or - for stdin. Racks and texts run in the order given
     #[arg(short = 'r', long = "rack", value_name = "FILE")]
     file: Vec<PathBuf>,
@@ -74,7 +74,7 @@ impl RackParts {
 
 impl FromArgMatches for RackParts {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let Flags { file, text } = Flags::from_arg_matches(matches)?;
+        let RackFlags { file, text } = RackFlags::from_arg_matches(matches)?;
         let places = |id| matches.indices_of(id).into_iter().flatten();
         let files = file.into_iter().map(|path| match path == Path::new("-") {
             true => Part::Bytes(Vec::new()),
@@ -101,10 +101,10 @@ impl FromArgMatches for RackParts {
 
 impl Args for RackParts {
     fn augment_args(command: Command) -> Command {
-        Flags::augment_args(command)
+        RackFlags::augment_args(command)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
-        Flags::augment_args_for_update(command)
+        RackFlags::augment_args_for_update(command)
     }
 }

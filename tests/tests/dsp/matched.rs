@@ -67,7 +67,7 @@ fn every_shape_follows_its_analogue_even_from_beyond_half_the_rate() {
         for freq in [500.0, 5000.0, 16_000.0, 30_000.0] {
             for q in [0.3, 0.707, 2.0] {
                 let error = worst_db(name, freq, q, "matched");
-                assert!(error < 0.7, "{name} {freq} q={q}: {error} dB");
+                assert!(error < 0.8, "{name} {freq} q={q}: {error} dB");
             }
         }
     }

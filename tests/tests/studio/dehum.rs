@@ -1,6 +1,6 @@
 use std::f64::consts::TAU;
 
-use baton_tests::rms_db;
+use baton_tests::{music, rms_db};
 
 use crate::probe::*;
 use crate::voice::{at_level, hum, speech, sum};
@@ -93,4 +93,16 @@ fn each_channel_has_its_own_hum() {
     for channel in output {
         assert_near(rms_db(&channel[SECOND / 2..]), -75.0, 1.0);
     }
+}
+
+/// Otherwise the proofs would hold only for a stage that passes everything.
+#[test]
+fn it_acts_on_the_conformance_suites_signal_once_that_is_looped() {
+    let level = |last| {
+        let text = format!(
+            "gain ramp(0s: 0dB, 20ms: 0dB, 20ms: -120dB); delay 20ms feedback=98% mix=100%; lowpass 1k; {last}"
+        );
+        rms_db(&run(&text, &music(2, 24_000))[0][20_000..22_000])
+    };
+    assert!(level("dehum") < level("gain 0") - 6.0);
 }

@@ -4,8 +4,8 @@ use baton_effects::{Description, Item, Value};
 use baton_engine::{Format, Speakers};
 use baton_files::{Reader, SampleFormat};
 
-use super::step::{PIECE, floats, read_planes, step};
 use crate::error::{Error, Result};
+use crate::step::{PIECE, floats, read_planes, step};
 
 /// Mono goes to both sides exactly. Anything else is mixed down as `matrix` does.
 pub(crate) fn remix(source: Reader, channels: usize) -> Result<Reader> {

@@ -10,10 +10,10 @@ use baton_files::metadata::{Markers, Metadata, Timeline};
 use baton_files::{Decoder, Findings, Reader, SampleFormat, Spec, StreamInfo, rescale};
 
 use super::remix;
-use super::step::{PIECE, Pieces};
 use crate::error::{Error, Result};
 use crate::options::{CROSSFADE_SECONDS, check_time};
 use crate::spool::{crossfade, store};
+use crate::step::{PIECE, Pieces};
 use crate::{Options, Time};
 
 /// Opens an input by its index.

@@ -7,7 +7,6 @@ mod channels;
 mod fade;
 mod join;
 mod silence;
-pub(crate) mod step;
 
 use std::sync::{Arc, OnceLock};
 
@@ -15,11 +14,11 @@ use baton_effects::Stretcher;
 use baton_files::{Reader, SampleFormat};
 
 use crate::spool::{Place, Spool, Store};
+use crate::step::{PIECE, floats, read_planes, silent_byte, step};
 pub(crate) use channels::remix;
 pub(crate) use fade::Fades;
 pub(crate) use join::join;
 pub(crate) use silence::Silence;
-use step::{PIECE, floats, read_planes, silent_byte, step};
 
 /// `tempo` times as fast, at the same pitch.
 pub(crate) fn stretch(source: Reader, tempo: f64) -> Reader {

@@ -40,14 +40,14 @@ impl<F: FnMut(&mut Reader, &mut Vec<u8>) -> Result<bool> + Send> Decoder for Ste
 
 /// Serves pieces of any size in the sizes that are asked for.
 #[derive(Default)]
-pub(super) struct Pieces {
+pub(crate) struct Pieces {
     piece: Vec<u8>,
     served: usize,
     is_last: bool,
 }
 
 impl Pieces {
-    pub(super) fn fill(
+    pub(crate) fn fill(
         &mut self,
         out: &mut [u8],
         mut next: impl FnMut(&mut Vec<u8>) -> Result<bool>,
@@ -68,7 +68,7 @@ impl Pieces {
 }
 
 /// Reads the next piece into `planes`, and says whether more may follow.
-pub(super) fn read_planes(source: &mut Reader, planes: &mut Vec<Vec<f32>>) -> Result<bool> {
+pub(crate) fn read_planes(source: &mut Reader, planes: &mut Vec<Vec<f32>>) -> Result<bool> {
     planes.resize(source.spec().channels, Vec::new());
     planes.iter_mut().for_each(|plane| plane.resize(PIECE, 0.0));
     let frames = source.read(planes)?;
