@@ -5,6 +5,8 @@
 
 use realfft::num_complex::{Complex32, Complex64};
 
+use super::mains::Vote;
+
 pub(super) const LINES: usize = 64;
 /// The periods in a measure. Five of 50 Hz are six of 60 Hz, so neither leaks into the other.
 pub(super) const PERIODS: usize = 5;
@@ -20,14 +22,14 @@ const WANDER: f64 = 3e-5;
 const SCATTER_MEMORY: f64 = 0.9;
 /// A scatter beyond this shows that the hum has changed, and what is known fades faster.
 const MOST_SCATTER: f64 = 8.0;
+/// One measure, such as a steady vowel's, counts as straying at most this many times the scatter.
+const MOST_SURPRISE: f64 = 10.0;
 /// A line is hum once its power is this many times its variance, and more in the first measures.
 const PROOF: f64 = 4.0;
 const EARLY_PROOF: f64 = 80.0;
 /// Hum has low lines. A higher one this many times as loud as all of them is a note or a test tone.
 const LOW_HZ: f64 = 365.0;
 const MOST_OVER_LOW: f64 = 4.0;
-/// How firmly the phase stays put without evidence: the inverse of its variance at 1 Hz.
-const INERTIA: f64 = 3e5;
 
 /// The frequencies at which hum may lie: whole multiples of a base.
 pub(super) struct Series {
@@ -37,9 +39,6 @@ pub(super) struct Series {
     /// How many lines are low.
     low: usize,
 }
-
-/// The sum of the lines' phase errors times their weights, and the sum of the weights.
-pub(super) type Vote = [f64; 2];
 
 impl Series {
     pub(super) fn new(mains_hz: Option<f64>) -> Self {
@@ -54,13 +53,6 @@ impl Series {
             low: numbers.partition_point(|number| number * base_hz < LOW_HZ),
             numbers,
         }
-    }
-
-    /// How far the hum has run ahead of the base, in the base's radians.
-    pub(super) fn phase_error(&self, votes: impl Iterator<Item = Vote>) -> f64 {
-        let inertia = INERTIA / (self.base_hz * self.base_hz);
-        let [errors, weights] = votes.fold([0.0, inertia], |a, b| [a[0] + b[0], a[1] + b[1]]);
-        errors / weights
     }
 }
 
@@ -149,7 +141,7 @@ impl Lines {
             .filter(|(line, _)| line.steers)
         {
             let ((measure, variance), power) = (line.measure(), line.amplitude.norm_sqr());
-            let weight = power / (variance + line.certainty.recip() + 1e-4 * power);
+            let weight = 0.5 * power / (variance + line.certainty.recip() + 1e-4 * power);
             vote[0] += weight * number * (measure * line.amplitude.conj()).arg();
             vote[1] += weight * number * number;
         }
@@ -178,6 +170,10 @@ impl Lines {
                 kept * line.certainty / (1.0 + line.certainty * WANDER * line.amplitude.norm_sqr());
             let (error, certainty) = (measure - line.amplitude, was + variance.recip());
             let surprise = error.norm_sqr() * was / (certainty * variance);
+            let surprise = match self.measures > 3.0 {
+                true => surprise.min(MOST_SURPRISE * line.scatter.max(1.0)),
+                false => surprise,
+            };
             line.scatter += (surprise - line.scatter) / self.measures;
             line.amplitude += error / (certainty * variance);
             (line.certainty, line.sum, line.power) = (certainty, Complex64::ZERO, 0.0);

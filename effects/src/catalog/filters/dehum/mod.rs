@@ -5,13 +5,16 @@
 //! multiplication or sums across a vector, so every SIMD level makes the same decisions.
 
 mod lines;
+mod mains;
 
+use std::array::from_fn;
 use std::f64::consts::TAU;
 
 use baton_engine::{Block, Effect, Error, Stage};
 use realfft::num_complex::{Complex32, Complex64};
 
 use self::lines::{LINES, Lines, PERIODS, Row, Series};
+use self::mains::Mains;
 use crate::dsp::simd::{Kernels, vectorised};
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
@@ -41,11 +44,6 @@ const CHUNK: usize = 32;
 const GLIDE_SECONDS: f64 = 0.01;
 /// Input with less than this share of the hum's energy shows that the hum has stopped.
 const GONE: f32 = 0.1;
-/// The share of a measure's phase error that corrects the phase, and that corrects the pace.
-const PHASE_GAIN: f64 = 0.6;
-const PACE_GAIN: f64 = 0.3;
-/// The furthest that the mains may be from its nominal frequency, as a share of it.
-const MOST_DRIFT: f64 = 0.01;
 
 struct Dehum {
     kernels: Kernels,
@@ -54,10 +52,7 @@ struct Dehum {
     channels: Box<[Channel]>,
     glide: f32,
     chunks_in_period: usize,
-    /// The series' base: its nominal step in a chunk, and its phase at the next measure, in radians.
-    step: f64,
-    phase: f64,
-    drift: f64,
+    mains: Mains,
     /// Frames since the last measure.
     elapsed: usize,
 }
@@ -151,7 +146,6 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         let level = f32::from(angle < 0.45 * TAU);
         level * cis(angle * (frame as f64 - (CHUNK - 1) as f64 / 2.0))
     };
-    use std::array::from_fn;
     let waves = Box::new(Waves {
         by_line: from_fn(|line| {
             [
@@ -163,15 +157,14 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         phases: [Complex32::ONE; LINES],
         turns: [Complex32::ONE; LINES],
     });
+    let chunks_in_period = (series.period_seconds * rate / CHUNK as f64).round() as usize;
     Ok(Stage::effect(Dehum {
         kernels: setup.kernels(),
         waves,
         channels: vec![Channel::EMPTY; channels].into(),
         glide: -(-(CHUNK as f64) / (GLIDE_SECONDS * rate)).exp_m1() as f32,
-        chunks_in_period: ((series.period_seconds * rate / CHUNK as f64).round() as usize).max(1),
-        step: step * CHUNK as f64,
-        phase: 0.0,
-        drift: 0.0,
+        chunks_in_period,
+        mains: Mains::new(step * (PERIODS * chunks_in_period * CHUNK) as f64),
         elapsed: 0,
         series,
     }))
@@ -223,15 +216,15 @@ impl Dehum {
         }
     }
 
-    /// A phase-locked loop, which all lines of all channels steer as far as they can be trusted.
     #[inline(never)]
     fn end_measure(&mut self) {
         let votes = self
             .channels
             .iter()
             .map(|channel| channel.lines.vote(&self.series));
-        let error = self.series.phase_error(votes);
-        let shift = PHASE_GAIN * error;
+        let shift = self
+            .mains
+            .advance(votes.fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]));
         for (line, number) in self.series.numbers.iter().enumerate() {
             let back = cis(-shift * number);
             for channel in &mut self.channels {
@@ -242,20 +235,17 @@ impl Dehum {
         for channel in &mut self.channels {
             channel.lines.learn(&self.series);
         }
-        let span = self.step * self.chunks_in_measure() as f64;
-        self.drift = (self.drift + PACE_GAIN * error / span).clamp(-MOST_DRIFT, MOST_DRIFT);
-        self.phase += shift;
         self.begin_measure();
     }
 
     #[inline(never)]
     fn begin_measure(&mut self) {
-        let step = self.step * (1.0 + self.drift);
+        let [phase, span] = self.mains.course();
+        let step = span / self.chunks_in_measure() as f64;
         for (line, number) in self.series.numbers.iter().enumerate() {
-            self.waves.phases[line] = cis(self.phase * number);
+            self.waves.phases[line] = cis(phase * number);
             self.waves.turns[line] = cis(step * number);
         }
-        self.phase = (self.phase + step * self.chunks_in_measure() as f64) % TAU;
         self.elapsed = 0;
     }
 }
@@ -290,7 +280,7 @@ impl Effect for Dehum {
             channel.sums.fill(Complex32::ZERO);
             (channel.hum, channel.energies) = ([0.0; CHUNK], [0.0; 2]);
         }
-        (self.phase, self.drift) = (0.0, 0.0);
+        self.mains.reset();
         self.begin_measure();
     }
 }
