@@ -81,13 +81,9 @@ fn open_file(
 
     let mut command = ffmpeg::command();
     command.args(ffmpeg::input(path));
-    // It passes over damage without a trace, unless timestamps have to be kept.
-    if track::has_picture(&tracks) {
-        // As in our own readers, a gap after the first packet is a late start.
-        command.args(["-af", "asetpts='if(N,PTS,NAN)',aresample=async=1"]);
-    } else {
-        command.arg("-xerror");
-    }
+    // It passes over damage unless timestamps have to be kept. As in our own readers, a gap after
+    // the first packet is a late start.
+    command.args(["-af", "asetpts='if(N,PTS,NAN)',aresample=async=1"]);
     command.args(["-map", &format!("0:{}", numbers[chosen]), "-c:a", encoder]);
     command.args([
         "-map_metadata",
@@ -188,7 +184,9 @@ impl Decoder for Foreign {
         if let Some(mut process) = self.process.take_if(|_| count < out.len()) {
             let said = process.finish().map_err(|error| anyhow!("{error}"))?;
             if !said.is_empty() {
-                self.warnings.push(format!("ffmpeg found damage: {said}"));
+                self.warnings.push(format!(
+                    "ffmpeg found damage, and may have skipped it: {said}"
+                ));
             }
             let found = self.bytes / self.frame_bytes as u64;
             // The length is rounded to packets, or to the container's ticks.

@@ -96,23 +96,11 @@ fn an_error_about_a_file_gets_advice() {
 
     let error = fail("in.wav", "out.xyz", |_| {});
     assert!(matches!(error, FileError::Extension(_)));
-    assert_advised(
-        &studio,
-        2,
-        "in.wav out.xyz",
-        error,
-        "\nffmpeg can take it from there",
-    );
+    assert_advised(&studio, 2, "in.wav out.xyz", error, "\n");
 
     let error = fail("notes.txt", "out.wav", |_| {});
     assert!(matches!(error, FileError::Unsupported { .. }));
-    assert_advised(
-        &studio,
-        1,
-        "notes.txt out.wav",
-        error,
-        "\nffmpeg may read it",
-    );
+    assert_advised(&studio, 1, "notes.txt out.wav", error, "\n");
     assert_eq!(studio.files(), ["folder/old.wav", "in.wav", "notes.txt"]);
 }
 

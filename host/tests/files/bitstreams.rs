@@ -246,7 +246,7 @@ fn with_elements(mut adts: &[u8], elements: &str) -> Vec<u8> {
 }
 
 #[test]
-fn he_aac_is_refused_even_if_only_its_packets_say_so() {
+fn he_aac_is_left_to_ffmpeg_even_if_only_its_packets_say_so() {
     let studio = Studio::new();
     let fill = |kind, bytes: usize| {
         let count = if bytes < 15 {
@@ -273,7 +273,8 @@ fn he_aac_is_refused_even_if_only_its_packets_say_so() {
             studio.write("he.aac", with_elements(&plain, &elements));
             studio.run("ff -v quiet -i he.aac -c copy he.m4a; cat lc.aac he.aac > late.aac");
             for name in ["he.aac", "he.m4a", "late.aac"] {
-                studio.says(1, "it is HE-AAC", &format!("baton render {name} out.wav"));
+                let without_ffmpeg = format!("b=$(which baton); PATH= $b render {name} out.wav");
+                studio.says(1, "it is HE-AAC", &without_ffmpeg);
             }
         }
     }

@@ -19,7 +19,6 @@ fn a_bad_command_line_or_rack_exits_with_2_and_says_what_to_write() {
         ("in.wav a.wav --normalize -16", "-16LUFS"),
         ("in.wav a.wav --true-peak -1dB", "--normalize"),
         ("in.wav a.wav --raw s16", "s16,48000,2"),
-        ("in.wav a.wav --channels 2", "test signals"),
         ("sine:loud a.wav", "sine:440Hz"),
         ("sine:30kHz a.wav", "24000 Hz"),
         ("white a.wav --channels 65", "64"),

@@ -129,11 +129,7 @@ fn the_default_track_of_an_mp4_is_the_one_that_plays() {
         assert!(got[..39_000] == want[..39_000], "{options}");
     }
     studio.run(&format!("ff {tracks} -c:a:1 ac3 in.mp4"));
-    studio.says(
-        1,
-        "does not decode its codec",
-        "baton render in.mp4 out.wav",
-    );
+    assert_eq!(studio.info("in.mp4")["codec"], "AC-3");
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn ffmpeg_decodes_the_same_sound_at_the_same_time() {
         ("a.opus", 48_000, 1, ""),
         ("a.opus", 48_000, 6, "--bitrate 768k"),
         ("a.ogg", 44_100, 2, ""),
-        ("a.ogg", 48_000, 6, ""),
+        ("a.ogg", 48_000, 6, "--bitrate 900k"),
         ("a.m4a", 44_100, 2, ""),
     ] {
         let tone = write_tone(&studio, rate, channels, 30_000);

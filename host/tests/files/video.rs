@@ -43,6 +43,9 @@ fn pulse_time(studio: &Studio, name: &str) -> f64 {
 }
 
 fn assert_in_step(studio: &Studio, picture: &str, name: &str) {
+    // Matroska counts in milliseconds, and so does an edit list. Some versions of ffmpeg also
+    // write Opus early by its delay.
+    let tolerance = if name == "webm" { 0.008 } else { 0.002 };
     for (picture_start, sound_start) in [(0.0, 0.0), (0.0, 0.3), (0.3, 0.0)] {
         studio.run(&format!(
             "ff -itsoffset {picture_start} -i {picture} -itsoffset {sound_start} -i in.wav -c:v copy in.{name}
@@ -56,9 +59,8 @@ fn assert_in_step(studio: &Studio, picture: &str, name: &str) {
             )
         });
         assert_eq!(before.1, after.1);
-        // Matroska counts in milliseconds, and so does an edit list.
         assert!(
-            (before.0 - after.0).abs() < 0.002,
+            (before.0 - after.0).abs() < tolerance,
             "{sound_start}: {before:?} {after:?}"
         );
     }

@@ -188,7 +188,6 @@ fn flac_takes_floats_as_24_bits_but_refuses_what_it_cannot_hold() {
     );
     studio.says(2, "--format s24", "baton render sine b.flac --format f32");
     studio.says(1, "8 channels", "baton render sine c.flac --channels 9");
-    studio.says(2, "| ffmpeg -i - 'd.mp3'", "baton render sine d.mp3");
     assert_eq!(studio.files(), ["a.flac"]);
 }
 

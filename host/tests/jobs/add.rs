@@ -84,7 +84,7 @@ fn a_long_file_streams_in_little_memory_and_matches_sox() {
     studio.run(
         "sox -n -r 44100 -c 2 -b 16 long.wav synth 300 sine 300 sine 5000 gain -12
          sox long.wav -e float -b 32 mono.wav rate -v 48000 remix - pad 0.5
-         sox -m -v 1 in.wav -v 1 mono.wav want.wav trim 0 20",
+         sox -V1 -m -v 1 in.wav -v 1 mono.wav want.wav trim 0 20",
     );
     // The file alone would take 106 MB.
     studio.run("ulimit -d 60000; baton render in.wav out.wav -j 1 -e 'add long.wav at=0.5s'");

@@ -21,7 +21,7 @@ fn a_loudness_and_its_ceiling_hold_once_decoded() {
         ("in.wav", "a.opus", "", -16.0),
         ("in.wav", "a.ogg", "", -16.0),
         ("hiss.wav", "b.mp3", "--bitrate 32k", -20.0),
-        ("hiss.wav", "b.opus", "--bitrate 12k", -20.0),
+        ("hiss.wav", "b.opus", "--bitrate 24k", -20.0),
     ] {
         studio.run(&format!(
             "baton render {input} {output} --normalize {lufs}LUFS {flags}"

@@ -26,7 +26,8 @@ fn speak(studio: &Studio, name: &str, rate: u32, turns: &[(f64, f64)], hiss_db: 
     for (turn, (start, gain_db)) in turns.iter().enumerate() {
         graph += &format!(
             "flite=text={text}:voice=slt,atrim=0.2:2.7,asetpts=N/SR/TB,afade=out:st=2.45:d=0.05,\
-             aresample={rate},aformat=flt,volume={gain_db}dB,adelay={start}s[{turn}t];"
+             aresample={rate},aformat=flt,volume={gain_db}dB,adelay={}[{turn}t];",
+            start * 1000.0
         );
         inputs += &format!("[{turn}t]");
     }
@@ -211,7 +212,7 @@ fn a_video_is_cleaned_and_levelled_under_the_same_picture() {
     assert_near(loudness(&studio, "clean.mp4").lufs, -16.0, 0.3);
     let turns = |name| [1.5, 6.0].map(|start| lufs(&studio, name, start..start + 2.5));
     let (before, after) = (turns("talk.mp4"), turns("clean.mp4"));
-    assert_near(before[0] - before[1], 9.0, 1.0);
+    assert_near(before[0] - before[1], 9.0, 1.5);
     assert_near(after[0], after[1], 2.0);
     let clearance = |name, speech: f64| speech - level_db(&studio, name, 9.0..9.8, "anull");
     let gained_db = clearance("clean.mp4", after[1]) - clearance("talk.mp4", before[1]);

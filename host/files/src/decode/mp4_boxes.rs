@@ -11,6 +11,9 @@ use crate::metadata::MAX_METADATA_BYTES;
 use crate::spec::rescale;
 use crate::track::{self, TrackKind};
 
+/// The first of QuickTime's own codes, from 0.
+const QUICKTIME_LANGUAGES: &str = "eng fra deu ita nld swe spa dan por nor heb jpn ara fin ell isl";
+
 /// The outermost boxes.
 #[derive(Default)]
 pub(super) struct Outline {
@@ -94,18 +97,25 @@ impl Track<'_> {
             _ => name.escape_ascii().to_string(),
         };
         let header = find(self.body, &[b"mdia", b"mdhd"]);
-        // Three letters of five bits. Lower numbers are QuickTime's own codes.
         let language = header
             .and_then(|header| big_endian(header, 8 + 3 * field_width(header)?, 2))
-            .filter(|code| (0x400..0x7fff).contains(code))
-            .map(|code| [10, 5, 0].map(|shift| char::from(0x60 + (code >> shift & 31) as u8)));
+            .and_then(|code| match code {
+                // Three letters of five bits.
+                0x400..0x7fff => Some(String::from_iter(
+                    [10, 5, 0].map(|shift| char::from(0x60 + (code >> shift & 31) as u8)),
+                )),
+                _ => QUICKTIME_LANGUAGES
+                    .split(' ')
+                    .nth(code as usize)
+                    .map(String::from),
+            });
         let flags = find(self.body, &[b"tkhd"]).and_then(|body| body.get(3));
         let track = track::Track {
             spec: self.spec().filter(|_| kind == TrackKind::Audio),
             is_default: flags.is_some_and(|flags| flags & 1 == 1),
             ..track::Track::new(kind, &codec)
         };
-        Some(track.with_language(language.map(String::from_iter)))
+        Some(track.with_language(language))
     }
 
     /// The codec in an `esds` box, which follows two descriptors' tags and lengths.
