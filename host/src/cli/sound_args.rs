@@ -80,8 +80,10 @@ impl SoundArgs {
             return Err(UsageError::new("--output-channels names a channel twice").into());
         }
         if let Some(path) = &self.record {
-            Container::for_path(path)
-                .map_err(|_| UsageError::new("--record writes .wav, .flac and .raw"))?;
+            let Ok(Container::Wav | Container::Flac | Container::Raw) = Container::for_path(path)
+            else {
+                return Err(UsageError::new("--record writes .wav, .flac and .raw").into());
+            };
         }
         if let Input::File(playback) = &input {
             self.rack.check_stdin(&playback.path)?;

@@ -104,17 +104,11 @@ fn other_lossy_tracks_are_as_ffmpeg_decodes_them() {
 }
 
 #[test]
-fn adpcm_is_as_a_peer_decodes_it_and_ends_where_its_header_says() {
+fn adpcm_is_as_ffmpeg_decodes_it_and_ends_where_its_header_says() {
     let (studio, _) = studio_with_tone();
     for (name, encoding) in [("ms.wav", "ms-adpcm"), ("ima.wav", "ima-adpcm")] {
         studio.run(&format!("sox -V1 in.wav -e {encoding} {name}"));
-        // SoX rounds Microsoft's predictor down, and ffmpeg rounds IMA's steps its own way.
-        let want = if name == "ms.wav" {
-            studio.by_ffmpeg(name)
-        } else {
-            studio.by_sox(name)
-        };
-        let got = read_every_way(&studio, name);
+        let (got, want) = (read_every_way(&studio, name), studio.by_ffmpeg(name));
         assert!(got.len() >= 2 * FRAMES && want.starts_with(&got), "{name}");
     }
 }

@@ -24,7 +24,7 @@ pub(crate) static LEVELLER: EffectSpec = EffectSpec::new(
 )
 .with_details(
     "It measures the K-weighted loudness of syllables and notes: of whatever rises by 6 dB and \
-     falls again within a second. Steady sound is never turned up, so a noisy pause keeps its \
+     dips again within a second. Steady sound is never turned up, so a noisy pause keeps its \
      level, and so does a quiet test tone. When the loudness jumps, as at a new speaker, the \
      look-ahead lets the gain change at the first word. With less of it, as for live use, the \
      gain comes down about 0.1 s late and up about 1 s late. Peaks can pass full scale, so follow \

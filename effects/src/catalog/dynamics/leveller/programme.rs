@@ -14,8 +14,10 @@ const ENVELOPE: f64 = 0.3;
 const SWING: f64 = 4.0;
 /// What lies further under the programme is a breath or the room: 16 dB.
 const GATE: f64 = 0.025;
-/// Whatever lasts longer than this is steady sound.
+/// Whatever lasts longer than this is steady sound, unless it has dipped by this ratio, as a phrase
+/// with no stops does.
 const LONGEST_SYLLABLE: u64 = 100;
+const DIP: f64 = 2.5;
 /// A gap longer than this is a pause, and does not count toward the mean.
 const LONGEST_GAP: u64 = 40;
 /// A new gain starts this early, to be in place at the onset.
@@ -74,6 +76,7 @@ struct State {
     /// The envelope's least since the last syllable, or its greatest within this one.
     extreme: f64,
     is_in_syllable: bool,
+    has_dipped: bool,
     /// Whether a syllable has ended since the last pause.
     is_talking: bool,
     /// All since the last syllable or pause.
@@ -150,9 +153,10 @@ impl State {
             self.jump(louder);
         } else if has_ended || self.pending.cells >= LONGEST_SYLLABLE {
             let heard = std::mem::take(&mut self.pending);
+            let has_moved = std::mem::take(&mut self.has_dipped);
             (self.is_in_syllable, self.extreme) = (false, self.envelope);
             // Steady sound may bring the gain down, but never up.
-            self.is_talking = has_ended || heard.power() > power;
+            self.is_talking = has_moved || heard.power() > power;
             if !self.is_talking {
                 return;
             }
@@ -172,6 +176,7 @@ impl State {
         self.envelope += ENVELOPE * (energy - self.envelope);
         if self.is_in_syllable {
             self.extreme = self.extreme.max(self.envelope);
+            self.has_dipped |= self.envelope < self.extreme / DIP;
             return self.envelope < self.extreme / SWING;
         }
         self.extreme = self.extreme.min(self.envelope);
