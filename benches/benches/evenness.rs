@@ -27,6 +27,7 @@ const LARGEST: &[&str] = &[
     "limiter -12 lookahead=20ms hold=200ms",
     "pitch 7 window=10",
     "pitch 7 window=200",
+    "pitch 7 quality=high",
     "chain { delay 60s; reverb; parallel { pitch 7; limiter } }",
 ];
 

@@ -21,6 +21,11 @@ const AROUND_BLOCKS: usize = 100;
 const CLEAR_DB: f64 = 15.0;
 /// A sound starts and ends this far above the noise, and somewhere rises twice as far.
 const EDGE_DB: f64 = 4.0;
+/// Noise flickers, above all after `denoise`. A flicker rises at most this share of the way to the
+/// loudest in dB, lasts at most so many windows, and lies so many from any other kind of sound.
+const FLICKER_SHARE: f64 = 0.35;
+const FLICKER_WINDOWS: u64 = 20;
+const FLICKER_GAP: u64 = 30;
 /// Anything this far under the loudest block is silence.
 const DEPTH_DB: f64 = 60.0;
 /// Steady sound under this level, with nothing else, is an empty recording.
@@ -41,6 +46,25 @@ pub(crate) struct Silence {
 struct Sound {
     frames: Range<u64>,
     margins: [u64; 2],
+    is_faint: bool,
+}
+
+fn without_flickers(sounds: Vec<Sound>, window: u64) -> Vec<Sound> {
+    let is_slight = |sound: &Sound| {
+        sound.is_faint && sound.frames.end - sound.frames.start <= FLICKER_WINDOWS * window
+    };
+    let firm = Vec::from_iter(
+        sounds
+            .iter()
+            .filter(|it| !is_slight(it))
+            .map(|it| it.frames.clone()),
+    );
+    let is_near = |sound: &Sound| {
+        let next = firm.partition_point(|it| it.end + FLICKER_GAP * window < sound.frames.start);
+        firm.get(next)
+            .is_some_and(|it| it.start <= sound.frames.end + FLICKER_GAP * window)
+    };
+    sounds.into_iter().filter(is_near).collect()
 }
 
 impl Silence {
@@ -115,6 +139,10 @@ impl Silence {
             // From 10 ms in a clean recording to 150 ms where the noise is 20 dB down.
             let noisiness = (10.0 * (edge / deepest).log10() / (DEPTH_DB - 20.0)).clamp(0.0, 1.0);
             let margin = ((1.0 + 14.0 * noisiness) * window(spool) as f64) as u64;
+            let faint = match self.threshold_db {
+                None => floors[block].powf(1.0 - FLICKER_SHARE) * loudest.powf(FLICKER_SHARE),
+                Some(_) => 0.0,
+            };
             for &level in powers {
                 let end = spool.frames.min(at + window(spool));
                 if level > edge {
@@ -123,10 +151,14 @@ impl Silence {
                         .last_mut()
                         .filter(|sound| sound.frames.start == start)
                     {
-                        Some(sound) => (sound.frames.end, sound.margins[1]) = (end, margin),
+                        Some(sound) => {
+                            (sound.frames.end, sound.margins[1]) = (end, margin);
+                            sound.is_faint &= level < faint;
+                        }
                         None if (level + last) / 2.0 > peak => sounds.push(Sound {
                             frames: start..end,
                             margins: [first_margin, margin],
+                            is_faint: level < faint,
                         }),
                         None => {}
                     }
@@ -136,7 +168,7 @@ impl Silence {
                 (at, last) = (end, level);
             }
         })?;
-        Ok((sounds, deepest))
+        Ok((without_flickers(sounds, window(spool)), deepest))
     }
 }
 
