@@ -129,6 +129,16 @@ def rate(start: int, folder: Path) -> Work:
     return Work(source, FILE_SECONDS * start, ["--rate", RATE], renders, judge)
 
 
+def chore(flags: list[str], ffmpeg: str | None, sox_effect: str | None, suffix: str, folder: Path) -> Work:
+    """A job that each tool does by its own method, so that no one output is right."""
+    source, want = album(folder)
+    renders = converters(source, suffix, ffmpeg or "", "", sox_effect or "")
+    given = {"ffmpeg": ffmpeg, "sox": sox_effect}
+    return Work(source, len(want), flags, {name: renders[name] for name in given if given[name]}, None, suffix)
+
+
+NOTCHES = " ".join(f"bandreject {50 * harmonic} 30q" for harmonic in range(1, 9))
+
 WORKS: dict[str, Callable[[Path], Work]] = {
     "eq512": partial(filters, (RACKS / "eq512.rack").read_text(), 10, 2),
     "rack512": partial(dynamics, "rack512", 10),
@@ -142,4 +152,13 @@ WORKS: dict[str, Callable[[Path], Work]] = {
     "flac-out": flac_out,
     "rate": partial(rate, CD_RATE),
     "odd-rate": partial(rate, CD_RATE + 1),
+    "mp3-out": partial(chore, [], "-b:a 192k", None, ".mp3"),
+    "opus-out": partial(chore, [], "-b:a 128k", None, ".opus"),
+    "vorbis-out": partial(chore, [], "-q 5", None, ".ogg"),
+    "denoise": partial(chore, ["-e", "denoise"], "-af afftdn", None, ".wav"),
+    "dehum": partial(chore, ["-e", "dehum"], None, NOTCHES, ".wav"),
+    "leveller": partial(chore, ["-e", "leveller"], "-af speechnorm", None, ".wav"),
+    "sinc": partial(chore, ["-e", "sinc 1k"], None, "sinc -a 120 -t 100 -1k", ".wav"),
+    "shaped": partial(chore, ["-e", "gain -1", "--dither", "shaped"], None, "gain -1 dither -s", ".wav"),
+    "tempo": partial(chore, ["--tempo", "1.25"], "-af atempo=1.25", "tempo 1.25", ".wav"),
 }

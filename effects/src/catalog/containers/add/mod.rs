@@ -7,7 +7,7 @@ use baton_engine::{
 };
 
 use crate::catalog::routing::downmix;
-use crate::dsp::units::db_to_gain;
+use crate::dsp::units::{db_to_gain, db_to_octaves};
 use crate::spec::{Body, Container, EffectSpec, ParamSpec, Problem, Setup, limits, params};
 use tape::Tape;
 
@@ -150,8 +150,9 @@ impl Add {
         match controls.steady(Live::Gain as usize, block) {
             Some(db) => gains.fill(db_to_gain(db) as f32),
             None => {
-                for (gain, frame) in gains.iter_mut().zip(block.position()..) {
-                    *gain = db_to_gain(controls.at(Live::Gain as usize, frame)) as f32;
+                controls.fill(Live::Gain as usize, block.position(), gains);
+                for gain in gains.iter_mut() {
+                    *gain = (db_to_octaves((*gain).into()) as f32).exp2();
                 }
             }
         }
