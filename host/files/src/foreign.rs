@@ -1,7 +1,7 @@
 //! Reads what baton does not decode, through an installed ffmpeg.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow};
 use serde_json::Value;
@@ -61,7 +61,8 @@ fn open_pipe(replay: Replay, wanted: Option<usize>) -> Result<Option<Stream>> {
     }
     io::copy(&mut rest, &mut spool)?;
     let spool = spool.into_temp_path();
-    open_file(&spool.to_path_buf(), Some(spool), wanted)
+    let path = PathBuf::from(&spool);
+    open_file(&path, Some(spool), wanted)
 }
 
 fn open_file(

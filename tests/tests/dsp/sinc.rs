@@ -4,7 +4,7 @@ use baton_tests::{STEREO, build, gain_at, impulse, run};
 
 #[test]
 fn it_is_flat_then_120_db_down_and_symmetrical_about_its_latency() {
-    let cases: [(&str, &[f64], &[f64], &[f64]); 4] = [
+    let cases: [(_, &[_], &[_], &[_]); 4] = [
         (
             "sinc 1k",
             &[0.0, 950.0],

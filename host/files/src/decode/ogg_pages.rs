@@ -27,6 +27,9 @@ pub(super) struct Page {
     length: usize,
 }
 
+/// A page, and its body.
+pub(super) type WholePage = (Page, Vec<u8>);
+
 impl Page {
     /// The whole page that `bytes` start, damaged or not.
     fn parse(bytes: &[u8]) -> Option<Self> {
@@ -85,7 +88,7 @@ pub(super) struct Pages {
 impl Pages {
     /// Reads the first page of each stream, and returns them with their packets. The caller sets
     /// `page` to the one to follow.
-    pub(super) fn open(input: &mut Input) -> io::Result<(Self, Vec<(Page, Vec<u8>)>)> {
+    pub(super) fn open(input: &mut Input) -> io::Result<(Self, Vec<WholePage>)> {
         let (mut pages, mut firsts) = (Self::default(), Vec::new());
         while let Some((page, true)) = Page::peek(input)?
             && page.is_first

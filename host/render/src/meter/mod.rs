@@ -34,7 +34,7 @@ impl Levels {
         let gated = |tenths: usize, step: usize, share: f64| {
             let blocks =
                 (readings.clone()).flat_map(|one| one.powers.windows(tenths).step_by(step));
-            let powers = blocks.map(|block| mean(block));
+            let powers = blocks.map(mean);
             let mut powers: Vec<_> = powers.filter(|&power| lufs(power) >= -70.0).collect();
             let gate = share * mean(&powers);
             powers.retain(|&power| power >= gate);

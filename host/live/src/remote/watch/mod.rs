@@ -28,6 +28,7 @@ type Stamps = HashMap<PathBuf, Option<Stamp>>;
 
 /// What has come of a change to the files.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "one is made at each save")]
 pub(crate) enum Reading {
     Whole(Result<RackFile, Diagnostic>),
     Unfinished(Unfinished),
