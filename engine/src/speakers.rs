@@ -37,6 +37,21 @@ impl Speakers {
         places.chain(std::iter::repeat(0)).take(channels)
     }
 
+    /// How much each channel counts toward loudness, by ITU-R BS.1770: the LFE not at all, and those
+    /// behind or beside the listener 1.5 dB more.
+    #[doc(hidden)]
+    pub fn loudness_weights(self, channels: usize) -> impl Iterator<Item = f64> {
+        const LFE: u32 = 0x8;
+        const SURROUND: u32 = 0x3_8730;
+        // Four unmarked channels are as likely a recorder's tracks as loudspeakers.
+        let are_tracks = channels <= 4 && matches!(self, Self::Unknown | Self::Mask(0));
+        self.places(channels).map(move |place| match place {
+            LFE if channels > 1 => 0.0,
+            _ if place & SURROUND != 0 && !are_tracks => 1.41,
+            _ => 1.0,
+        })
+    }
+
     /// The speakers of some of the channels, by index. No mask describes another order.
     #[doc(hidden)]
     #[must_use]

@@ -34,6 +34,16 @@ pub struct StreamInfo {
 }
 
 impl StreamInfo {
+    /// What a render of it is stored as, unless it is told otherwise.
+    #[doc(hidden)]
+    pub fn stored_format(&self) -> SampleFormat {
+        if self.lossy {
+            SampleFormat::S24
+        } else {
+            self.format
+        }
+    }
+
     /// For `f32` samples that come from no file, and whose length is exact if they have one.
     #[doc(hidden)]
     pub fn of_floats(

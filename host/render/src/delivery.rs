@@ -174,7 +174,7 @@ impl Delivery {
         let mut tap = Tap::new(reader.spec(), record.speakers, Peaks::Standard)?;
         let mut pcm = Vec::new();
         while reader.read_pcm(PIECE, &mut pcm)? > 0 {
-            tap.add_pcm(&pcm, reader.info().format)?;
+            tap.add_pcm(&pcm, reader.info().format);
         }
         Ok(tap.finish())
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use baton_engine::{Format, Rack};
 use baton_files::identity::Sources;
 use baton_files::metadata::Timeline;
-use baton_files::{Reader, SampleFormat, Spec};
+use baton_files::{Reader, Spec};
 use baton_language::{Diagnostic, RackFile, Time};
 
 use crate::delivery::Delivery;
@@ -39,11 +39,7 @@ impl Job {
         options.check()?;
         let origin = Origin {
             spec: info.spec,
-            format: if info.lossy {
-                SampleFormat::S24
-            } else {
-                info.format
-            },
+            format: info.stored_format(),
             is_joined: false,
             has_late_markers: false,
             heard: Heard::default(),

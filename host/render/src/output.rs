@@ -32,7 +32,9 @@ impl<'a> Output<'a> {
     }
 
     pub(crate) fn write(&mut self, planes: &[&[f32]]) -> Result<()> {
-        self.tap.as_mut().map_or(Ok(()), |tap| tap.add(planes))?;
+        if let Some(tap) = &mut self.tap {
+            tap.add(planes);
+        }
         match &mut self.target {
             Target::File(writer) => writer.write(planes)?,
             Target::Memory(all) => {
@@ -49,7 +51,9 @@ impl<'a> Output<'a> {
     }
 
     pub(crate) fn write_pcm(&mut self, pcm: &[u8], format: SampleFormat) -> Result<()> {
-        (self.tap.as_mut()).map_or(Ok(()), |tap| tap.add_pcm(pcm, format))?;
+        if let Some(tap) = &mut self.tap {
+            tap.add_pcm(pcm, format);
+        }
         match &mut self.target {
             Target::File(writer) => writer.write_pcm(pcm, format)?,
             Target::Memory(all) => {

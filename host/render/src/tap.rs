@@ -32,14 +32,14 @@ impl Tap {
         let ideal =
             || TruePeakMeter::new(spec.channels).ok_or_else(|| Error::internal("out of memory"));
         Ok(Self {
-            standard: Meter::new(spec, speakers, peaks != Peaks::Samples)?,
+            standard: Meter::new(spec, speakers, peaks != Peaks::Samples),
             ideal: (peaks == Peaks::Ideal).then(ideal).transpose()?,
             saturates: false,
             planes: vec![Vec::new(); spec.channels],
         })
     }
 
-    pub(crate) fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
+    pub(crate) fn add(&mut self, planes: &[&[f32]]) {
         self.ideal.iter_mut().for_each(|ideal| ideal.add(planes));
         if !self.saturates {
             return self.standard.add(planes);
@@ -48,14 +48,14 @@ impl Tap {
             own.clear();
             own.extend(plane.iter().map(|sample| sample.clamp(-1.0, 1.0)));
         }
-        (self.standard).add(&Vec::from_iter(self.planes.iter().map(Vec::as_slice)))
+        (self.standard).add(&Vec::from_iter(self.planes.iter().map(Vec::as_slice)));
     }
 
-    pub(crate) fn add_pcm(&mut self, pcm: &[u8], format: SampleFormat) -> Result<()> {
+    pub(crate) fn add_pcm(&mut self, pcm: &[u8], format: SampleFormat) {
         let frames = pcm.len() / format.bytes() / self.planes.len();
         let mut planes = vec![vec![0.0; frames]; self.planes.len()];
         samples::decode(pcm, format, &mut planes);
-        self.add(&Vec::from_iter(planes.iter().map(Vec::as_slice)))
+        self.add(&Vec::from_iter(planes.iter().map(Vec::as_slice)));
     }
 
     pub(crate) fn finish(&mut self) -> Reading {
@@ -76,7 +76,7 @@ pub(crate) fn tapped(source: Reader, peaks: Peaks, heard: Heard) -> Result<Reade
     let (mut tap, mut total) = (Tap::new(info.spec, info.metadata.speakers, peaks)?, 0);
     Ok(step(source, info, move |source, pcm| {
         let frames = source.read_pcm(PIECE, pcm)?;
-        tap.add_pcm(pcm, source.info().format)?;
+        tap.add_pcm(pcm, source.info().format);
         total += frames as u64;
         if frames < PIECE {
             heard.get_or_init(|| (tap.finish(), total));

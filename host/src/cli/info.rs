@@ -124,7 +124,7 @@ impl Info {
             (None, None) => Reader::open(file)?,
         };
         let mut info = reader.info().clone();
-        let mut meter = Meter::new(info.spec, info.metadata.speakers, true)?;
+        let mut meter = Meter::new(info.spec, info.metadata.speakers, true);
         let mut picture = None;
         if let Some(path) = &self.spectrogram {
             refuse_overwriting_input(file, path)?;
@@ -141,7 +141,7 @@ impl Info {
         let mut frames = 0;
         while let count @ 1.. = reader.read(&mut buffer)? {
             let planes: Vec<_> = buffer.iter().map(|plane| &plane[..count]).collect();
-            meter.add(&planes)?;
+            meter.add(&planes);
             (sums.iter_mut().zip(&planes)).for_each(|(sums, plane)| sums.add(plane));
             if let Some((spectrogram, _)) = &mut picture {
                 spectrogram.add(&planes)?;
@@ -158,7 +158,7 @@ impl Info {
             name: reader.name().into(),
             info,
             frames,
-            levels: meter.levels()?,
+            levels: meter.levels(),
             sums,
             warnings: findings.warnings,
         })

@@ -14,10 +14,10 @@ pub(crate) static CONVOLVE: EffectSpec = EffectSpec::new(
 )
 .with_details(
     "It adds no latency, and normalises only if asked, by one gain for all channels. A response at \
-     another rate is resampled, keeping its level. A mono response serves every channel, and one with the audio's channel count \
-     serves each in turn. A stereo one makes mono input stereo, and alternates over more \
-     channels. On mono or stereo input, four channels are true stereo: left to left, left to \
-     right, right to left, right to right.",
+     another rate is resampled, keeping its level. A mono response serves every channel, and one \
+     with the audio's channel count serves each in turn. A stereo one makes mono input stereo, and \
+     alternates over more channels. On mono or stereo input, four channels are true stereo: left \
+     to left, left to right, right to left, right to right.",
 )
 .with_example("convolve file=room.wav mix=30%")
 .with_params(PARAMS);

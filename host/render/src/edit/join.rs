@@ -85,11 +85,7 @@ pub(crate) fn join(
         total = total
             .zip(frames)
             .map(|(sum, frames)| sum.saturating_add(frames).saturating_sub(overlap));
-        let format = if own.lossy {
-            SampleFormat::S24
-        } else {
-            own.format
-        };
+        let format = own.stored_format();
         stored = Some(wider(format, stored.unwrap_or(format)));
         let is_computed = own.spec.rate != rate || own.spec.channels > spec.channels || overlap > 0;
         info.format = wider(

@@ -9,7 +9,6 @@ mod weighting;
 use baton_files::Spec;
 use baton_files::metadata::Speakers;
 
-use crate::error::Result;
 use peak::Peaks;
 use weighting::Weighting;
 
@@ -89,21 +88,23 @@ pub struct Meter {
 
 impl Meter {
     /// Without `true_peak`, the sample peak stands in for it.
-    pub fn new(spec: Spec, speakers: Speakers, true_peak: bool) -> Result<Self> {
-        Ok(Self {
-            weighting: Weighting::new(spec.rate, weights(speakers, spec.channels)),
+    pub fn new(spec: Spec, speakers: Speakers, true_peak: bool) -> Self {
+        Self {
+            weighting: Weighting::new(
+                spec.rate,
+                speakers.loudness_weights(spec.channels).collect(),
+            ),
             peaks: Peaks::new(spec, true_peak),
-        })
+        }
     }
 
-    pub fn add(&mut self, planes: &[&[f32]]) -> Result<()> {
+    pub fn add(&mut self, planes: &[&[f32]]) {
         self.weighting.add(planes);
         self.peaks.add(planes);
-        Ok(())
     }
 
-    pub fn levels(&self) -> Result<Levels> {
-        Ok(self.reading().levels())
+    pub fn levels(&self) -> Levels {
+        self.reading().levels()
     }
 
     pub(crate) fn reading(&self) -> Reading {
@@ -114,20 +115,6 @@ impl Meter {
             true_peak_db: decibels(self.peaks.sample.max(self.peaks.between)),
         }
     }
-}
-
-/// The LFE channel does not count, and those behind or beside the listener count 1.5 dB more.
-fn weights(speakers: Speakers, channels: usize) -> Vec<f64> {
-    const LFE: u32 = 0x8;
-    const SURROUND: u32 = 0x3_8730;
-    // Four unmarked channels are as likely a recorder's tracks as loudspeakers.
-    let are_tracks = channels <= 4 && matches!(speakers, Speakers::Unknown | Speakers::Mask(0));
-    let weight = |place: u32| match place {
-        LFE if channels > 1 => 0.0,
-        _ if place & SURROUND != 0 && !are_tracks => 1.41,
-        _ => 1.0,
-    };
-    speakers.places(channels).map(weight).collect()
 }
 
 #[cfg(test)]
@@ -158,20 +145,20 @@ mod tests {
         ] {
             let planes: Vec<_> = (0..channels).map(|seed| sound(rate, seed)).collect();
             let spec = Spec::new(rate, planes.len()).unwrap();
-            let mut ours = Meter::new(spec, Speakers::Unknown, true).unwrap();
+            let mut ours = Meter::new(spec, Speakers::Unknown, true);
             let mut theirs =
                 EbuR128::new(channels, rate, Mode::I | Mode::LRA | Mode::TRUE_PEAK).unwrap();
             let mut at = 0;
             for frames in [1, 7, 300, 5000].into_iter().cycle() {
                 let end = planes[0].len().min(at + frames);
                 let piece: Vec<_> = planes.iter().map(|plane| &plane[at..end]).collect();
-                ours.add(&piece).unwrap();
+                ours.add(&piece);
                 theirs.add_frames_planar_f32(&piece).unwrap();
                 if std::mem::replace(&mut at, end) == end {
                     break;
                 }
             }
-            let levels = ours.levels().unwrap();
+            let levels = ours.levels();
             let peaks = (0..channels).map(|channel| theirs.true_peak(channel).unwrap());
             for (ours, theirs) in [
                 (levels.loudness_lufs, theirs.loudness_global().unwrap()),

@@ -14,8 +14,6 @@ const SHELF_DB: f64 = 4.0;
 const HIGHPASS_HZ: f64 = 38.135;
 /// The standard's −0.691 dB, and the 0.043 dB of its high-pass's passband.
 const SCALE: f64 = 0.8614;
-const LFE: u32 = 0x8;
-const SURROUND: u32 = 0x3_8730;
 
 #[derive(Clone, Copy, Default)]
 struct Filters {
@@ -36,24 +34,18 @@ pub(super) struct Weighting {
 impl Weighting {
     pub(super) fn new(resources: Resources<'_>) -> Result<Self, OutOfMemory> {
         let (format, rate) = (resources.format, f64::from(resources.format.rate));
-        // Four unmarked channels are as likely a recorder's tracks as loudspeakers.
-        let is_unmarked = matches!(format.speakers, Speakers::Unknown | Speakers::Mask(0));
-        let weight = |place: u32| match place {
-            _ if format.channels == 1 || (format.channels <= 4 && is_unmarked) => SCALE,
-            LFE => 0.0,
-            _ if place & SURROUND != 0 => 1.41 * SCALE,
-            _ => SCALE,
+        // A lone channel is the whole programme, whatever it is marked as.
+        let speakers = match format.channels {
+            1 => Speakers::Unknown,
+            _ => format.speakers,
         };
+        let weights = speakers.loudness_weights(format.channels);
         Ok(Self {
             shelf: integrator_gain(SHELF_HZ, rate),
             lifts: [SHELF_DB / 2.0, SHELF_DB].map(|db| db_to_gain(db) - 1.0),
             highpass: one_pole_speed(HIGHPASS_HZ, rate),
             pairs: pair_states(resources, format.channels)?,
-            weights: format
-                .speakers
-                .places(format.channels)
-                .map(weight)
-                .collect(),
+            weights: weights.map(|weight| weight * SCALE).collect(),
         })
     }
 

@@ -16,6 +16,7 @@ use realfft::num_complex::{Complex32, Complex64};
 use self::lines::{LINES, Lines, PERIODS, Row, Series};
 use self::mains::Mains;
 use crate::dsp::simd::{Kernels, vectorised};
+use crate::dsp::units::pace;
 use crate::spec::{Category, EffectSpec, ParamSpec, Problem, Setup, params};
 
 pub(crate) static DEHUM: EffectSpec = EffectSpec::new(
@@ -41,7 +42,7 @@ params! {
 /// So few frames that the mains' drift does not show within them.
 const CHUNK: usize = 32;
 /// The time in which what is subtracted follows what is learnt.
-const GLIDE_SECONDS: f64 = 0.01;
+const GLIDE_MS: f64 = 10.0;
 /// Input with less than this share of the hum's energy shows that the hum has stopped.
 const GONE: f32 = 0.1;
 
@@ -162,7 +163,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         kernels: setup.kernels(),
         waves,
         channels: vec![Channel::EMPTY; channels].into(),
-        glide: -(-(CHUNK as f64) / (GLIDE_SECONDS * rate)).exp_m1() as f32,
+        glide: pace(GLIDE_MS, rate / CHUNK as f64) as f32,
         chunks_in_period,
         mains: Mains::new(step * (PERIODS * chunks_in_period * CHUNK) as f64),
         elapsed: 0,
