@@ -53,6 +53,8 @@ pub use catalog::{Registry, catalog, find_effect};
 #[doc(hidden)]
 pub use dsp::fir::windowed_sinc;
 #[doc(hidden)]
+pub use dsp::neural::model;
+#[doc(hidden)]
 pub use dsp::resampler::{Resampler, ResamplerStep};
 pub use dsp::simd::SimdLevel;
 #[doc(hidden)]

@@ -13,20 +13,33 @@ pub(crate) struct Blend {
     engaged: Glide,
     /// Fades the input in after a bypass, so that a delay does not start with a step.
     feed: Glide,
+    /// If a bypass only fades the input, and the stage rings on: its latency.
+    spill_lag: Option<usize>,
 }
 
+/// How long a stage that spills rings on in bypass.
+const SPILL_SECONDS: u64 = 30;
+
 impl Blend {
-    pub(crate) fn new(mix: Option<usize>, bypassed: bool) -> Self {
+    pub(crate) fn new(mix: Option<usize>, bypassed: bool, spill_lag: Option<usize>) -> Self {
         Self {
             mix,
             engaged: Glide::resting(if bypassed { 0.0 } else { 1.0 }),
             feed: Glide::resting(1.0),
+            spill_lag,
         }
     }
 
     /// Whether there is nothing to mix from `frame` on, until the bypass is next switched.
     pub(crate) fn is_idle(&self, frame: u64) -> bool {
-        self.mix.is_none() && self.engaged.to == 1.0 && frame >= self.engaged.end
+        self.mix.is_none() && self.engaged.to == 1.0 && frame >= self.end()
+    }
+
+    /// The frame from which nothing fades.
+    fn end(&self) -> u64 {
+        self.engaged
+            .end
+            .max(self.feed.end + self.spill_lag.unwrap_or(0) as u64)
     }
 
     pub(crate) fn is_bypassed(&self, frame: u64) -> bool {
@@ -38,7 +51,7 @@ impl Blend {
         let percent = self
             .mix
             .map_or(Some(100.0), |mix| controls.steady(mix, block))?;
-        (block.position() >= self.engaged.end).then_some((self.engaged.to * percent / 100.0) as f32)
+        (block.position() >= self.end()).then_some((self.engaged.to * percent / 100.0) as f32)
     }
 
     /// Starts the fade into or out of bypass.
@@ -48,6 +61,13 @@ impl Blend {
             self.feed = Glide::resting(0.0);
             self.feed.aim(1.0, now, rate);
             start = self.feed.end + latency as u64;
+        } else if self.spill_lag.is_some() {
+            self.feed.aim(if bypassed { 0.0 } else { 1.0 }, now, rate);
+            start += if bypassed {
+                SPILL_SECONDS * u64::from(rate)
+            } else {
+                0
+            };
         }
         self.engaged
             .aim(if bypassed { 0.0 } else { 1.0 }, start, rate);
@@ -60,7 +80,7 @@ impl Blend {
 
     pub(crate) fn fade_input(&self, block: &mut Block) {
         let position = block.position();
-        if position < self.feed.end {
+        if position < self.feed.end || self.feed.to != 1.0 {
             for channel in block.channels_mut() {
                 for (sample, frame) in channel.iter_mut().zip(position..) {
                     *sample *= self.feed.at(frame as f64) as f32;
@@ -90,20 +110,29 @@ impl Blend {
     fn mix_in_motion(&self, controls: &Controls, dry: &FixedDelay, block: &mut Block) {
         let (position, frames) = (block.position(), block.frames());
         let (channels, scratch) = block.with_scratch();
-        let shares = &mut bytemuck::cast_slice_mut(scratch)[..frames];
+        let (wet, taken) = bytemuck::cast_slice_mut(scratch)[..2 * frames].split_at_mut(frames);
         match self.mix {
-            Some(mix) => controls.fill(mix, position, shares),
-            None => shares.fill(100.0),
+            Some(mix) => controls.fill(mix, position, wet),
+            None => wet.fill(100.0),
         }
-        if position < self.engaged.end || self.engaged.to != 1.0 {
-            for (share, frame) in shares.iter_mut().zip(0..frames as i32) {
-                let engaged = self.engaged.at(position as f64 + f64::from(frame));
-                *share *= engaged.clamp(0.0, 1.0) as f32;
+        // The share that is taken from the dry signal follows the input, not what rings on.
+        taken.copy_from_slice(wet);
+        if position < self.end() || self.engaged.to != 1.0 {
+            for ((wet, taken), frame) in wet.iter_mut().zip(&mut *taken).zip(0..frames as i32) {
+                let frame = position as f64 + f64::from(frame);
+                let engaged = self.engaged.at(frame).clamp(0.0, 1.0);
+                let fed =
+                    (self.spill_lag).map_or(1.0, |lag| self.feed.at(frame - lag as f64).max(0.0));
+                *wet *= engaged as f32;
+                *taken *= engaged.min(fed) as f32;
             }
         }
-        shares.iter_mut().for_each(|share| *share /= 100.0);
         for (index, channel) in channels.enumerate() {
-            mix_channel(channel, dry.feeding(index), shares.iter().copied());
+            let shares = wet
+                .iter()
+                .zip(&*taken)
+                .map(|(wet, taken)| (wet / 100.0, taken / 100.0));
+            mix_channel(channel, dry.feeding(index), shares);
         }
     }
 }
@@ -111,21 +140,21 @@ impl Blend {
 #[inline(always)]
 fn mix_steadily(wet: f32, dry: &FixedDelay, block: &mut Block) {
     for (index, channel) in block.channels_mut().enumerate() {
-        let shares = (0..channel.len()).map(|_| wet);
+        let shares = (0..channel.len()).map(|_| (wet, wet));
         mix_channel(channel, dry.feeding(index), shares);
     }
 }
 
 #[inline(always)]
-fn mix_channel(channel: &mut [f32], dry: Option<&[f32]>, shares: impl Iterator<Item = f32>) {
+fn mix_channel(channel: &mut [f32], dry: Option<&[f32]>, shares: impl Iterator<Item = (f32, f32)>) {
     let samples = channel.iter_mut().zip(shares);
     match dry {
         Some(dry) => {
-            for ((sample, wet), dry) in samples.zip(dry) {
-                *sample = wet * *sample + (1.0 - wet) * dry;
+            for ((sample, (wet, taken)), dry) in samples.zip(dry) {
+                *sample = wet * *sample + (1.0 - taken) * dry;
             }
         }
-        None => samples.for_each(|(sample, wet)| *sample *= wet),
+        None => samples.for_each(|(sample, (wet, _))| *sample *= wet),
     }
 }
 

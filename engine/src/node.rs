@@ -83,13 +83,13 @@ impl Node {
         });
         let mut controls = Controls::new(params, input, origin);
         let blend = match &stage.panels[0] {
-            _ if stage.fused => Blend::new(None, false),
+            _ if stage.fused => Blend::new(None, false, None),
             panel => {
                 let mix = panel.params.iter().position(|param| param.is_mix);
                 if let Some(mix) = mix {
                     controls.set_latency(mix, stage.latency);
                 }
-                Blend::new(mix, panel.bypassed)
+                Blend::new(mix, panel.bypassed, stage.spills.then_some(stage.latency))
             }
         };
         for &(param, latency) in &stage.param_latencies {

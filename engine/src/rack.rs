@@ -1,6 +1,7 @@
 //! A running chain of stages.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::Level;
@@ -30,6 +31,8 @@ pub struct Rack {
     output: Format,
     latency: usize,
     pub(crate) tail: Option<Tail>,
+    /// The first top-level node with a long tail, or else the count of nodes.
+    first_ringing: usize,
     block_bytes: usize,
     position: u64,
 }
@@ -72,6 +75,12 @@ impl Rack {
             latency += node.latency;
             tail = Tail::in_series(tail, node.tail);
         }
+        let is_long = |tail: Tail| {
+            tail.length
+                .is_none_or(|length| length > u64::from(input.rate) / 20)
+        };
+        let first_ringing = top_level(&nodes).find(|&at| nodes[at].tail.is_some_and(is_long));
+        let first_ringing = first_ringing.unwrap_or(nodes.len());
         let return_slot = ReturnSlot::new(largest.channels, largest.block);
         let shared = Shared {
             level: Level::new(),
@@ -98,6 +107,7 @@ impl Rack {
             output,
             latency,
             tail,
+            first_ringing,
             block_bytes: FixedDelay::bytes(largest.with_channels(2 * largest.channels + 4), 0),
             position: 0,
         };
@@ -184,7 +194,20 @@ impl Rack {
     pub fn process_with(
         &mut self,
         frames: usize,
+        fill: impl FnMut(usize, &mut Block),
+        drain: impl FnMut(usize, &Block),
+    ) {
+        self.process_gated(frames, fill, None::<fn(&mut Block)>, drain);
+    }
+
+    /// The same, and `gate` sees each block before the first stage that rings for long, or else at
+    /// the end. Fading it there stops the sound and leaves the tails. *Audio thread.*
+    #[doc(hidden)]
+    pub fn process_gated(
+        &mut self,
+        frames: usize,
         mut fill: impl FnMut(usize, &mut Block),
+        mut gate: Option<impl FnMut(&mut Block)>,
         mut drain: impl FnMut(usize, &Block),
     ) {
         self.read_inbox();
@@ -201,7 +224,16 @@ impl Rack {
             block.set_span(self.position, length);
             block.set_channel_count(self.input.channels);
             fill(offset, &mut block);
-            self.block = self.run(block);
+            let end = self.trampoline.nodes.len();
+            self.block = match &mut gate {
+                None => self.run(block, 0..end),
+                Some(gate) => self
+                    .run(block, 0..self.first_ringing)
+                    .and_then(|mut block| {
+                        gate(&mut block);
+                        self.run(block, self.first_ringing..end)
+                    }),
+            };
             let Some(block) = &self.block else { return };
             drain(offset, block);
             self.position += length as u64;
@@ -210,9 +242,9 @@ impl Rack {
     }
 
     /// The one entrance to the stages.
-    fn run(&mut self, block: Block) -> Option<Block> {
+    fn run(&mut self, block: Block, nodes: Range<usize>) -> Option<Block> {
         let _mode = FlushDenormals::new();
-        self.trampoline.run(block)
+        self.trampoline.run(block, nodes)
     }
 
     /// Glides a parameter to `value`, within its range, and ends its automation. It does nothing if

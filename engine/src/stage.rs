@@ -13,6 +13,7 @@ pub struct Stage {
     pub(crate) work: Work,
     pub(crate) panels: Vec<Panel>,
     pub(crate) fused: bool,
+    pub(crate) spills: bool,
     pub(crate) latency: usize,
     /// Parameters, each with the part of the latency that lies before it.
     pub(crate) param_latencies: Vec<(usize, usize)>,
@@ -47,6 +48,7 @@ impl Stage {
             coroutine: effect_coroutine(),
             panels: vec![Panel::new(path.rsplit("::").next().unwrap_or(path))],
             fused: false,
+            spills: false,
             latency: effect.latency(),
             param_latencies: Vec::new(),
             side_chains: Vec::new(),
@@ -107,6 +109,7 @@ impl Stage {
             work: Work::State(Box::new(state)),
             panels: vec![Panel::new("coroutine")],
             fused: false,
+            spills: false,
             latency: 0,
             param_latencies: Vec::new(),
             side_chains: Vec::new(),
@@ -149,6 +152,12 @@ impl Stage {
     /// Declares what rings on after the input ends.
     pub fn with_tail(self, tail: Option<Tail>) -> Self {
         Self { tail, ..self }
+    }
+
+    /// Has a bypass fade only its input, so that what it holds rings out.
+    #[doc(hidden)]
+    pub fn with_spill(self, spills: bool) -> Self {
+        Self { spills, ..self }
     }
 
     /// Declares how many channels the stage passes on.

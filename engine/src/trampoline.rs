@@ -1,5 +1,6 @@
 //! Polls whichever stage was last named, until the block leaves the rack.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -26,31 +27,31 @@ pub(crate) struct Trampoline {
 }
 
 impl Trampoline {
-    /// Runs one block through the rack. `None` means that a stage made off with it.
-    pub(crate) fn run(&mut self, block: Block) -> Option<Block> {
+    /// Runs one block through these top-level nodes. `None` means that a stage made off with it.
+    pub(crate) fn run(&mut self, block: Block, nodes: Range<usize>) -> Option<Block> {
         // Choosing the SIMD level once lets each hop's check for NaN be a few inline instructions.
-        dispatch!(self.shared.level, simd => self.run_at(simd, block))
+        dispatch!(self.shared.level, simd => self.run_at(simd, block, nodes))
     }
 
     /// Not inlined, or the baseline's stack frame would lie under every other level's.
     #[inline(never)]
-    fn run_at<S: Simd>(&mut self, simd: S, block: Block) -> Option<Block> {
+    fn run_at<S: Simd>(&mut self, simd: S, block: Block, nodes: Range<usize>) -> Option<Block> {
         simd.vectorize(
             #[inline(always)]
-            || self.relay(simd, block),
+            || self.relay(simd, block, nodes),
         )
     }
 
     #[inline(always)]
-    fn relay<S: Simd>(&mut self, simd: S, mut block: Block) -> Option<Block> {
+    fn relay<S: Simd>(&mut self, simd: S, mut block: Block, nodes: Range<usize>) -> Option<Block> {
         if !is_finite(simd, &mut block) {
             self.non_finite_inputs += zero_non_finite(&mut block);
         }
         // The block waits here between stages. Each further move would lengthen every hop.
         let mut slot = Some(block);
-        let (mut at, mut returning) = (0, false);
+        let (mut at, mut returning) = (nodes.start, false);
         let mut clock = self.times.is_some().then(Instant::now);
-        while at < self.nodes.len() {
+        while at < nodes.end {
             let offset = self.hop(simd, at, returning, &mut slot)?;
             if let Some(clock) = &mut clock {
                 self.charge(at, clock);

@@ -119,6 +119,7 @@ fn row(key: &Key) -> [String; 5] {
         Shape::Choice(words) => words.join(", "),
         Shape::Audio => "an audio file".into(),
         Shape::Label => "a label".into(),
+        Shape::Model => "a .nam file".into(),
         Shape::Path => "a text file".into(),
     };
     let default = match show(key.shape, &key.default) {
@@ -160,6 +161,7 @@ pub(crate) fn show(shape: Shape, value: &Value) -> Option<String> {
             let seconds = file.frames as f64 / f64::from(file.rate);
             format!("({seconds:.2}s of {}-channel audio)", file.channels)
         }
+        Value::Model(model) => format!("({model:?})"),
         Value::Label(label) => label.to_string(),
         _ => return None,
     })
@@ -187,7 +189,7 @@ fn describe_key(key: &Key) -> Json {
         Shape::Choice(_) => "choice",
         Shape::Audio => "audio",
         Shape::Label => "label",
-        Shape::Path => "path",
+        Shape::Model | Shape::Path => "path",
     };
     let mut json = json!({
         "name": key.name,

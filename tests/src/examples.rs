@@ -58,6 +58,7 @@ const MORE_EXAMPLES: &[(&str, &str)] = &[
         "saturate lfo(0dB..12dB rate=9Hz) curve=fold oversample=3",
     ),
     ("clip", "clip -9 knee=6 oversample=2"),
+    ("amp", "amp lstm.nam"),
     ("bitcrush", "bitcrush 5.5 rate=1234.5"),
     (
         "ladder",

@@ -28,6 +28,7 @@ static CATALOG: &[&EffectSpec] = &[
     &filters::crossover::LINKWITZRILEY,
     &filters::crossover::LINKWITZ,
     &filters::graphic::GRAPHIC,
+    &filters::loudness::LOUDNESS,
     &filters::raw::BIQUAD,
     &filters::raw::IIR,
     &filters::curve::CURVE,
@@ -57,6 +58,7 @@ static CATALOG: &[&EffectSpec] = &[
     &colour::saturate::SATURATE,
     &colour::clip::CLIP,
     &colour::bitcrush::BITCRUSH,
+    &colour::amp::AMP,
     // Space
     &space::reverb::REVERB,
     &space::convolve::CONVOLVE,

@@ -10,7 +10,7 @@ mod routing;
 mod space;
 mod time;
 
-pub(crate) use containers::crossfade::CROSSFADE;
+pub(crate) use containers::crossfade::{CROSSFADE, FADE_OUT};
 pub(crate) use dynamics::side_chains;
 pub use list::{catalog, find_effect};
 pub use registry::Registry;

@@ -1,4 +1,4 @@
-//! Logarithms and exponentials for a whole vector, by minimax polynomials.
+//! Logarithms, exponentials and tanh for a whole vector, by minimax fits.
 
 use fearless_simd::prelude::*;
 
@@ -58,4 +58,41 @@ pub(crate) fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
     ];
     let power = polynomial(simd, x - (rounded - ROUNDER), series);
     S::f32s::from_bits(power.to_bits() + (rounded.to_bits() << 23))
+}
+
+/// The hyperbolic tangent, within 1.2 parts in 1e6.
+#[inline(always)]
+pub(crate) fn tanh<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    let above = [0.123_301_17, 0.002_299_683_6, 4.023_109e-6];
+    odd_ratio(
+        simd,
+        x.max(-7.0).min(7.0),
+        above,
+        [0.456_629_28, 0.021_183_99, 1.446_569_2e-4],
+    )
+}
+
+/// The same to the last bits, for a recurrence, which adds its errors up.
+#[inline(always)]
+pub(crate) fn fine_tanh<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    let above = [0.134_467_9, 0.003_574_306_4, 2.193_900_4e-5, 1.529_227_6e-8];
+    let below = [0.467_801_18, 0.026_174_778, 3.415_707e-4, 8.547_623e-7];
+    odd_ratio(simd, x.max(-8.0).min(8.0), above, below)
+}
+
+/// x (1 + a₀x² + a₁x⁴ + …) / (1 + b₀x² + b₁x⁴ + …)
+#[inline(always)]
+fn odd_ratio<S: Simd, const N: usize>(simd: S, x: S::f32s, a: [f32; N], b: [f32; N]) -> S::f32s {
+    let square = x * x;
+    let (mut above, mut below) = (
+        S::f32s::splat(simd, a[N - 1]),
+        S::f32s::splat(simd, b[N - 1]),
+    );
+    for power in (0..N - 1).rev() {
+        (above, below) = (
+            above.mul_add(square, a[power]),
+            below.mul_add(square, b[power]),
+        );
+    }
+    (x * square).mul_add(above, x) / below.mul_add(square, 1.0)
 }

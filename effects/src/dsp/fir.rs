@@ -63,7 +63,7 @@ fn add_rest<S: Simd>(simd: S, taps: &[f32], input: &[f32], output: &mut [f32]) {
 }
 
 #[inline(always)]
-fn dot_product<S: Simd>(simd: S, taps: &[f32], input: &[f32]) -> f32 {
+pub(crate) fn dot_product<S: Simd>(simd: S, taps: &[f32], input: &[f32]) -> f32 {
     let (taps, input) = (
         taps.chunks_exact(S::f32s::LEN),
         input.chunks_exact(S::f32s::LEN),

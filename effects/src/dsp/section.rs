@@ -90,6 +90,24 @@ impl Section {
         Self::analogue(in_s(zeros), poles, 1.0)
     }
 
+    /// As [`digital`](Self::digital), for polynomials that were made for `ratio` times the rate.
+    /// The poles keep their frequency and their Q.
+    pub(crate) fn retuned(zeros: [f64; 3], poles: [f64; 3], ratio: f64) -> Self {
+        let section = Self::digital(zeros, poles);
+        let pole = match poles {
+            [a0, a1, 0.0] => (a0 + a1) / (a0 - a1),
+            _ => section.gain,
+        };
+        match prewarp(ratio * pole.atan(), PI) {
+            _ if ratio == 1.0 => section,
+            Some(moved) => Self {
+                gain: section.gain * moved / pole,
+                ..section
+            },
+            None => Self::flat(section.low),
+        }
+    }
+
     /// As [`analogue`](Self::analogue), with `freq_hz` as the unit. From half the rate up,
     /// everything that can be heard is below it, so the limit is the gain at DC.
     pub(crate) fn second_order(zeros: [f64; 3], poles: [f64; 3], freq_hz: f64, rate: f64) -> Self {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::item::Item;
-use crate::catalog::CROSSFADE;
+use crate::catalog::{CROSSFADE, FADE_OUT};
 use crate::spec::limits;
 
 /// A rack's stages in order, each container before its contents.
@@ -54,11 +54,24 @@ impl Description {
         self.open(Item::new(&CROSSFADE))
     }
 
-    /// The same for a second stage that takes this many seconds to be ready. Setting the
-    /// container's one parameter to 1 meanwhile calls the fade off.
+    /// The same for a second stage that takes `wait` seconds to be ready. Setting the container's
+    /// first parameter to 1 meanwhile calls the fade off.
+    ///
+    /// With a `ring`, the first stage must hold a [fade-out](Self::open_fade_out), and is heard for
+    /// that many seconds more. Setting the second parameter to 1 cuts that short.
     #[doc(hidden)]
-    pub fn open_crossfade_after(&mut self, seconds: f64) -> usize {
-        let item = Item::new(&CROSSFADE).with("wait", seconds);
+    pub fn open_crossfade_after(&mut self, wait: f64, ring: f64) -> usize {
+        let item = Item::new(&CROSSFADE)
+            .with("wait", wait)
+            .and_then(|item| item.with("ring", ring));
+        self.open(item.expect("a time is finite and not negative"))
+    }
+
+    /// Opens a container whose stages fade to silence in step with such a crossfade, and that is
+    /// called off in the same way.
+    #[doc(hidden)]
+    pub fn open_fade_out(&mut self, wait: f64) -> usize {
+        let item = Item::new(&FADE_OUT).with("wait", wait);
         self.open(item.expect("a wait is finite and not negative"))
     }
 
@@ -89,10 +102,10 @@ impl Description {
     }
 
     /// The most stages that it may hold, and the deepest that they may nest. One that crossfades
-    /// holds the old rack and the new, with a crossfade and two chains for each run that differs.
+    /// holds the old rack and the new, with a crossfade, two chains and a fade-out for each run that differs.
     pub(super) fn allowance(&self) -> (usize, usize) {
         if self.items.iter().any(|item| *item.effect() == CROSSFADE) {
-            (3 * limits::STAGES, limits::NESTING + 2)
+            (4 * limits::STAGES, limits::NESTING + 3)
         } else {
             (limits::STAGES, limits::NESTING)
         }

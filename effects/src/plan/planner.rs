@@ -258,7 +258,8 @@ impl Planner<'_> {
         let taken = self.budget.taken();
         let mut setup = self.setup(index, format, upstream);
         builder.push(dress(build(&mut setup)?));
-        let has_shared = setup.has_shared;
+        let (has_shared, plays_until) = (setup.has_shared, setup.plays_until);
+        self.play_until(plays_until, item.bypassed, builder);
         let (latency, output_channels) = (builder.latency() - upstream, builder.format().channels);
         if output_channels > limits::CHANNELS.max(format.channels) {
             return Err(Problem::new(format!(
@@ -355,13 +356,16 @@ impl Planner<'_> {
                     .with_side_chains(open.side_chains),
             )
         })?;
-        if let frame @ 1.. = setup.plays_until
-            && !is_bypassed
-            && !self.open.iter().any(|outer| outer.panel.bypassed)
-        {
+        let plays_until = setup.plays_until;
+        self.play_until(plays_until, is_bypassed, builder);
+        self.count_dry_path(open.outer, builder.latency() - open.upstream)
+    }
+
+    /// Declares the last stage's own audio, if it has any that is heard.
+    fn play_until(&self, frame: u64, is_bypassed: bool, builder: &mut RackBuilder) {
+        if frame > 0 && !is_bypassed && !self.open.iter().any(|outer| outer.panel.bypassed) {
             builder.play_until(frame);
         }
-        self.count_dry_path(open.outer, builder.latency() - open.upstream)
     }
 
     /// Counts the delay by which the engine keeps a late stage's dry path in step.

@@ -68,11 +68,13 @@ impl ParamSpec {
                 .try_for_each(|&value| self.check_range(number, value)),
             (Kind::Choice(words), Value::Choice(word)) if words.contains(word) => Ok(()),
             (Kind::Audio, Value::Audio(_)) | (Kind::Label, Value::Label(_)) => Ok(()),
+            (Kind::Model, Value::Model(_)) => Ok(()),
             (Kind::Audio, Value::Recording(_)) if self.streams => Ok(()),
             (Kind::Number(_), _) => refuse("takes a number"),
             (Kind::List(_), _) => refuse("takes a list of numbers"),
             (Kind::Choice(words), _) => refuse(&format!("takes one of: {}", words.join(", "))),
             (Kind::Audio, _) => refuse("takes audio"),
+            (Kind::Model, _) => refuse("takes an amp model"),
             (Kind::Label, _) => refuse("takes a label"),
         }
     }

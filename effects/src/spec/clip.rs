@@ -12,6 +12,8 @@ use crate::dsp::resampler::resample;
 pub struct Clip {
     rate: u32,
     channels: Vec<Vec<f32>>,
+    /// The same audio as it was made for lower rates, in rising order.
+    lower: Vec<Clip>,
 }
 
 impl Clip {
@@ -26,7 +28,30 @@ impl Clip {
                 .filter(|sample| !sample.is_finite())
                 .for_each(|sample| *sample = 0.0);
         }
-        Self { rate, channels }
+        Self {
+            rate,
+            channels,
+            lower: Vec::new(),
+        }
+    }
+
+    /// The rate of bare coefficients, which do not say what they are for.
+    #[doc(hidden)]
+    pub const NO_RATE: u32 = 0;
+
+    /// One clip that stands for several, in rising order of rate. Panics if there are none.
+    #[doc(hidden)]
+    pub fn at_several_rates(mut lower: Vec<Self>) -> Self {
+        let highest = lower.pop().expect("there is a clip");
+        Self { lower, ..highest }
+    }
+
+    /// The version for this rate, or else the nearest above it, or else the highest.
+    pub(crate) fn nearest(&self, rate: u32) -> &Self {
+        self.lower
+            .iter()
+            .find(|clip| clip.rate >= rate)
+            .unwrap_or(self)
     }
 
     /// Frames a second.
@@ -56,7 +81,7 @@ impl Clip {
             )));
         }
         let channels = resample(&self.channels, self.rate, rate);
-        Ok(Cow::Owned(Self { rate, channels }))
+        Ok(Cow::Owned(Self::new(rate, channels)))
     }
 }
 

@@ -21,6 +21,9 @@ pub struct ParamSpec {
     /// Whether its audio may be a [`Value::Recording`].
     #[doc(hidden)]
     pub streams: bool,
+    /// Whether its audio may be bare coefficients, or a file for each rate.
+    #[doc(hidden)]
+    pub is_response: bool,
     pub(super) default: Option<f64>,
     /// For a parameter that sizes a buffer: the least that is reserved when it may be changed.
     pub(crate) headroom: Option<f64>,
@@ -41,6 +44,9 @@ pub enum Kind {
     Audio,
     /// The label of an earlier stage.
     Label,
+    /// An amp model's file.
+    #[doc(hidden)]
+    Model,
 }
 
 /// A number's unit and range.
@@ -132,6 +138,7 @@ impl ParamSpec {
             required: true,
             live: false,
             streams: false,
+            is_response: false,
             default: None,
             headroom: None,
             is_mix: false,
@@ -222,6 +229,12 @@ impl ParamSpec {
         }
     }
 
+    pub(crate) const SPILL: Self = Self::choice(
+        "spill",
+        "`on` lets it ring out when it is bypassed",
+        &["off", "on"],
+    );
+
     /// One of these words, fixed once the rack is built. The first is the default.
     pub const fn choice(
         name: &'static str,
@@ -241,6 +254,17 @@ impl ParamSpec {
             streams: true,
             ..self
         }
+    }
+
+    pub(crate) const fn response(name: &'static str, summary: &'static str) -> Self {
+        Self {
+            is_response: true,
+            ..Self::audio(name, summary)
+        }
+    }
+
+    pub(crate) const fn model(name: &'static str, summary: &'static str) -> Self {
+        Self::new(name, summary, Kind::Model)
     }
 
     pub(crate) const fn label(name: &'static str, summary: &'static str) -> Self {

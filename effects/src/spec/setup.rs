@@ -26,7 +26,7 @@ pub struct Setup<'a> {
     pub(crate) upstream: usize,
     /// The second of the stream from which times count, inside an `add`. Its `inner` sets that.
     pub(crate) epoch: Option<f64>,
-    /// A container may set the frame of the source until which it has audio of its own to play.
+    /// A stage may set the frame of the source until which it has audio of its own to play.
     pub(crate) plays_until: u64,
     /// Where the stage is in its description.
     pub(crate) index: usize,

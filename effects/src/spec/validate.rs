@@ -68,7 +68,7 @@ fn validate_param(param: &ParamSpec) -> Result<(), String> {
     match param.kind {
         Kind::Number(number) | Kind::List(number) => validate_number(param, number),
         Kind::Choice(words) => validate_words(words),
-        Kind::Audio | Kind::Label => Ok(()),
+        Kind::Audio | Kind::Label | Kind::Model => Ok(()),
     }
 }
 

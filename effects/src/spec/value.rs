@@ -6,6 +6,7 @@ use baton_engine::Automation;
 
 use super::clip::Clip;
 use super::recording::Recording;
+use crate::dsp::neural::model::Model;
 
 /// A parameter's value.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +31,9 @@ pub enum Value {
     /// Audio that is still in its file.
     #[doc(hidden)]
     Recording(Arc<Recording>),
+    /// An amp model.
+    #[doc(hidden)]
+    Model(Arc<Model>),
 }
 
 impl Value {

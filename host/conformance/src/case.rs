@@ -9,6 +9,7 @@ use baton_effects::{
 use baton_engine::{Format, Rack};
 use baton_language::{LoadError, Loader, RackParser};
 
+use crate::amp_models::AmpModel;
 use crate::failure::Verdict;
 use crate::noise::Noise;
 use crate::signal::noise;
@@ -69,6 +70,12 @@ impl Case {
         // The parser finds a file before it asks the loader for it.
         let stock = |folder: tempfile::TempDir| {
             std::fs::write(folder.path().join("room.wav"), "")?;
+            for (name, model) in [
+                ("crunch.nam", AmpModel::Stacked),
+                ("lstm.nam", AmpModel::Recurrent),
+            ] {
+                std::fs::write(folder.path().join(name), model.text(0.0))?;
+            }
             std::fs::write(folder.path().join("example.rack"), text).map(|()| folder)
         };
         let folder = tempfile::tempdir().and_then(stock);

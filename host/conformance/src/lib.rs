@@ -40,6 +40,7 @@
 //! refuse any case that was derived for it, and any channel count but two, but not a rate.
 
 mod allocator;
+mod amp_models;
 mod case;
 mod failure;
 mod noise;
@@ -56,6 +57,7 @@ pub use suite::Suite;
 #[doc(hidden)]
 pub use {
     allocator::count_allocations,
+    amp_models::AmpModel,
     noise::Noise,
     real_time::Workout,
     signal::{Audio, error_db, music, noise, peak, run_in_pieces},

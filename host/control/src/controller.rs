@@ -1,42 +1,37 @@
 //! The control side of a rack: what plays, and where its controls are.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use baton_effects::{Options, limits};
 use baton_engine::{Fault, Format, Panel, Speakers};
-use baton_language::{Diagnostic, Knob, MidiMapping, MidiTarget, RackFile};
+use baton_language::{Diagnostic, Knob, RackFile, Rewritten};
 
 use crate::error::Error;
 use crate::guard::Guard;
-use crate::knobs::Knobs;
 use crate::levels::{Levels, Meter, Peaks};
+use crate::preset::{Preset, Recipe};
 use crate::processor::Processor;
-use crate::queues::{self, ControllerEnd};
-use crate::reload::{Candidate, Control, Refusal, Reloader, Setting};
 
 /// Sets a rack's values, reads its meters and changes it into other racks, while it sounds.
 ///
 /// It works on any thread but the audio thread, and never waits for that. Call
 /// [`poll`](Self::poll) a few times a second.
 pub struct Controller {
-    file: RackFile,
+    presets: Vec<Preset>,
+    /// The one that is heard, as far as this side knows.
+    current: usize,
     guard: Option<RackFile>,
-    options: Options,
-    warnings: Vec<Diagnostic>,
-    /// The stages with each label, in lower case.
-    labels: HashMap<String, Vec<usize>>,
-    knobs: Knobs,
+    recipe: Recipe,
     input_gain_db: f64,
     levels: Arc<Levels>,
     started: Option<Started>,
 }
 
 struct Started {
-    reloader: Reloader,
     format: Format,
     outputs: usize,
     /// The channels that the guard takes, if there is one.
@@ -44,8 +39,24 @@ struct Started {
     /// What the first rack gave, and what left the processor then.
     first_outputs: (Format, Format),
     holds_speakers: bool,
-    /// Absent once the processor is gone.
-    queues: Option<ControllerEnd>,
+}
+
+impl Started {
+    /// Refuses a rack whose output does not fit the processor's.
+    fn admit(&self, output: Format) -> Result<(), Error> {
+        let channels = output.channels;
+        match self.guarded {
+            Some(guarded) if channels > guarded => {
+                return Err(Error::WiderThanGuard { channels, guarded });
+            }
+            Some(_) => {}
+            None => check_room(channels, self.outputs)?,
+        }
+        match self.holds_speakers && !places(self.first_outputs.0).starts_with(&places(output)) {
+            true => Err(Error::OtherSpeakers),
+            false => Ok(()),
+        }
+    }
 }
 
 impl Controller {
@@ -55,14 +66,14 @@ impl Controller {
     /// A controller of this rack. It builds nothing until it is [started](Self::start), and always
     /// builds for [live use](Options::live).
     pub fn new(file: impl Into<RackFile>, options: &Options) -> Self {
-        let file = file.into();
         Self {
-            labels: labels(&file),
-            knobs: Knobs::new(&file),
-            file,
+            presets: vec![Preset::new(file.into())],
+            current: 0,
             guard: None,
-            options: *options,
-            warnings: Vec::new(),
+            recipe: Recipe {
+                options: *options,
+                is_metered: false,
+            },
             input_gain_db: 0.0,
             levels: Arc::new(Levels::new()),
             started: None,
@@ -78,6 +89,22 @@ impl Controller {
     #[must_use]
     pub fn with_guard(mut self, guard: impl Into<RackFile>) -> Self {
         self.guard = Some(guard.into());
+        self
+    }
+
+    /// Adds racks to [select](Self::select) instead of the first. All are built at the start.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_presets(mut self, more: impl IntoIterator<Item = RackFile>) -> Self {
+        self.presets.extend(more.into_iter().map(Preset::new));
+        self
+    }
+
+    /// Has dynamics stages count their [gain reduction](Self::take_reductions).
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_gain_meters(mut self) -> Self {
+        self.recipe.is_metered = true;
         self
     }
 
@@ -101,42 +128,47 @@ impl Controller {
             least <= limits::CHANNELS,
             "a processor has at most 64 outputs"
         );
-        let candidate = build(&self.file, &self.knobs, format, self.options)?;
-        let mut warnings = self.file.warnings(&candidate.report.warnings);
-        let (mut last, mut guard) = (candidate.rack.output_format(), None);
+        let build = |preset: &Preset| self.recipe.build(&preset.file, &preset.knobs, format);
+        let candidates = self
+            .presets
+            .iter()
+            .map(build)
+            .collect::<Result<Vec<_>, _>>()?;
+        let formats = || {
+            candidates
+                .iter()
+                .map(|candidate| candidate.rack.output_format())
+        };
+        let widest = formats()
+            .rev()
+            .max_by_key(|format| format.channels)
+            .expect("there is a rack");
+        let (mut last, mut guard, mut warnings) = (widest, None, Vec::new());
         if let Some(file) = &self.guard {
             // It was written for the channels that it had, though the rack may now use fewer.
             let earlier = (self.started.as_ref())
                 .filter(|started| started.format.channels == format.channels)
                 .and_then(|started| started.guarded);
             last = last.with_channels(last.channels.max(earlier.unwrap_or(most.min(2))));
-            let (built, more) = Guard::build(file, last, &self.options).map_err(Error::Rack)?;
-            warnings.extend(more);
+            let built;
+            (built, warnings) =
+                Guard::build(file, last, &self.recipe.options).map_err(Error::Rack)?;
             last = guard.insert(built).rack().output_format();
         }
         check_room(last.channels, most)?;
         let outputs = last.channels.max(least);
-        self.warnings = warnings;
-        let first_outputs = (candidate.rack.output_format(), last);
-        let (reloader, rack) = match self.started.take() {
-            Some(Started { mut reloader, .. }) => {
-                let rack = reloader.restart(candidate);
-                (reloader, rack)
-            }
-            None => Reloader::start(candidate, self.options),
-        };
-        let (near, far) = queues::connect();
         self.started = Some(Started {
-            reloader,
             format,
             outputs,
             guarded: (guard.as_ref()).map(|guard| guard.rack().input_format().channels),
-            first_outputs,
+            first_outputs: (widest, last),
             holds_speakers: false,
-            queues: Some(near),
         });
-        let levels = self.levels.clone();
-        Ok(Processor::new(rack, guard, outputs, far, levels))
+        let presets = self.presets.iter_mut().zip(candidates);
+        let racks =
+            Vec::from_iter(presets.map(|(preset, built)| preset.start(built, self.recipe.options)));
+        self.presets[self.current].warnings.extend(warnings);
+        Ok(Processor::new(racks, guard, outputs, self.levels.clone()))
     }
 
     /// The format that leaves the processor, for a host that routes it by its speakers. Until the
@@ -151,9 +183,9 @@ impl Controller {
     /// Stops waiting for a processor that is stuck, as if it had been dropped.
     #[doc(hidden)]
     pub fn abandon_processor(&mut self) {
-        if let Some(started) = &mut self.started {
-            started.queues = None;
-        }
+        self.presets
+            .iter_mut()
+            .for_each(|preset| preset.queues = None);
     }
 
     /// Changes to another rack without a click. After an error the old one plays on.
@@ -163,90 +195,88 @@ impl Controller {
     ///
     /// A reload takes about 100 ms to play, and up to eight wait their turn. If new stages are silent
     /// at first, as a delay is, the old ones play on for up to a minute until they are ready. Values
-    /// and later reloads do not wait for that.
+    /// and later reloads do not wait for that. An echo or a reverb that goes rings out, for up to 20 s.
     pub fn reload(&mut self, file: impl Into<RackFile>) -> Result<(), Error> {
-        let file = file.into();
-        let knobs = self.knobs.carried(&self.file, &file);
-        if let Some(started) = &mut self.started {
-            let queues = started.queues.as_mut().filter(|queues| queues.is_open());
-            if queues
-                .as_ref()
-                .is_some_and(|queues| !queues.has_room_for_a_change())
-            {
-                return Err(Error::Busy);
-            }
-            let candidate = build(&file, &knobs, started.format, self.options)?;
-            let channels = candidate.rack.output_format().channels;
-            match started.guarded {
-                Some(guarded) if channels > guarded => {
-                    return Err(Error::WiderThanGuard { channels, guarded });
-                }
-                Some(_) => {}
-                None => check_room(channels, started.outputs)?,
-            }
-            let output = candidate.rack.output_format();
-            if started.holds_speakers
-                && !places(started.first_outputs.0).starts_with(&places(output))
-            {
-                return Err(Error::OtherSpeakers);
-            }
-            let warnings = file.warnings(&candidate.report.warnings);
-            match queues {
-                Some(queues) => match started.reloader.reload(candidate) {
-                    Ok(change) => queues.change(change),
-                    Err(Refusal::Rack(problem)) => return Err(Error::Rack(file.explain(&problem))),
-                    Err(Refusal::Busy) => return Err(Error::Busy),
-                },
-                None => drop(started.reloader.restart(candidate)),
-            }
-            self.warnings = warnings;
+        self.presets[self.current].reload(file.into(), |file, knobs| {
+            let started = self.started.as_ref().ok_or(Error::NotStarted)?;
+            let candidate = self.recipe.build(file, knobs, started.format)?;
+            started
+                .admit(candidate.rack.output_format())
+                .map(|()| candidate)
+        })
+    }
+
+    /// Switches to a preset from the next block on, and says whether there is such a one. Whatever
+    /// else is asked of the controller then concerns that preset.
+    #[doc(hidden)]
+    pub fn select(&mut self, preset: usize) -> bool {
+        let exists = preset < self.presets.len();
+        if exists {
+            self.current = preset;
+            self.levels.select(preset);
         }
-        (self.labels, self.knobs, self.file) = (labels(&file), knobs, file);
-        Ok(())
+        exists
+    }
+
+    /// The preset that is heard. One that the processor selected shows after a poll.
+    #[doc(hidden)]
+    pub fn selected(&self) -> usize {
+        self.current
+    }
+
+    /// Each preset's latest rack and warnings.
+    #[doc(hidden)]
+    pub fn presets(&self) -> impl ExactSizeIterator<Item = (&RackFile, &[Diagnostic])> {
+        self.presets
+            .iter()
+            .map(|preset| (&preset.file, &*preset.warnings))
+    }
+
+    fn preset(&self) -> &Preset {
+        &self.presets[self.current]
+    }
+
+    fn preset_mut(&mut self) -> &mut Preset {
+        &mut self.presets[self.current]
     }
 
     /// Frees the racks that reloads have retired, sends any values that had to wait, and gives the
     /// stages that have failed since the last call. Each is silent until the next reload.
     pub fn poll(&mut self) -> Vec<Fault> {
         let mut faults = Vec::new();
-        if let Some(Started {
-            reloader,
-            queues: Some(queues),
-            ..
-        }) = &mut self.started
-        {
-            queues.exchange(|fault, is_current| {
-                // A fade that was already on its way starts the stage afresh.
-                if is_current {
-                    reloader.note_fault(fault.stage);
-                }
-                faults.push(fault);
-            });
-            reloader.tidy();
-        }
+        self.current = self.levels.preset.load(Relaxed);
+        self.presets
+            .iter_mut()
+            .for_each(|preset| preset.poll(&mut faults));
         faults
     }
 
     /// The fault in the [guard](Self::with_guard) that a [`poll`](Self::poll) has found, once. No
     /// reload mends it.
     pub fn take_guard_fault(&mut self) -> Option<Fault> {
-        self.started.as_mut()?.queues.as_mut()?.guard_fault.take()
+        (self.presets.iter_mut()).find_map(|preset| preset.queues.as_mut()?.guard_fault.take())
     }
 
     /// Whether, as of the last [`poll`](Self::poll), a reload or a flood of values had yet to be
     /// played. A reload that only waits for its stages to be ready holds up nothing, and does not
     /// count.
     pub fn is_busy(&self) -> bool {
-        self.started.as_ref().is_some_and(|started| {
-            let can_overtake = started.reloader.can_overtake();
-            (started.queues.as_ref())
-                .is_some_and(|queues| queues.is_open() && queues.is_busy(can_overtake))
-        })
+        self.preset().is_busy()
+    }
+
+    /// Whether the processor has anything yet to take or to hand back.
+    #[doc(hidden)]
+    pub fn has_news(&self) -> bool {
+        let mut queues = self
+            .presets
+            .iter()
+            .filter_map(|preset| preset.queues.as_ref());
+        queues.any(|queues| queues.has_news()) || self.levels.is_fresh.load(Relaxed)
     }
 
     /// The latest rack.
     pub fn file(&self) -> &RackFile {
-        &self.file
+        &self.preset().file
     }
 
     #[doc(hidden)]
@@ -256,95 +286,93 @@ impl Controller {
 
     /// What the latest rack may not do as was meant, once it has been built.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.warnings
+        &self.preset().warnings
     }
 
     /// A panel for each item of the latest rack, with its values as they are now. There are none
     /// before the start.
     pub fn panels(&self) -> &[Panel] {
-        (self.started.as_ref()).map_or(&[], |started| started.reloader.panels())
+        self.preset().panels()
     }
 
     /// Whether the stage at this index has failed.
     pub fn is_faulted(&self, stage: usize) -> bool {
-        (self.started.as_ref()).is_some_and(|started| started.reloader.is_faulted(stage))
+        (self.preset().reloader.as_ref()).is_some_and(|reloader| reloader.is_faulted(stage))
     }
 
     /// Glides a live parameter of every stage with a label to a value in the parameter's own unit.
     /// Names may be in any letter case.
     pub fn set(&mut self, label: &str, param: &str, value: f64) -> Result<(), Error> {
-        self.each_labelled(label, |this, stage| this.set_at(stage, param, value))
+        self.preset_mut()
+            .each_labelled(label, |this, stage| this.set_at(stage, param, value))
     }
 
     /// Fades every stage with a label into or out of bypass.
     pub fn bypass(&mut self, label: &str, bypassed: bool) -> Result<(), Error> {
-        self.each_labelled(label, |this, stage| this.bypass_at(stage, bypassed))
+        self.preset_mut()
+            .each_labelled(label, |this, stage| this.bypass_at(stage, bypassed))
     }
 
     /// As [`set`](Self::set), for the stage at an index of the [panels](Self::panels).
     pub fn set_at(&mut self, stage: usize, param: &str, value: f64) -> Result<(), Error> {
-        let panel = self.panel(stage)?;
-        let index = panel.find(param).ok_or_else(|| Error::NoSuchParam {
-            stage: title(panel),
-            name: param.into(),
-            known: panel.params.iter().map(|param| param.name).collect(),
-        })?;
-        self.apply(Setting::new(stage, Control::Param(index), value))
+        self.preset_mut().set_at(stage, param, value)
     }
 
     /// As [`bypass`](Self::bypass), for the stage at an index of the [panels](Self::panels).
     pub fn bypass_at(&mut self, stage: usize, bypassed: bool) -> Result<(), Error> {
-        self.panel(stage)?;
-        self.apply(Setting::new(stage, Control::Bypass, bypassed.into()))
+        self.preset_mut().bypass_at(stage, bypassed)
     }
 
     /// The latest rack's knobs, with their values as they are now.
     pub fn knobs(&self) -> &[Knob] {
-        self.knobs.all()
+        self.preset().knobs.all()
     }
 
     /// Glides every knob of this name, in any letter case, and so all that they drive. A knob keeps
     /// the value across reloads, until its written one is edited.
     pub fn turn(&mut self, name: &str, value: f64) -> Result<(), Error> {
-        let named = self.knobs.named(name);
-        if named.is_empty() {
-            return Err(Error::NoSuchKnob(name.into()));
-        }
-        (named.into_iter().map(|knob| self.turn_at(knob, value))).fold(Ok(()), Result::and)
+        self.preset_mut().turn(name, value)
+    }
+
+    /// The same in every preset that has such a knob.
+    #[doc(hidden)]
+    pub fn turn_everywhere(&mut self, name: &str, value: f64) -> Result<(), Error> {
+        let mut outcomes = Vec::from_iter(
+            self.presets
+                .iter_mut()
+                .map(|preset| preset.turn(name, value)),
+        );
+        outcomes.retain(|outcome| !matches!(outcome, Err(Error::NoSuchKnob(_))));
+        outcomes
+            .into_iter()
+            .reduce(Result::and)
+            .unwrap_or_else(|| Err(Error::NoSuchKnob(name.into())))
     }
 
     /// As [`turn`](Self::turn), for the knob at an index of the [knobs](Self::knobs).
     #[doc(hidden)]
     pub fn turn_at(&mut self, knob: usize, value: f64) -> Result<(), Error> {
-        self.started.as_ref().ok_or(Error::NotStarted)?;
-        let outcome = self.knobs.turn(knob, value);
-        let settings = Vec::from_iter(self.knobs.settings(knob, self.panels()));
-        (settings.into_iter().map(|setting| self.apply(setting))).fold(outcome, Result::and)
+        self.preset_mut().turn_at(knob, value)
     }
 
     /// Moves whatever the rack's `midi( )` maps to a MIDI message. Any other message is ignored.
     pub fn midi(&mut self, message: &[u8]) {
-        let &[status @ 0xb0..=0xbf, cc, position] = message else {
-            return;
-        };
-        let channel = (status & 0xf) + 1;
-        let listens = |mapping: &&MidiMapping| {
-            mapping.cc == cc && mapping.channel.is_none_or(|only| only == channel)
-        };
-        for knob in 0..self.knobs().len() {
-            if let Some(mapping) = self.knobs()[knob].midi().filter(listens) {
-                let _ = self.turn_at(knob, mapping.value(position));
-            }
+        if let &[status @ 0xb0..=0xbf, cc, position] = message {
+            self.current = self.levels.preset.load(Relaxed);
+            self.preset_mut()
+                .control_change((status & 0xf) + 1, cc, position);
         }
-        let listening = self.file.midi().iter().filter(listens);
-        for mapping in listening.cloned().collect::<Vec<_>>() {
-            let value = mapping.value(position);
-            // A controller that sweeps past what a delay has reserved stops at that end.
-            let _ = match mapping.target {
-                MidiTarget::Param { name, .. } => self.set_at(mapping.item, name, value),
-                _ => self.bypass_at(mapping.item, value != 0.0),
-            };
-        }
+    }
+
+    /// The latest rack's text with every control as it is now, for a file in this folder.
+    #[doc(hidden)]
+    pub fn rewrite(&self, folder: &Path) -> Rewritten {
+        let held = self
+            .preset()
+            .reloader
+            .iter()
+            .flat_map(|reloader| reloader.held());
+        self.file().rewrite(self.knobs(), held, folder)
     }
 
     /// The gain before the rack, in decibels.
@@ -368,7 +396,7 @@ impl Controller {
 
     /// Fades the output out, or back in. The rack runs on meanwhile.
     pub fn set_muted(&mut self, muted: bool) {
-        self.levels.muted.store(muted, Relaxed);
+        self.levels.set_muted(muted);
     }
 
     /// The peaks since the last call.
@@ -382,44 +410,13 @@ impl Controller {
             })
     }
 
-    fn panel(&self, stage: usize) -> Result<&Panel, Error> {
-        self.started.as_ref().ok_or(Error::NotStarted)?;
-        self.panels().get(stage).ok_or(Error::NoSuchStage(stage))
-    }
-
-    /// Acts on every stage with a label, even after an error.
-    fn each_labelled(
-        &mut self,
-        label: &str,
-        act: impl Fn(&mut Self, usize) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let stages = self.labels.get(&label.to_lowercase()).cloned();
-        let stages = stages.ok_or_else(|| Error::NoSuchLabel(label.into()))?;
-        (stages.into_iter().map(|stage| act(self, stage))).fold(Ok(()), Result::and)
-    }
-
-    /// Sends a setting, which stops at the end of its parameter's range.
-    fn apply(&mut self, setting: Setting) -> Result<(), Error> {
-        let (panel, value) = (self.panel(setting.stage)?, setting.value);
-        let param = match setting.control {
-            Control::Param(index) => Some(&panel.params[index]),
-            Control::Bypass => None,
-        };
-        let exceeded = param.filter(|param| !(param.min..=param.max).contains(&value));
-        let error = exceeded.map(|param| Error::OutOfRange {
-            stage: title(panel),
-            name: param.name,
-            value,
-            min: param.min,
-            max: param.max,
-        });
-        if let Some(started) = self.started.as_mut().filter(|_| !value.is_nan()) {
-            let setting = started.reloader.note(setting);
-            if let Some(queues) = &mut started.queues {
-                queues.set(setting);
-            }
-        }
-        error.map_or(Ok(()), Err)
+    /// Each dynamics stage's index, and its mean gain reduction in dB since the last call.
+    #[doc(hidden)]
+    pub fn take_reductions(&mut self) -> Vec<(usize, f32)> {
+        let reloader = self.preset_mut().reloader.as_mut();
+        reloader
+            .map(|reloader| reloader.take_reductions())
+            .unwrap_or_default()
     }
 }
 
@@ -431,26 +428,6 @@ impl fmt::Debug for Controller {
             .field("muted", &self.is_muted())
             .finish_non_exhaustive()
     }
-}
-
-fn build(
-    file: &RackFile,
-    knobs: &Knobs,
-    format: Format,
-    options: Options,
-) -> Result<Candidate, Error> {
-    let built = Candidate::build(file, format, options);
-    let mut candidate = built.map_err(|problem| Error::Rack(file.explain(&problem)))?;
-    let all = 0..knobs.all().len();
-    let turned = Vec::from_iter(all.flat_map(|knob| knobs.settings(knob, candidate.rack.panels())));
-    turned
-        .into_iter()
-        .for_each(|setting| candidate.hold(setting));
-    Ok(candidate)
-}
-
-fn title(panel: &Panel) -> String {
-    panel.label.as_ref().unwrap_or(&panel.name).to_string()
 }
 
 /// Each channel's speaker, or `None` if it goes by its number. The first two are the fronts either way.
@@ -469,14 +446,4 @@ fn check_room(channels: usize, outputs: usize) -> Result<(), Error> {
         true => Err(Error::TooManyChannels { channels, outputs }),
         false => Ok(()),
     }
-}
-
-fn labels(file: &RackFile) -> HashMap<String, Vec<usize>> {
-    let mut labels = HashMap::<_, Vec<_>>::new();
-    for (stage, item) in file.description().items().iter().enumerate() {
-        if let Some(label) = &item.label {
-            labels.entry(label.to_lowercase()).or_default().push(stage);
-        }
-    }
-    labels
 }

@@ -1,5 +1,7 @@
 //! A rack that runs last, and that nothing can change.
 
+use std::cell::RefCell;
+
 use baton_effects::{Options, Problem};
 use baton_engine::{Block, Fault, Format, Rack};
 use baton_language::{Diagnostic, RackFile};
@@ -48,25 +50,37 @@ impl Guard {
         &self.rack
     }
 
-    /// Runs a block through, and says whether what `drain` was given may be heard. After a fault in
-    /// any stage nothing may, since the rest of a guard is not known to be safe without it.
-    /// *Audio thread.*
-    pub(crate) fn pass(&mut self, input: &Block, mut drain: impl FnMut(&Block)) -> bool {
-        if self.has_failed {
-            return false;
+    /// Runs up to a block through, in place, in planes of `stride` frames. After a fault in any stage
+    /// they are silent, since the rest of a guard is not known to be safe without it. *Audio thread.*
+    pub(crate) fn pass(&mut self, planes: &mut [f32], stride: usize, frames: usize) {
+        if !self.has_failed {
+            self.run(planes, stride, frames);
         }
+        if self.has_failed {
+            planes.fill(0.0);
+        }
+    }
+
+    fn run(&mut self, planes: &mut [f32], stride: usize, frames: usize) {
+        let planes = RefCell::new(planes);
         self.rack.process_with(
-            input.frames(),
+            frames,
             |_, block| {
-                for (index, samples) in block.channels_mut().enumerate() {
-                    spread(input, index, samples);
+                for (to, from) in block.channels_mut().zip(planes.borrow().chunks(stride)) {
+                    to.copy_from_slice(&from[..frames]);
                 }
             },
-            |_, block| drain(block),
+            |_, block| {
+                for (channel, to) in planes.borrow_mut().chunks_mut(stride).enumerate() {
+                    match spread(block, channel) {
+                        Some(from) => to[..frames].copy_from_slice(from),
+                        None => to[..frames].fill(0.0),
+                    }
+                }
+            },
         );
         self.unreported = self.rack.take_fault();
         self.has_failed = self.unreported.is_some();
-        !self.has_failed
     }
 
     pub(crate) fn take_fault(&mut self) -> Option<Fault> {
@@ -74,10 +88,7 @@ impl Guard {
     }
 }
 
-/// Copies what a block gives to one of any number of channels. Mono goes to the first two.
-pub(crate) fn spread(block: &Block, channel: usize, to: &mut [f32]) {
-    match channel < block.channel_count().max(2) {
-        true => to.copy_from_slice(block.channel(channel % block.channel_count())),
-        false => to.fill(0.0),
-    }
+/// What a block gives to one of any number of channels. Mono goes to the first two.
+pub(crate) fn spread(block: &Block, channel: usize) -> Option<&[f32]> {
+    (channel < block.channel_count().max(2)).then(|| block.channel(channel % block.channel_count()))
 }

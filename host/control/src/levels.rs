@@ -1,7 +1,7 @@
 //! The levels that both sides share. They bypass the queues, so a mute never waits for a reload.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use baton_effects::limits::CHANNELS;
 
@@ -15,10 +15,28 @@ pub struct Peaks {
     pub output: Vec<f32>,
 }
 
-/// Each stands alone, so no order among them matters.
+impl Peaks {
+    /// Takes in later peaks.
+    #[doc(hidden)]
+    pub fn raise(&mut self, later: &Self) {
+        for (ours, theirs) in [
+            (&mut self.input, &later.input),
+            (&mut self.output, &later.output),
+        ] {
+            ours.resize(theirs.len(), 0.0);
+            ours.iter_mut()
+                .zip(theirs)
+                .for_each(|(ours, theirs)| *ours = ours.max(*theirs));
+        }
+    }
+}
+
 pub(crate) struct Levels {
     input_gain: AtomicU32,
     pub(crate) muted: AtomicBool,
+    pub(crate) preset: AtomicUsize,
+    /// Whether any of those three has been set since the processor last began a block.
+    pub(crate) is_fresh: AtomicBool,
     pub(crate) input: [Meter; CHANNELS],
     pub(crate) output: [Meter; CHANNELS],
 }
@@ -29,6 +47,8 @@ impl Levels {
         Self {
             input_gain: AtomicU32::new(1_f32.to_bits()),
             muted: AtomicBool::new(false),
+            preset: AtomicUsize::new(0),
+            is_fresh: AtomicBool::new(false),
             input: meters(),
             output: meters(),
         }
@@ -40,6 +60,17 @@ impl Levels {
 
     pub(crate) fn set_input_gain(&self, gain: f32) {
         self.input_gain.store(gain.to_bits(), Relaxed);
+        self.is_fresh.store(true, Release);
+    }
+
+    pub(crate) fn set_muted(&self, muted: bool) {
+        self.muted.store(muted, Relaxed);
+        self.is_fresh.store(true, Release);
+    }
+
+    pub(crate) fn select(&self, preset: usize) {
+        self.preset.store(preset, Relaxed);
+        self.is_fresh.store(true, Release);
     }
 
     pub(crate) fn output_gain(&self) -> f32 {
@@ -52,12 +83,15 @@ pub(crate) struct Meter(AtomicU32);
 
 impl Meter {
     pub(crate) fn measure(&self, samples: &[f32]) {
-        let peak = (samples.iter()).fold(0.0_f32, |peak, sample| peak.max(sample.abs()));
         // Floats that are not negative sort as their bits do.
-        self.0.fetch_max(peak.to_bits(), Relaxed);
+        self.0.fetch_max(peak(samples).to_bits(), Relaxed);
     }
 
     pub(crate) fn take(&self) -> f32 {
         f32::from_bits(self.0.swap(0, Relaxed))
     }
+}
+
+pub(crate) fn peak(samples: &[f32]) -> f32 {
+    (samples.iter()).fold(0.0_f32, |peak, sample| peak.max(sample.abs()))
 }

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use baton_engine::{Block, Format, Rack, Tail};
+use baton_engine::{Format, Rack, Tail};
 
-use crate::guard::{Guard, spread};
+use crate::guard::Guard;
+use crate::lane::Lane;
 use crate::levels::Levels;
 use crate::queues::ProcessorEnd;
 use crate::ramp::Ramp;
@@ -15,36 +17,49 @@ use crate::reload::ChangingRack;
 ///
 /// None of its methods allocates, frees, locks or waits. Drop it off the audio thread.
 pub struct Processor {
-    rack: ChangingRack,
+    /// One for each preset.
+    lanes: Box<[Lane]>,
+    /// The lane that is heard, and then the two that were, which may still ring.
+    recent: [usize; 3],
     guard: Option<Guard>,
-    queues: ProcessorEnd,
     levels: Arc<Levels>,
     outputs: usize,
     input_gain: Ramp,
     output_gain: Ramp,
     is_fading_out: bool,
-    /// One block of one output.
-    scratch: Box<[f32]>,
+    /// One block, in planes: as the racks take it, and as they give it.
+    input: Box<[f32]>,
+    mix: Box<[f32]>,
 }
 
 impl Processor {
     pub(crate) fn new(
-        rack: Rack,
+        racks: Vec<(ChangingRack, ProcessorEnd)>,
         guard: Option<Guard>,
         outputs: usize,
-        queues: ProcessorEnd,
         levels: Arc<Levels>,
     ) -> Self {
-        let format = rack.input_format();
+        let (format, heard) = (
+            racks[0].0.rack().input_format(),
+            levels.preset.load(Relaxed),
+        );
+        let guarded = guard
+            .as_ref()
+            .map_or(0, |guard| guard.rack().input_format().channels);
+        let planes = |count: usize| vec![0.0; count * format.block].into();
+        let lanes = racks.into_iter().enumerate();
         Self {
-            rack: ChangingRack::new(rack),
+            lanes: lanes
+                .map(|(index, rack)| Lane::new(rack, index == heard))
+                .collect(),
+            recent: [heard; 3],
             guard,
-            queues,
             outputs,
             input_gain: Ramp::resting(levels.input_gain(), format.rate),
             output_gain: Ramp::resting(levels.output_gain(), format.rate),
             is_fading_out: false,
-            scratch: vec![0.0; format.block].into(),
+            input: planes(format.channels),
+            mix: planes(outputs.max(guarded)),
             levels,
         }
     }
@@ -106,53 +121,81 @@ impl Processor {
         read: impl Fn(usize, usize, &mut [f32]),
         mut write: impl FnMut(usize, usize, &[f32]),
     ) {
-        for offset in (0..frames).step_by(self.scratch.len()) {
-            let length = self.scratch.len().min(frames - offset);
-            let (levels, scratch) = (&*self.levels, &mut self.scratch[..length]);
-            self.queues.obey(&mut self.rack);
+        let stride = self.input_format().block;
+        for offset in (0..frames).step_by(stride) {
+            let length = stride.min(frames - offset);
+            if self.levels.is_fresh.load(Relaxed) {
+                self.levels.is_fresh.swap(false, Acquire);
+            }
+            self.switch_to(self.levels.preset.load(Relaxed));
+            let levels = &*self.levels;
             self.input_gain.aim(levels.input_gain());
             (self.output_gain).aim(levels.output_gain() * f32::from(!self.is_fading_out));
-            let (mut sounding, mut is_safe) = (0, true);
-            let mut deliver = |block: &Block| {
-                sounding = block.channel_count().max(2).min(self.outputs);
-                for channel in 0..sounding {
-                    spread(block, channel, scratch);
-                    self.output_gain.apply(scratch);
-                    levels.output[channel].measure(scratch);
-                    write(channel, offset, scratch);
-                }
-            };
-            self.rack.rack_mut().process_with(
-                length,
-                |_, block| {
-                    for (channel, samples) in block.channels_mut().enumerate() {
-                        read(channel, offset, samples);
-                        self.input_gain.apply(samples);
-                        levels.input[channel].measure(samples);
-                    }
-                },
-                |_, block| match &mut self.guard {
-                    Some(guard) => is_safe = guard.pass(block, &mut deliver),
-                    None => deliver(block),
-                },
-            );
-            if !is_safe {
-                sounding = 0;
-                levels.output.iter().for_each(|meter| _ = meter.take());
+            for (channel, plane) in self.input.chunks_mut(stride).enumerate() {
+                read(channel, offset, &mut plane[..length]);
+                self.input_gain.apply(&mut plane[..length]);
+                levels.input[channel].measure(&plane[..length]);
             }
-            for channel in sounding..self.outputs {
-                scratch.fill(0.0);
-                write(channel, offset, scratch);
+            (self.mix.chunks_mut(stride)).for_each(|plane| plane[..length].fill(0.0));
+            for lane in &mut self.lanes {
+                lane.run(&self.input, &mut self.mix, stride, length);
+            }
+            if let Some(guard) = &mut self.guard {
+                guard.pass(&mut self.mix, stride, length);
+            }
+            for (channel, plane) in self.mix.chunks_mut(stride).enumerate().take(self.outputs) {
+                self.output_gain.apply(&mut plane[..length]);
+                levels.output[channel].measure(&plane[..length]);
+                write(channel, offset, &plane[..length]);
             }
             self.input_gain.advance(length);
             self.output_gain.advance(length);
-            self.queues.report(&mut self.rack, self.guard.as_mut());
+            (self.lanes.iter_mut()).for_each(|lane| lane.report(self.guard.as_mut()));
         }
+    }
+
+    fn switch_to(&mut self, preset: usize) {
+        let [heard, _, oldest] = self.recent;
+        if preset == heard {
+            return;
+        }
+        self.lanes[heard].leave();
+        let known = self.recent.iter().position(|&lane| lane == preset);
+        if known.is_none() && !self.recent[..2].contains(&oldest) {
+            self.lanes[oldest].hush();
+        }
+        self.recent[..=known.unwrap_or(2)].rotate_right(1);
+        self.recent[0] = preset;
+        self.lanes[preset].enter();
+    }
+
+    /// Switches to a preset, if there is such a one, as its controller would.
+    #[doc(hidden)]
+    pub fn select(&mut self, preset: usize) {
+        if preset < self.lanes.len() {
+            self.levels.select(preset);
+        }
+    }
+
+    /// Whether anything that was asked of it has yet to be done.
+    #[doc(hidden)]
+    pub fn is_busy(&self) -> bool {
+        self.levels.is_fresh.load(Relaxed) || self.lanes.iter().any(Lane::is_busy)
+    }
+
+    /// Whether the rack has sound of its own that never ends.
+    #[doc(hidden)]
+    pub fn plays_on(&self) -> bool {
+        self.rack().plays_on()
+    }
+
+    fn rack(&self) -> &Rack {
+        self.lanes[self.recent[0]].rack.rack()
     }
 
     /// The format that it takes.
     pub fn input_format(&self) -> Format {
-        self.rack.rack().input_format()
+        self.rack().input_format()
     }
 
     /// The channels that it gives. A mono rack feeds the first two, and any beyond the rack's are
@@ -164,13 +207,13 @@ impl Processor {
     /// By how many frames the output lags the input, guard included. A reload may change it.
     pub fn latency(&self) -> usize {
         let guard = self.guard.as_ref().map(Guard::rack);
-        self.rack.rack().latency() + guard.map_or(0, Rack::latency)
+        self.rack().latency() + guard.map_or(0, Rack::latency)
     }
 
     /// What rings on after the input ends, guard included. A reload may change it.
     pub fn tail(&self) -> Option<Tail> {
         let guard = self.guard.as_ref().map(Guard::rack);
-        Tail::in_series(self.rack.rack().tail(), guard.and_then(Rack::tail))
+        Tail::in_series(self.rack().tail(), guard.and_then(Rack::tail))
     }
 
     /// Fades to silence, for good.

@@ -61,6 +61,10 @@ impl ControllerEnd {
         self.changes > usize::from(can_overtake && self.fades > 0) || !self.has_room_for_a_change()
     }
 
+    pub(crate) fn has_news(&self) -> bool {
+        self.is_open() && (self.changes > 0 || !self.commands.is_empty())
+    }
+
     /// Settings that wait are numbered for the present rack, so they must go first.
     pub(crate) fn has_room_for_a_change(&self) -> bool {
         self.changes < MOST_CHANGES && self.waiting.is_empty() && !self.commands.is_full()
@@ -111,6 +115,10 @@ pub(crate) struct ProcessorEnd {
 }
 
 impl ProcessorEnd {
+    pub(crate) fn has_commands(&self) -> bool {
+        !self.commands.is_empty()
+    }
+
     /// Carries out the commands that have come, as far as a change that must wait for another.
     pub(crate) fn obey(&mut self, rack: &mut ChangingRack) {
         // The bound keeps a busy sender from holding the audio thread here.

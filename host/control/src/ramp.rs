@@ -11,7 +11,11 @@ pub(crate) struct Ramp {
 
 impl Ramp {
     pub(crate) fn resting(gain: f32, rate: u32) -> Self {
-        let length = (SECONDS * f64::from(rate)) as usize;
+        Self::lasting(SECONDS, gain, rate)
+    }
+
+    pub(crate) fn lasting(seconds: f64, gain: f32, rate: u32) -> Self {
+        let length = (seconds * f64::from(rate)) as usize;
         Self {
             from: gain,
             to: gain,
@@ -23,6 +27,16 @@ impl Ramp {
     /// The frames that a change takes.
     pub(crate) fn length(&self) -> usize {
         self.length
+    }
+
+    /// The gain, unless it is changing.
+    pub(crate) fn steady(&self) -> Option<f32> {
+        (self.elapsed >= self.length).then_some(self.to)
+    }
+
+    /// Ends any change at once.
+    pub(crate) fn jump(&mut self, gain: f32) {
+        (self.to, self.elapsed) = (gain, self.length);
     }
 
     pub(crate) fn aim(&mut self, gain: f32) {
@@ -47,6 +61,16 @@ impl Ramp {
             }
         } else if self.to != 1.0 {
             samples.iter_mut().for_each(|sample| *sample *= self.to);
+        }
+    }
+
+    /// Adds one channel of the next frames, scaled, to a sum.
+    pub(crate) fn add(&self, samples: &[f32], sums: &mut [f32]) {
+        let pairs = sums.iter_mut().zip(samples);
+        match self.steady() {
+            Some(gain) => pairs.for_each(|(sum, sample)| *sum += gain * sample),
+            None => (pairs.zip(self.elapsed + 1..))
+                .for_each(|((sum, sample), at)| *sum += self.gain(at) * sample),
         }
     }
 

@@ -63,7 +63,9 @@ fn rest<'a>(
     scale.logarithmic = scale.unit == Unit::Hertz;
     let kind = if name == BPM { BPM } else { "knob" };
     let quantity = |scale| Quantity { name: kind, scale };
+    let start = cursor.offset;
     let mut value = scope.number(cursor, quantity(scale), Comma::Decimal)?;
+    let as_written = (value, cursor.since(start));
     cursor.skip_blanks();
     let (start, mut range, mut ahead) = (cursor.offset, None, *cursor);
     if (ahead.name_before("=")).is_some_and(|(key, _)| key.eq_ignore_ascii_case("range")) {
@@ -100,6 +102,7 @@ fn rest<'a>(
         name,
         span,
         value,
+        written: as_written,
         scale,
         range,
         midi,
@@ -117,7 +120,9 @@ fn unit_ahead(mut ahead: Cursor<'_>) -> Unit {
     }
     ahead.skip_blanks();
     match Suffix::named(ahead.take_while(|c| c.is_alphabetic() || c == '%')) {
-        Some(Suffix::Of(Unit::Seconds, ..1.0) | Suffix::Samples) => Unit::Milliseconds,
+        Some(Suffix::Of(Unit::Seconds, ..1.0) | Suffix::Samples | Suffix::Distance(_)) => {
+            Unit::Milliseconds
+        }
         Some(Suffix::Of(unit, _)) => unit,
         Some(Suffix::Long(_)) => Unit::Seconds,
         None => Unit::Plain,

@@ -16,6 +16,12 @@ pub(crate) struct Origin {
     pub(crate) span: Span,
     /// Where each parameter's value is.
     pub(crate) params: Vec<(&'static str, Span)>,
+    /// Where its own text gives each key and value, and where that text ends. A stage of an EQ
+    /// file has no such text.
+    pub(crate) written: Vec<(&'static str, Span)>,
+    pub(crate) end: Option<Span>,
+    /// Where settings give values in place of those.
+    pub(crate) overrides: Vec<(&'static str, Span)>,
     pub(crate) midi: Vec<MidiMapping>,
     /// The live parameters that follow knobs.
     pub(crate) links: Vec<(&'static str, Link)>,
@@ -26,6 +32,9 @@ impl Origin {
         Self {
             span,
             params: Vec::new(),
+            written: Vec::new(),
+            end: None,
+            overrides: Vec::new(),
             midi: Vec::new(),
             links: Vec::new(),
         }

@@ -9,12 +9,15 @@ use std::sync::Arc;
 
 use baton_effects::{Clip, Value, limits};
 
+use crate::coefficients::{self, Form};
+use crate::cursor::Cursor;
 use crate::diagnostic::{Flaw, nearest};
 use crate::encoding;
 use crate::loader::{LoadError, Loader};
+use crate::nam;
 use crate::source::{SourceText, Span};
 
-/// The most bytes in a rack file or an EQ file.
+/// The most bytes in a text file.
 pub(crate) const FILE_BYTES: usize = 16 << 20;
 /// The most bytes of text that one rack reads in all.
 const TOTAL_BYTES: usize = 2 * FILE_BYTES;
@@ -25,18 +28,32 @@ const MOST_NAMES: usize = 10_000;
 /// What a file counts for beyond its length, so that empty ones cannot go on for ever.
 const FILE_OVERHEAD: usize = 256;
 
+const TOO_LONG: &str = "it is over the limit of 16 MiB";
+/// In the name of a response, this stands for each of the usual rates.
+const RATE: &str = "$rate";
+const USUAL_RATES: [u32; 15] = [
+    8_000, 11_025, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000, 88_200, 96_000, 176_400,
+    192_000, 352_800, 384_000, 768_000,
+];
+/// Version 1 of the format reads an audio file as one, whatever its extension.
+const SIGNATURES: [&[u8]; 5] = [b"RIFF", b"RF64", b"FORM", b"fLaC", b"OggS"];
+
 /// Everything that a rack has read.
 pub(crate) struct Files {
     pub(crate) sources: Vec<SourceText>,
     /// Every path that was read or looked for.
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) warnings: Vec<Flaw>,
+    /// Where a rack names each file, and the path that it means.
+    pub(crate) mentions: Vec<(Span, PathBuf)>,
     listed: HashSet<PathBuf>,
     /// What each name in each source turned out to mean.
     found: HashMap<(usize, String), Found>,
     texts: HashMap<PathBuf, usize>,
     clips: HashMap<PathBuf, Arc<Clip>>,
     recordings: HashMap<PathBuf, Value>,
+    models: HashMap<PathBuf, Value>,
+    responses: HashMap<PathBuf, Arc<Clip>>,
     gone_through: HashSet<usize>,
     text_bytes: usize,
     clip_samples: usize,
@@ -57,11 +74,14 @@ impl Files {
             sources: Vec::new(),
             paths: Vec::new(),
             warnings: Vec::new(),
+            mentions: Vec::new(),
             listed: HashSet::new(),
             found: HashMap::new(),
             texts: HashMap::new(),
             clips: HashMap::new(),
             recordings: HashMap::new(),
+            models: HashMap::new(),
+            responses: HashMap::new(),
             gone_through: HashSet::new(),
             text_bytes: 0,
             clip_samples: 0,
@@ -127,7 +147,66 @@ impl Files {
         Ok(clip)
     }
 
-    /// The same as a value, which is left on the disk if it is long and the loader can do so.
+    /// An impulse response: audio or bare coefficients, or a file for each rate.
+    pub(crate) fn response(&mut self, name: &str, span: Span) -> Result<Arc<Clip>, Flaw> {
+        let literal = self.located(name, span);
+        if !name.contains(RATE) || literal.exists() {
+            return self.one_response(name, span);
+        }
+        if let Some(clip) = self.responses.get(&literal) {
+            return Ok(clip.clone());
+        }
+        let mut clips = Vec::new();
+        for rate in USUAL_RATES {
+            let name = name.replace(RATE, &rate.to_string());
+            if self.located(&name, span).exists() {
+                let clip = self.one_response(&name, span)?;
+                if ![rate, Clip::NO_RATE].contains(&clip.rate()) {
+                    let message = format!("{name} is for {} Hz, not {rate} Hz", clip.rate());
+                    return Err(Flaw::new(span, message).help("rename it, or export it again"));
+                }
+                clips.push(Clip::new(rate, clip.channels().into()));
+            }
+        }
+        if clips.is_empty() {
+            let help = format!("`{RATE}` stands for a rate in Hz, such as 44100 or 48000");
+            return Err(
+                unreadable(&literal, Some(span), "there is no such file for any rate").help(help),
+            );
+        }
+        let clip = Arc::new(Clip::at_several_rates(clips));
+        self.responses.insert(literal, clip.clone());
+        Ok(clip)
+    }
+
+    fn one_response(&mut self, name: &str, span: Span) -> Result<Arc<Clip>, Flaw> {
+        let Found { path, identity } = self.find(name, span)?;
+        let Some(form) = Form::of(&path) else {
+            return self.clip(name, span);
+        };
+        if let Some(clip) = self.responses.get(&identity) {
+            return Ok(clip.clone());
+        }
+        let bytes = bytes_of(&path, Some(span))?;
+        let clip = match form {
+            _ if SIGNATURES.iter().any(|start| bytes.starts_with(start)) => {
+                return self.clip(name, span);
+            }
+            _ if bytes.len() > FILE_BYTES => return Err(unreadable(&path, Some(span), TOO_LONG)),
+            Form::Binary(width) => coefficients::from_binary(&bytes, width)
+                .map_err(|why| unreadable(&path, Some(span), why))?,
+            Form::Text => {
+                let source = self.text(name, span)?;
+                let text = self.sources[source].text.clone();
+                coefficients::from_text(Cursor::new(&text, source, 0), &mut |flaw| self.warn(flaw))?
+            }
+        };
+        let clip = Arc::new(clip);
+        self.responses.insert(identity, clip.clone());
+        Ok(clip)
+    }
+
+    /// Audio as a value, which is left on the disk if it is long and the loader can do so.
     pub(crate) fn recording(&mut self, name: &str, span: Span) -> Result<Value, Flaw> {
         let Found { path, identity } = self.find(name, span)?;
         if let Some(value) = self.recordings.get(&identity) {
@@ -144,6 +223,25 @@ impl Files {
         }
         self.recordings.insert(identity, value.clone());
         Ok(value)
+    }
+
+    /// The amp model that is named at `span`.
+    pub(crate) fn model(&mut self, name: &str, span: Span) -> Result<Value, Flaw> {
+        let Found { path, identity } = self.find(name, span)?;
+        if let Some(value) = self.models.get(&identity) {
+            return Ok(value.clone());
+        }
+        let model = nam::read(&text_of(&path, Some(span))?);
+        let model = model.map_err(|why| unreadable(&path, Some(span), why))?;
+        let value = Value::Model(Arc::new(model));
+        self.models.insert(identity, value.clone());
+        Ok(value)
+    }
+
+    pub(crate) fn mention(&mut self, name: &str, span: Span) {
+        if self.sources[span.source].named_at.is_none() {
+            self.mentions.push((span, self.located(name, span)));
+        }
     }
 
     /// Notes something that may not do what was meant.
@@ -179,11 +277,7 @@ impl Files {
 
     fn read_text(&mut self, found: Found, span: Option<Span>) -> Result<usize, Flaw> {
         let Found { path, identity } = found;
-        let mut bytes = Vec::new();
-        File::open(&path)
-            .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| missing(&path, span, &error))?;
-        let text = decode(&bytes, &path, span)?;
+        let text = text_of(&path, span)?;
         self.texts.insert(identity, self.sources.len());
         self.add(SourceText::new(Some(path), text, span))
     }
@@ -200,9 +294,7 @@ impl Files {
             let message = format!("a rack names at most {MOST_NAMES} files");
             return Err(Flaw::new(span, message));
         }
-        let naming_file = self.sources[span.source].path.as_deref();
-        let folder = naming_file.and_then(Path::parent).unwrap_or(Path::new(""));
-        let path = locate(folder, name);
+        let path = self.located(name, span);
         self.list(&path);
         let metadata = fs::metadata(&path).map_err(|error| missing(&path, Some(span), &error))?;
         if metadata.is_dir() {
@@ -214,6 +306,15 @@ impl Files {
         Ok(found)
     }
 
+    /// The path that a name at `span` means.
+    fn located(&self, name: &str, span: Span) -> PathBuf {
+        let naming_file = self.sources[span.source].path.as_deref();
+        locate(
+            naming_file.and_then(Path::parent).unwrap_or(Path::new("")),
+            name,
+        )
+    }
+
     fn list(&mut self, path: &Path) {
         if self.listed.insert(path.into()) {
             self.paths.push(path.into());
@@ -221,9 +322,22 @@ impl Files {
     }
 }
 
+fn text_of(path: &Path, span: Option<Span>) -> Result<String, Flaw> {
+    decode(&bytes_of(path, span)?, path, span)
+}
+
+/// At most one byte past the limit.
+fn bytes_of(path: &Path, span: Option<Span>) -> Result<Vec<u8>, Flaw> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| missing(path, span, &error))?;
+    Ok(bytes)
+}
+
 fn decode(bytes: &[u8], path: &Path, span: Option<Span>) -> Result<String, Flaw> {
     if bytes.len() > FILE_BYTES {
-        return Err(unreadable(path, span, "it is over the limit of 16 MiB"));
+        return Err(unreadable(path, span, TOO_LONG));
     }
     let text =
         encoding::decode(bytes).ok_or_else(|| unreadable(path, span, "it is not a text file"))?;

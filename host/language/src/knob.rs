@@ -6,7 +6,7 @@ use baton_effects::Unit;
 
 use crate::curve::Curve;
 use crate::midi::MidiMapping;
-use crate::source::Place;
+use crate::source::{Place, Span};
 
 /// A value that a rack declares with `knob` or `bpm`.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +24,8 @@ pub struct Knob {
     pub max: f64,
     /// Where it sets something that cannot change while the rack runs. If so, nor can the knob.
     pub fixed_by: Option<Place>,
+    /// The value in its own text, whatever a setting says, and where that is.
+    pub(crate) written: (f64, Span),
     pub(crate) targets: Vec<Target>,
     pub(crate) midi: Option<MidiMapping>,
 }

@@ -16,6 +16,7 @@
 //! ```
 
 mod automation;
+mod coefficients;
 mod cursor;
 mod curve;
 mod declaration;
@@ -33,6 +34,7 @@ mod labels;
 mod loader;
 mod midi;
 mod midi_call;
+mod nam;
 mod note;
 mod overrides;
 mod parser;
@@ -40,6 +42,7 @@ mod printable;
 mod quantity;
 mod rack_file;
 mod rack_parser;
+mod rewrite;
 mod scope;
 #[doc(hidden)]
 pub mod signature;
@@ -59,5 +62,7 @@ pub use rack_file::{Built, RackFile};
 #[doc(hidden)]
 pub use rack_parser::Part;
 pub use rack_parser::RackParser;
+#[doc(hidden)]
+pub use rewrite::Rewritten;
 pub use source::Place;
 pub use time::Time;

@@ -58,8 +58,8 @@ pub(crate) struct Parser<'a> {
     frames: Vec<Frame>,
     inclusions: HashMap<usize, Inclusion>,
     pub(crate) fades: Vec<Timing>,
-    /// The stages of each EQ file that has been read.
-    equalisers: HashMap<usize, Range<usize>>,
+    /// The stages of each EQ file that has been read, by its source and the bits of its rate.
+    equalisers: HashMap<(usize, Option<u64>), Range<usize>>,
     pub(crate) scope: Scope,
     overrides: &'a Overrides<'a>,
 }
@@ -149,6 +149,15 @@ impl<'a> Parser<'a> {
             Action::Knob | Action::Tempo => self.declare(&statement, cursor)?,
             _ => statement.fill(cursor, self.vocabulary, &mut self.scope, self.overrides)?,
         }
+        for argument in statement
+            .arguments
+            .iter()
+            .filter(|it| it.key.shape.is_file())
+        {
+            if let Given::Name(name) = argument.given {
+                self.files.mention(name, argument.span);
+            }
+        }
         let has_body = open_brace(cursor, &statement)?;
         match action {
             Action::Knob | Action::Tempo => {}
@@ -195,16 +204,18 @@ impl<'a> Parser<'a> {
     fn equaliser(&mut self, statement: &Statement<'_>) -> Result<(), Flaw> {
         let (source, span) = self.named_source(statement)?;
         let container = self.wrap(statement)?;
-        if let Some(stages) = self.equalisers.get(&source) {
+        let rate = statement.number("rate");
+        let key = (source, rate.map(f64::to_bits));
+        if let Some(stages) = self.equalisers.get(&key) {
             self.expansion.copy(stages.clone(), 1, span)?;
         } else {
             let start = self.expansion.len();
-            eq::expand(source, span, &mut self.files, &mut self.expansion)?;
+            eq::expand(source, span, rate, &mut self.files, &mut self.expansion)?;
             if self.expansion.len() == start {
                 let message = "this file has no filter that is on, so it changes nothing";
                 self.files.warn(Flaw::new(span, message));
             }
-            self.equalisers.insert(source, start..self.expansion.len());
+            self.equalisers.insert(key, start..self.expansion.len());
         }
         if let Some(container) = container {
             self.expansion.close(container);
@@ -267,6 +278,10 @@ impl<'a> Parser<'a> {
     ) -> Result<usize, Flaw> {
         let mut origin = Origin::at(statement.span);
         origin.midi.clone_from(&statement.midi);
+        origin.written.clone_from(&statement.written);
+        origin.overrides.clone_from(&statement.overrides);
+        // A fade becomes a stage with other keys than its own.
+        origin.end = (!matches!(statement.signature.action, Action::Fade)).then_some(statement.end);
         for &Argument {
             key,
             ref given,
@@ -278,6 +293,10 @@ impl<'a> Parser<'a> {
                 (Given::Value(value), _) => value.clone(),
                 (Given::Name(name), Shape::Label) => {
                     Value::Label(self.scope.labels.find(name, span)?)
+                }
+                (Given::Name(name), Shape::Model) => self.files.model(name, span)?,
+                (Given::Name(name), _) if key.is_response => {
+                    Value::Audio(self.files.response(name, span)?)
                 }
                 (Given::Name(name), _) if key.streams => self.files.recording(name, span)?,
                 (Given::Name(name), _) => Value::Audio(self.files.clip(name, span)?),

@@ -154,7 +154,14 @@ impl Quantity {
             return Ok(None);
         }
         let written = ahead.take_while(|c| c.is_alphabetic() || c == '%');
-        let suffix = Suffix::named(written);
+        // An attack is no distance.
+        let is_delay = self.scale.unit == Unit::Milliseconds
+            && ["time", "delay", "predelay", "knob"].contains(&self.name);
+        let suffix = if is_delay {
+            Suffix::of_delay(written)
+        } else {
+            Suffix::named(written)
+        };
         let is_key = || {
             let mut after = ahead;
             after.name();
@@ -164,8 +171,10 @@ impl Quantity {
             return Ok(None);
         }
         *cursor = ahead;
-        let fits = |suffix: &Suffix| {
-            !matches!(suffix, Suffix::Long(_)) && suffix.factor(self.scale.unit).is_some()
+        let fits = |suffix: &Suffix| match suffix {
+            Suffix::Long(_) => false,
+            Suffix::Distance(_) => is_delay,
+            _ => suffix.factor(self.scale.unit).is_some(),
         };
         let is_long = matches!(
             (suffix, self.scale.unit),

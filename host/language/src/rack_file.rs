@@ -14,7 +14,7 @@ use crate::files::Files;
 use crate::knob::Knob;
 use crate::midi::MidiMapping;
 use crate::scope::Scope;
-use crate::source::{Place, SourceText};
+use crate::source::{Place, SourceText, Span};
 
 /// The most warnings that are spelled out.
 const WARNINGS: usize = 20;
@@ -23,8 +23,10 @@ const WARNINGS: usize = 20;
 #[derive(Clone, Debug, Default)]
 pub struct RackFile {
     description: Description,
-    origins: Vec<Arc<Origin>>,
-    sources: Vec<SourceText>,
+    pub(crate) origins: Vec<Arc<Origin>>,
+    /// Where each file is named, and the path that is meant.
+    pub(crate) mentions: Vec<(Span, PathBuf)>,
+    pub(crate) sources: Vec<SourceText>,
     files: Vec<PathBuf>,
     midi: Vec<MidiMapping>,
     knobs: Vec<Knob>,
@@ -72,6 +74,7 @@ impl RackFile {
             knobs: scope.finish(origins.iter().map(|origin| &*origin.links), &files.sources),
             description,
             origins,
+            mentions: files.mentions,
             sources: files.sources,
             files: files.paths,
             midi,

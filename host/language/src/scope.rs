@@ -27,6 +27,7 @@ pub(crate) struct Declaration<'a> {
     pub(crate) name: &'a str,
     pub(crate) span: Span,
     pub(crate) value: f64,
+    pub(crate) written: (f64, Span),
     pub(crate) scale: Scale,
     pub(crate) range: Option<Travel>,
     pub(crate) midi: Option<MidiMapping>,
@@ -90,6 +91,7 @@ impl Scope {
                     max: declaration.scale.max,
                     fixed_by: None,
                     targets: Vec::new(),
+                    written: declaration.written,
                     midi: declaration.midi,
                 };
                 self.knobs.push(Declared {

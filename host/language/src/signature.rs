@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Registry, Value, limits};
+use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Registry, Unit, Value, limits};
 
 use crate::diagnostic::nearest;
 pub use crate::foreign::Answers;
@@ -20,8 +20,19 @@ pub enum Shape {
     Choice(&'static [&'static str]),
     Audio,
     Label,
+    Model,
     /// The path of a rack or an EQ file.
     Path,
+}
+
+impl Shape {
+    pub(crate) fn takes_a_word(self) -> bool {
+        !matches!(self, Self::Number(_) | Self::List(_))
+    }
+
+    pub(crate) fn is_file(self) -> bool {
+        matches!(self, Self::Audio | Self::Model | Self::Path)
+    }
 }
 
 /// A parameter of an effect or a directive.
@@ -35,6 +46,7 @@ pub struct Key {
     pub default: Value,
     /// Whether its audio may stay on the disk.
     pub(crate) streams: bool,
+    pub(crate) is_response: bool,
 }
 
 impl Key {
@@ -47,6 +59,7 @@ impl Key {
             live: false,
             default: Value::Absent,
             streams: false,
+            is_response: false,
         }
     }
 }
@@ -59,6 +72,7 @@ impl From<&ParamSpec> for Key {
             Kind::Choice(words) => Shape::Choice(words),
             Kind::Audio => Shape::Audio,
             Kind::Label => Shape::Label,
+            Kind::Model => Shape::Model,
             kind => unreachable!("the rack language has no syntax for {kind:?}"),
         };
         Self {
@@ -69,6 +83,7 @@ impl From<&ParamSpec> for Key {
             live: param.live,
             default: param.default_value(),
             streams: param.streams,
+            is_response: param.is_response,
         }
     }
 }
@@ -139,10 +154,20 @@ fn directives() -> Vec<Signature> {
         Signature {
             name: "eq",
             category: Category::Filter,
-            summary: "Applies an Equalizer APO, AutoEq or REW filter file",
+            summary: "Applies an Equalizer APO, AutoEq, REW or miniDSP filter file",
             details: "Each line becomes a stage. A command that cannot be honoured is an error.",
             example: "eq file=ParametricEQ.txt",
-            keys: vec![Key::required("file", "the filter file", Shape::Path)],
+            keys: vec![
+                Key::required("file", "the filter file", Shape::Path),
+                Key {
+                    required: false,
+                    ..Key::required(
+                        "rate",
+                        "the rate that a list of biquads is for",
+                        Shape::Number(Scale::new(Unit::Hertz, 8e3, 768e3)),
+                    )
+                },
+            ],
             body: None,
             needs_body: false,
             action: Action::Eq,

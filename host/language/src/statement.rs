@@ -24,6 +24,12 @@ pub(crate) struct Statement<'a> {
     pub(crate) arguments: Vec<Argument<'a>>,
     pub(crate) bypassed: bool,
     pub(crate) midi: Vec<MidiMapping>,
+    /// As an [`Origin`](crate::expansion::Origin) has them.
+    pub(crate) written: Vec<(&'static str, Span)>,
+    pub(crate) end: Span,
+    pub(crate) overrides: Vec<(&'static str, Span)>,
+    /// The latest value that was taken, without its `midi( )`.
+    latest: (&'static str, Span),
 }
 
 pub(crate) struct Argument<'a> {
@@ -52,6 +58,10 @@ impl<'a> Statement<'a> {
             arguments: Vec::new(),
             bypassed: false,
             midi: Vec::new(),
+            written: Vec::new(),
+            end: span,
+            overrides: Vec::new(),
+            latest: (BYPASS, span),
         })
     }
 
@@ -68,15 +78,24 @@ impl<'a> Statement<'a> {
             if !cursor.at_value_end() {
                 return Err(self.stray(*cursor, vocabulary));
             }
+            self.end = cursor.since(cursor.offset);
             cursor.skip_blanks();
             if cursor.at_stage_end() {
                 break;
             }
+            let start = cursor.offset;
             if !self.flag(cursor, &mut keys, scope)? {
                 let key = keys.next(cursor)?;
                 let key = key.ok_or_else(|| self.stray(*cursor, vocabulary))?;
                 self.parameter(cursor, key, scope)?;
             }
+            self.written.push((
+                self.latest.0,
+                Span {
+                    start,
+                    ..self.latest.1
+                },
+            ));
         }
         let label = self.label.map(|(label, _)| label);
         for cursor in label
@@ -84,6 +103,7 @@ impl<'a> Statement<'a> {
             .flat_map(|label| overrides.of_stage(label))
         {
             self.replace(cursor, scope)?;
+            self.overrides.push(self.latest);
         }
         self.check_complete()
     }
@@ -102,15 +122,16 @@ impl<'a> Statement<'a> {
     ) -> Result<bool, Flaw> {
         let start = cursor.offset;
         if keys.flag(cursor, BYPASS)? {
-            self.bypassed = true;
+            (self.bypassed, self.latest) = (true, (BYPASS, cursor.since(start)));
             self.midi.extend(mapping(cursor, None, scope)?);
             return Ok(true);
         }
         for key in &self.signature.keys {
             if let Shape::Choice(&["off", on @ "on", ..]) = key.shape
-                && keys.has_first()
+                && (keys.has_first() || !self.signature.keys[0].shape.takes_a_word())
                 && keys.flag(cursor, key.name)?
             {
+                self.latest = (key.name, cursor.since(start));
                 self.arguments.push(Argument {
                     key,
                     given: Given::Value(Value::Choice(on)),
@@ -131,8 +152,9 @@ impl<'a> Statement<'a> {
             self.arguments.retain(|old| old.key.name != key.name);
             // A shell has taken the quotes from a path, so all that is left belongs to it.
             let is_quoted = !matches!({ cursor }.quotation(), Ok(None));
-            if matches!(key.shape, Shape::Audio | Shape::Path) && !is_quoted {
+            if key.shape.is_file() && !is_quoted {
                 let span = cursor.whole();
+                self.latest = (key.name, span);
                 self.arguments.push(Argument {
                     key,
                     given: Given::Name(cursor.text(span)),
@@ -157,9 +179,11 @@ impl<'a> Statement<'a> {
         if let Some(key) = self.signature.keys.get(index) {
             return self.argument(cursor, key, scope);
         }
+        let start = cursor.offset;
         if !{ *cursor }.eat_call("midi") {
             self.bypassed = choice(cursor, BYPASS, &STATES)? % 2 == 1;
         }
+        self.latest = (BYPASS, cursor.since(start));
         self.midi.extend(mapping(cursor, None, scope)?);
         Ok(())
     }
@@ -190,9 +214,10 @@ impl<'a> Statement<'a> {
             Shape::Choice(words) => {
                 Given::Value(Value::Choice(words[choice(cursor, name, words)?]))
             }
-            Shape::Audio | Shape::Label | Shape::Path => Given::Name(cursor.word()?),
+            Shape::Audio | Shape::Label | Shape::Model | Shape::Path => Given::Name(cursor.word()?),
         };
         let span = cursor.since(start);
+        self.latest = (name, span);
         let is_directive = !matches!(self.signature.action, Action::Effect(_));
         if is_directive && matches!(given, Given::Value(Value::Samples(_))) {
             return Err(not_in_samples(span));
@@ -238,7 +263,7 @@ impl<'a> Statement<'a> {
         let flaw = cursor.expected("`key=value` or the end of the stage");
         let word = { cursor }.name().map_or("", |(word, _)| word);
         let keys = &self.signature.keys;
-        let is_path = |last: &Argument<'_>| matches!(last.key.shape, Shape::Audio | Shape::Path);
+        let is_path = |last: &Argument<'_>| last.key.shape.is_file();
         let is_number = figure(&mut { cursor }, Comma::Decimal).is_some();
         let unused = keys.iter().find(|key| self.find(key.name).is_none());
         flaw.help(

@@ -9,10 +9,15 @@ use crate::figure::{Comma, figure};
 pub(crate) enum Suffix {
     /// This many of a unit, where `Seconds` stands for either unit of time.
     Of(Unit, f64),
-    /// This many seconds. A rack takes none for a delay, where `2m` could mean metres.
+    /// This many seconds. A rack takes none for a delay, where `2m` is metres.
     Long(f64),
+    /// The time that sound takes to go this many metres.
+    Distance(f64),
     Samples,
 }
+
+/// Metres a second, in air at 20 °C.
+const SPEED_OF_SOUND: f64 = 343.0;
 
 /// Every spelling of a unit, the usual one first.
 pub(crate) const SUFFIXES: &[(&[&str], Suffix)] = &[
@@ -25,6 +30,11 @@ pub(crate) const SUFFIXES: &[(&[&str], Suffix)] = &[
     (&["min"], Suffix::Of(Unit::Seconds, 60.0)),
     (&["m"], Suffix::Long(60.0)),
     (&["h"], Suffix::Long(3600.0)),
+    (&["m", "metres", "meters"], Suffix::Distance(1.0)),
+    (&["cm"], Suffix::Distance(0.01)),
+    (&["mm"], Suffix::Distance(0.001)),
+    (&["ft", "feet"], Suffix::Distance(0.3048)),
+    (&["in", "inches"], Suffix::Distance(0.0254)),
     (&["samples", "sample", "frames"], Suffix::Samples),
     (&["%"], Suffix::Of(Unit::Percent, 1.0)),
     (&["st", "semitones"], Suffix::Of(Unit::Semitones, 1.0)),
@@ -39,12 +49,23 @@ impl Suffix {
         found.map(|&(_, suffix)| suffix)
     }
 
+    /// The same name's meaning for a delay.
+    pub(crate) fn of_delay(name: &str) -> Option<Self> {
+        match name.eq_ignore_ascii_case("m") {
+            true => Some(Self::Distance(1.0)),
+            false => Self::named(name),
+        }
+    }
+
     /// What to multiply by to reach `unit`, if it measures the same thing.
     pub(crate) fn factor(self, unit: Unit) -> Option<f64> {
         match (self, unit.per_second()) {
             (Self::Samples, Some(_)) => Some(1.0),
             (Self::Of(Unit::Seconds, factor) | Self::Long(factor), Some(per_second)) => {
                 Some(factor * per_second)
+            }
+            (Self::Distance(metres), _) if unit == Unit::Milliseconds => {
+                Some(1e3 * metres / SPEED_OF_SOUND)
             }
             (Self::Of(own, factor), None) if own == unit => Some(factor),
             _ => None,
@@ -64,7 +85,11 @@ pub fn split(text: &str) -> Option<(f64, &str)> {
 pub fn parse(text: &str, unit: Unit) -> Option<f64> {
     match split(text)? {
         (number, "") => Some(number),
-        (number, suffix) => match Suffix::named(suffix)? {
+        (number, suffix) => match if unit == Unit::Milliseconds {
+            Suffix::of_delay(suffix)?
+        } else {
+            Suffix::named(suffix)?
+        } {
             Suffix::Samples => None,
             suffix => Some(number * suffix.factor(unit)?),
         },

@@ -103,6 +103,7 @@ fn effects_describes_a_parameter() {
 fn every_effect_is_listed_and_its_example_builds_without_a_warning() {
     let folder = Folder::new();
     folder.write_wav("room.wav", &[1.0, 0.5]);
+    folder.write("crunch.nam", baton_conformance::AmpModel::Stacked.text(0.0));
     folder.write("voice.rack", "gain");
     folder.write("ParametricEQ.txt", "Preamp: -1 dB");
     let overview = folder.succeed(&["effects"]).stdout;

@@ -13,3 +13,4 @@ mod limits;
 mod motion;
 mod plot;
 mod rew;
+mod speakers;

@@ -16,8 +16,11 @@ fn config() -> ProptestConfig {
 
 /// Nested racks of random filters and of the examples that `allowed` admits.
 fn racks(allowed: fn(&baton_effects::EffectSpec) -> bool) -> impl Strategy<Value = String> {
-    let keeps_stereo =
-        |text: &&str| !text.contains("room.wav") && build(text, STEREO).output_format() == STEREO;
+    let keeps_stereo = |text: &&str| {
+        !text.contains("room.wav")
+            && !text.contains(".nam")
+            && build(text, STEREO).output_format() == STEREO
+    };
     let examples = catalog()
         .iter()
         .filter(|effect| effect.body() != Some(Body::Branches) && allowed(effect));

@@ -12,10 +12,11 @@ pub(crate) static CHAIN: EffectSpec = EffectSpec::container(
 )
 .with_details("The dry signal is delayed to match the stages' latency.")
 .with_example("chain mix=40% { highpass 200Hz; compressor threshold=-35dB ratio=10 }")
-.with_params(&[ParamSpec::mix(100.0)]);
+.with_params(&[ParamSpec::mix(100.0), ParamSpec::SPILL]);
 
-fn build(_: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
-    Ok(shaped_like(Stage::coroutine((), run), &branches[0]))
+fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
+    Ok(shaped_like(Stage::coroutine((), run), &branches[0])
+        .with_spill(setup.choice("spill") == "on"))
 }
 
 async fn run(mut port: Port) -> Result<Block, Error> {

@@ -7,6 +7,7 @@ pub(crate) mod dehum;
 pub(crate) mod first_order;
 pub(crate) mod graphic;
 pub(crate) mod ladder;
+pub(crate) mod loudness;
 pub(crate) mod raw;
 pub(crate) mod sinc;
 pub(crate) mod svf;

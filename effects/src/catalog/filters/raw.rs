@@ -18,10 +18,20 @@ pub(crate) static BIQUAD: EffectSpec = EffectSpec::filter(
 )
 .with_details(
     "H(z) = (b0 + b1/z + b2/z²) / (a0 + a1/z + a2/z²). Coefficients hold for one sample rate \
-     only. An unstable filter is refused.",
+     only: given `rate`, the filter is moved to keep its frequency and Q at any other. An unstable \
+     filter is refused.",
 )
 .with_example("biquad 0.2,0.4,0.2,1,-0.4,0.2")
-.with_params(&[coefficients("coefficients", "b0, b1, b2, a0, a1, a2")]);
+.with_params(&[
+    coefficients("coefficients", "b0, b1, b2, a0, a1, a2"),
+    ParamSpec::hz(
+        "rate",
+        "the rate that they are for, if not the rack's",
+        8e3,
+        768e3,
+    )
+    .optional(),
+]);
 
 fn biquad(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
     let &[b0, b1, b2, a0, a1, a2] = setup.list("coefficients") else {
@@ -31,8 +41,11 @@ fn biquad(setup: &mut Setup<'_>) -> Result<Filter, Problem> {
         ));
     };
     check_poles("coefficients", &[a0, a1, a2])?;
+    let ratio = setup
+        .optional_number("rate")
+        .map_or(1.0, |rate| rate / setup.rate());
     Ok(Filter::single(setup, [], move |[]| {
-        Section::digital([b0, b1, b2], [a0, a1, a2])
+        Section::retuned([b0, b1, b2], [a0, a1, a2], ratio)
     }))
 }
 

@@ -1,5 +1,7 @@
 //! Convolution with a recorded impulse response.
 
+use std::borrow::Cow;
+
 use baton_engine::{Stage, Tail};
 use realfft::RealFftPlanner;
 
@@ -17,21 +19,72 @@ pub(crate) static CONVOLVE: EffectSpec = EffectSpec::new(
      another rate is resampled, keeping its level. A mono response serves every channel, and one \
      with the audio's channel count serves each in turn. A stereo one makes mono input stereo, and \
      alternates over more channels. On mono or stereo input, four channels are true stereo: left \
-     to left, left to right, right to left, right to right.",
+     to left, left to right, right to left, right to right. The file may also be bare \
+     coefficients, or have `$rate` in its name to stand for a file for each rate.",
 )
 .with_example("convolve file=room.wav mix=30%")
 .with_params(PARAMS);
 
 params! {
     const PARAMS;
-    ParamSpec::audio("file", "the impulse response"),
+    ParamSpec::response("file", "the impulse response"),
     ParamSpec::mix(100.0),
     ParamSpec::choice("assign", "`cycle` deals the response's channels out in turn, whatever their number", &["auto", "cycle"]),
     ParamSpec::choice("normalize", "`on` keeps the level of pink noise; `peak` lets no frequency gain", &["off", "on", "peak"]),
+    ParamSpec::count("channel", "the file's channels to use, if not all", 1, 64).list().optional(),
+    ParamSpec::hz("rate", "the rate of bare coefficients", 8e3, 768e3).optional(),
+    ParamSpec::SPILL,
+}
+
+/// The response that the values pick, at its own rate.
+fn response<'a>(setup: &mut Setup<'a>) -> Result<Cow<'a, Clip>, Problem> {
+    let ours = setup.format().rate;
+    let clip = setup
+        .clip("file")
+        .expect("the file is required")
+        .nearest(ours);
+    let rate = match (clip.rate(), setup.optional_number("rate")) {
+        (Clip::NO_RATE, Some(given)) => given.round() as u32,
+        (Clip::NO_RATE, None) => {
+            let message = format!(
+                "these coefficients state no rate, and are taken for {ours} Hz; give theirs with `rate=`"
+            );
+            setup.warn("file", message);
+            ours
+        }
+        (own, Some(given)) if given.round() as u32 != own => {
+            let message = format!("this file says that it is for {own} Hz; leave `rate` out");
+            return Err(Problem::with_param("rate", message));
+        }
+        (own, _) => own,
+    };
+    let pick = |&number: &f64| {
+        clip.channels()
+            .get(number as usize - 1)
+            .cloned()
+            .ok_or_else(|| {
+                let count = clip.channels().len();
+                Problem::with_param(
+                    "channel",
+                    format!("there is no channel {number}: the file has {count}"),
+                )
+            })
+    };
+    Ok(match setup.list("channel") {
+        [] if rate == clip.rate() => Cow::Borrowed(clip),
+        [] => Cow::Owned(Clip::new(rate, clip.channels().into())),
+        picked => {
+            setup.check_room(picked.len() * clip.frames() * size_of::<f32>())?;
+            Cow::Owned(Clip::new(
+                rate,
+                picked.iter().map(pick).collect::<Result<_, _>>()?,
+            ))
+        }
+    })
 }
 
 fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
-    let clip = setup.clip("file").expect("the file is required");
+    let clip = response(setup)?;
     if clip.frames() == 0 {
         return Err(Problem::with_param(
             "file",
@@ -77,7 +130,9 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
         setup.is_offline,
     )?;
     let length = clip.frames() as u64 - 1;
-    Ok(stage.with_tail(Some(Tail::finite(length, length))))
+    Ok(stage
+        .with_spill(setup.choice("spill") == "on")
+        .with_tail(Some(Tail::finite(length, length))))
 }
 
 /// The gain of the loudest output, at its highest or for pink noise within hearing.

@@ -34,6 +34,7 @@ params! {
     ParamSpec::mix(50.0),
     ParamSpec::choice("mode", "where the repeats go", &["normal", "pingpong"]),
     ParamSpec::choice("fraction", "what becomes of a time between two samples", &["interpolate", "round"]),
+    ParamSpec::SPILL,
 }
 
 /// The frames by which a moving time may stray.
@@ -95,6 +96,7 @@ fn build(setup: &mut Setup<'_>) -> Result<Stage, Problem> {
     }
     Ok(Stage::effect(delay)
         .with_tail((frames > 0.0).then_some(tail))
+        .with_spill(setup.choice("spill") == "on")
         .with_output_channels(channels))
 }
 

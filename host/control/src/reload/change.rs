@@ -32,6 +32,8 @@ pub(crate) struct Fade {
     pub(super) late: u64,
     pub(super) alone: u64,
     pub(super) length: u64,
+    /// The frames after that for which its own old stages ring.
+    pub(super) ring: u64,
 }
 
 /// What both threads know of a fade.
@@ -76,6 +78,10 @@ pub(crate) struct ChangingRack {
     /// The rack's position when the fade began, and when its last crossfade is over.
     began: u64,
     ends: u64,
+    /// Its position when the last tail is over.
+    rings: u64,
+    /// Set while the rack does not run. Nothing of a change is heard then, so none takes any time.
+    pub(crate) is_idle: bool,
 }
 
 impl ChangingRack {
@@ -85,6 +91,8 @@ impl ChangingRack {
             fade: None,
             began: 0,
             ends: 0,
+            rings: 0,
+            is_idle: false,
         }
     }
 
@@ -97,11 +105,31 @@ impl ChangingRack {
         &mut self.rack
     }
 
+    fn now(&self) -> u64 {
+        if self.is_idle {
+            u64::MAX
+        } else {
+            self.rack.position()
+        }
+    }
+
+    pub(crate) fn is_changing(&self) -> bool {
+        self.fade.is_some()
+    }
+
+    /// Readies an idle rack to be heard from the start.
+    pub(crate) fn wake(&mut self) {
+        // A fade that is about to be overtaken counts on its clock.
+        if std::mem::take(&mut self.is_idle) && self.fade.is_none() {
+            self.rack.reset();
+        }
+    }
+
     /// Whether this change may begin now.
     pub(crate) fn admits(&self, change: &Change) -> bool {
         let needs_target = matches!(change, Change::Fade(next) if !next.overtakes);
         (self.fade.as_ref())
-            .is_none_or(|fade| !needs_target && self.rack.position() >= self.began + fade.alone)
+            .is_none_or(|fade| !needs_target && self.now() >= self.began + fade.alone)
     }
 
     /// Starts a change, and gives back any that is done with. Panics unless it is
@@ -127,18 +155,27 @@ impl ChangingRack {
         for &crossfade in &plan.abandoned {
             self.rack.set(crossfade, 0, 1.0);
         }
+        for &crossfade in &plan.cut {
+            self.rack.set(crossfade, 1, 1.0);
+        }
         self.began = self.rack.position();
+        let earlier = if plan.ringing.is_empty() || self.fade.is_none() {
+            0
+        } else {
+            self.rings
+        };
+        self.rings = earlier.max(self.began + fade.length + fade.ring);
         self.ends = (self.began + fade.length).max(if plan.carries { self.ends } else { 0 });
         self.fade.replace(fade).map(Change::Fade)
     }
 
     /// Call this between blocks. It gives back a fade once that is done.
     pub(crate) fn advance(&mut self) -> Option<Change> {
-        let (fade, now) = (&mut **self.fade.as_mut()?, self.rack.position());
+        let (now, fade) = (self.now(), &mut **self.fade.as_mut()?);
         if now >= self.began + fade.late {
             fade.make_late_settings(&mut self.rack);
         }
-        if now < self.ends || !fade.plan.claim() {
+        if now < self.ends.max(self.rings) || !fade.plan.claim() {
             return None;
         }
         fade.target.adopt(&mut self.rack, &fade.into_target);
@@ -160,9 +197,20 @@ impl ChangingRack {
 
     /// The next unreported fault. A stage that fails during a fade starts afresh when that ends.
     pub(crate) fn take_fault(&mut self) -> Option<Fault> {
-        match self.fade {
-            Some(_) => None,
-            None => self.rack.take_fault(),
+        let Some(fade) = &self.fade else {
+            return self.rack.take_fault();
+        };
+        // The wait for tails is too long to keep quiet about one.
+        if !(self.ends..self.rings).contains(&self.now()) {
+            return None;
         }
+        let mut fault = self.rack.take_fault()?;
+        fault.stage = fade
+            .plan
+            .transition
+            .places
+            .binary_search(&fault.stage)
+            .ok()?;
+        Some(fault)
     }
 }

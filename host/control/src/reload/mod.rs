@@ -11,16 +11,18 @@ mod lineage;
 mod outline;
 mod script;
 mod setting;
+pub(crate) mod spill;
 #[cfg(test)]
 mod tests;
 mod transition;
 mod warm_up;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use baton_effects::{Options, Problem, Report};
-use baton_engine::{Format, Panel, Rack};
+use baton_engine::{Format, GainReduction, Panel, Rack};
 use baton_language::RackFile;
 
 pub(crate) use change::{Change, ChangingRack};
@@ -29,6 +31,7 @@ use outline::Outline;
 use script::{Action, Step};
 use setting::differences;
 pub(crate) use setting::{Control, Setting};
+use spill::Spill;
 use transition::{SLOW_SECONDS, Transition};
 
 /// A crossfade is over after this many seconds, plus the wait for its new stages.
@@ -58,6 +61,14 @@ impl Candidate {
             rack,
             report,
         })
+    }
+
+    /// Has its dynamics stages, and those of its successors, count their gain reduction.
+    pub(crate) fn switch_meters_on(&mut self) {
+        self.outline.is_metered = true;
+        for (stage, meter) in self.rack.gain_meters() {
+            self.outline.stages[stage].meter = Some((meter, Default::default()));
+        }
     }
 
     /// Has it start with a control elsewhere than its description says.
@@ -128,6 +139,35 @@ impl Reloader {
         setting
     }
 
+    /// The controls that were set other than by a knob, each by its stage and, unless it is the
+    /// bypass, its name.
+    pub(crate) fn held(&self) -> impl Iterator<Item = (usize, Option<&'static str>, f64)> {
+        let outline = &self.outline;
+        let settings = (0..outline.stages.len()).flat_map(|stage| outline.held(stage));
+        (settings.filter(|setting| !setting.is_by_knob)).map(|it| {
+            (
+                it.stage,
+                it.control.name(&outline.panels[it.stage]),
+                it.value,
+            )
+        })
+    }
+
+    /// Each metered stage's mean gain reduction in dB, since the last call.
+    pub(crate) fn take_reductions(&mut self) -> Vec<(usize, f32)> {
+        let stages = self.outline.stages.iter_mut().enumerate();
+        Vec::from_iter(stages.filter_map(|(stage, facts)| {
+            let (meter, last) = facts.meter.as_mut()?;
+            let (now, before) = (meter.read(), *last);
+            let sum = |reading: GainReduction| reading.mean_db * reading.frames as f64;
+            *last = now;
+            Some(match now.frames.saturating_sub(before.frames) {
+                0 => (stage, 0.0),
+                frames => (stage, ((sum(now) - sum(before)) / frames as f64) as f32),
+            })
+        }))
+    }
+
     /// Records that a stage has failed, so that the next reload replaces it.
     pub(crate) fn note_fault(&mut self, stage: usize) {
         if let Some(facts) = self.outline.stages.get_mut(stage) {
@@ -162,7 +202,7 @@ impl Reloader {
         let script = script::compare(&self.outline, &outline);
         let change = if script.iter().any(|step| step.action == Action::Replace) {
             let overtaken = self.warming.take().filter(|warming| warming.plan.claim());
-            match self.plan_fade(script, &outline, rack, overtaken.as_ref()) {
+            match self.plan_fade(script, &mut outline, rack, overtaken.as_ref()) {
                 Ok(fade) => Change::Fade(Box::new(fade)),
                 Err(refusal) => {
                     (overtaken.iter()).for_each(|fade| fade.plan.is_claimed.store(false, Relaxed));
@@ -171,6 +211,7 @@ impl Reloader {
                 }
             }
         } else {
+            outline.keep_meters(&script, &self.outline);
             Change::Values(edits(&script, &self.outline, &outline))
         };
         self.outline = outline;
@@ -189,7 +230,7 @@ impl Reloader {
     fn plan_fade(
         &mut self,
         script: Vec<Step>,
-        new: &Outline,
+        new: &mut Outline,
         mut target: Rack,
         overtaken: Option<&Warming>,
     ) -> Result<Fade, Refusal> {
@@ -199,13 +240,29 @@ impl Reloader {
         }
         let (old, format) = (&self.outline, target.input_format());
         let playing = overtaken.map(|fade| &fade.plan.transition);
+        // The last of a series leaves nothing to wait for.
+        let may_ring = count < MOST_SLOW_FADES;
         let attempt = |script: Vec<Step>| {
-            let runs = script.iter().filter(|step| step.action == Action::Replace);
-            let waits = runs.map(|step| warm_up::seconds(new, step.new.clone(), &self.options));
-            let wait = waits.fold(0.0, f64::max);
-            let transition = Transition::new(&script, (old, new), playing, wait);
+            let (mut spills, mut wait) = (vec![None; script.len()], 0.0_f64);
+            for (step, spill) in script.iter().zip(&mut spills) {
+                if step.action == Action::Replace {
+                    *spill = self.spill(step.old.clone(), playing).filter(|_| may_ring);
+                    // The old tail covers the new one's build-up.
+                    let is_exempt = |stage| {
+                        spill.is_some() && spill::seconds(new, stage, &self.options).is_some()
+                    };
+                    wait =
+                        wait.max(warm_up::waits(new, step.new.clone(), &self.options, is_exempt).1);
+                }
+            }
+            let ring = spills
+                .iter()
+                .flatten()
+                .fold(0.0, |longest, spill| spill.seconds.max(longest));
+            let transition =
+                Transition::new((&script, &spills), (old, new), playing, (wait, may_ring));
             let (rack, _) = transition.description.build(format, &self.options)?;
-            Ok((script, wait, transition, rack))
+            Ok((script, wait, ring, transition, rack))
         };
         let everything = || {
             let (old, new) = (0..old.stages.len(), 0..new.stages.len());
@@ -217,13 +274,26 @@ impl Reloader {
             true => attempt(script::widen(script, old, new, &slow)).or_else(|_| everything()),
             false => everything(),
         };
-        let (script, wait, transition, mut rack) = planned.map_err(|mut problem: Problem| {
-            problem.item = None;
-            (problem.message).insert_str(0, "cannot hold the old and the new rack at once: ");
-            Refusal::Rack(problem)
-        })?;
+        let (script, wait, ring, transition, mut rack) =
+            planned.map_err(|mut problem: Problem| {
+                problem.item = None;
+                (problem.message).insert_str(0, "cannot hold the old and the new rack at once: ");
+                Refusal::Rack(problem)
+            })?;
         preset(&mut rack, new, |stage| transition.places[stage]);
         preset(&mut target, new, |stage| stage);
+        // A new stage's effect is the transition's, and brings its meter along.
+        for (place, meter) in new
+            .is_metered
+            .then(|| rack.gain_meters())
+            .into_iter()
+            .flatten()
+        {
+            if let Ok(stage) = transition.places.binary_search(&place) {
+                new.stages[stage].meter = Some((meter, Default::default()));
+            }
+        }
+        new.keep_meters(&script, old);
 
         let frames = |seconds: f64| (seconds * f64::from(format.rate)) as u64;
         let fade = Fade {
@@ -233,6 +303,7 @@ impl Reloader {
             late: frames(LATE_SECONDS + wait),
             alone: frames(FADE_SECONDS + if wait > SLOW_SECONDS { 0.0 } else { wait }),
             length: frames(FADE_SECONDS + wait),
+            ring: frames(ring),
             plan: Arc::new(Plan {
                 transition,
                 is_claimed: false.into(),
@@ -245,9 +316,37 @@ impl Reloader {
             plan: fade.plan.clone(),
             count,
             is_divisible: fade.transition.output_format() == fade.target.output_format()
-                && slow.iter().all(|slow| !slow.stages.is_empty()),
+                && slow
+                    .iter()
+                    .all(|slow| !slow.waits || !slow.stages.is_empty()),
         });
         Ok(fade)
+    }
+
+    /// How a run of old stages rings out, along with any earlier tails among them, if it does.
+    fn spill(&self, run: Range<usize>, playing: Option<&Transition>) -> Option<Spill> {
+        let (old, options) = (&self.outline, &self.options);
+        let own = run.clone().filter_map(|stage| {
+            let from = playing.map_or(stage, |playing| playing.places[stage]);
+            Some((
+                stage,
+                Spill {
+                    from,
+                    seconds: spill::seconds(old, stage, options)?,
+                },
+            ))
+        });
+        let earlier = playing
+            .iter()
+            .flat_map(|playing| playing.ringing_within(run.clone()));
+        let all = Vec::from_iter(own.chain(earlier));
+        let &(first, Spill { from, .. }) = all.iter().min_by_key(|(_, spill)| spill.from)?;
+        let seconds = all
+            .iter()
+            .map(|(_, spill)| spill.seconds)
+            .sum::<f64>()
+            .min(spill::LONGEST_SECONDS);
+        spill::is_prompt(old, run, first, options).then_some(Spill { from, seconds })
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use baton_effects::{Body, Description, Item, Kind, Unit, Value};
-use baton_engine::{Format, Panel, Rack, Tail};
+use baton_engine::{Format, GainMeter, GainReduction, Panel, Rack, Tail};
 use baton_language::RackFile;
 
+use super::script::Step;
 use super::setting::{Control, Setting};
 
 /// The greatest change of a delay that glides. It bends the pitch by up to a half.
@@ -18,6 +19,7 @@ pub(super) struct Outline {
     /// The controls as they stand: held, or else as the description gives them.
     pub(super) panels: Vec<Panel>,
     pub(super) stages: Vec<Facts>,
+    pub(super) is_metered: bool,
 }
 
 pub(super) struct Facts {
@@ -40,6 +42,8 @@ pub(super) struct Facts {
     pub(super) midi: Option<u64>,
     /// The stage that it was in the rack before.
     pub(super) ancestor: Option<usize>,
+    /// The meter of the effect that plays it, and the last reading.
+    pub(super) meter: Option<(GainMeter, GainReduction)>,
     /// The controls that were set while it played.
     held: BTreeMap<Control, f64>,
     /// Those of them that a knob set last. The next rack gets these from its own knobs.
@@ -85,6 +89,7 @@ impl Outline {
             panels: rack.panels().to_vec(),
             description,
             stages,
+            is_metered: false,
         }
     }
 
@@ -122,8 +127,18 @@ impl Outline {
     }
 
     pub(super) fn held(&self, stage: usize) -> impl Iterator<Item = Setting> {
-        (self.stages[stage].held.iter())
-            .map(move |(&control, &value)| Setting::new(stage, control, value))
+        let facts = &self.stages[stage];
+        facts.held.iter().map(move |(&control, &value)| Setting {
+            is_by_knob: facts.turned.contains(&control),
+            ..Setting::new(stage, control, value)
+        })
+    }
+
+    /// A stage that runs on keeps its effect, and so its meter.
+    pub(super) fn keep_meters(&mut self, script: &[Step], old: &Self) {
+        for (was, is) in script.iter().filter_map(Step::kept) {
+            self.stages[is].meter.clone_from(&old.stages[was].meter);
+        }
     }
 
     /// Takes over each control that was held in an old stage, unless its written value has changed.
@@ -221,6 +236,7 @@ impl Facts {
             first_value: hash_values(item.values().get(..1).unwrap_or_default()),
             midi: None,
             ancestor: None,
+            meter: None,
             held: BTreeMap::new(),
             turned: BTreeSet::new(),
         }

@@ -116,7 +116,9 @@ fn a_tail_survives_edits_around_it() {
 #[test]
 fn every_effect_runs_on_unchanged_when_a_stage_is_added_before_it() {
     let examples = catalog().iter().map(|effect| effect.example);
-    for example in examples.filter(|example| !example.contains("room.wav")) {
+    for example in
+        examples.filter(|example| !example.contains("room.wav") && !example.contains(".nam"))
+    {
         let signal = |frame| hum(frame) + hum(23 * frame);
         let [mut edited, mut untouched] = [(); 2].map(|()| Bench::new(example, 2, signal));
         edited.play(200);

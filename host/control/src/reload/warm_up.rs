@@ -26,11 +26,21 @@ const STEPS_A_SECOND: u32 = 200;
 
 /// The seconds that these whole stages, in series, take to be ready.
 pub(super) fn seconds(outline: &Outline, stages: Range<usize>, options: &Options) -> f64 {
+    waits(outline, stages, options, |_| false).1
+}
+
+/// The seconds that they take to answer, and to be ready. Those that `is_exempt` take none.
+pub(super) fn waits(
+    outline: &Outline,
+    stages: Range<usize>,
+    options: &Options,
+    is_exempt: impl Fn(usize) -> bool,
+) -> (f64, f64) {
     // Stages in series answer in turn, but settle together.
     let (mut waits, mut settling) = (vec![0.0; stages.len()], 0.0_f64);
     // Backwards, so that contents are known before their container.
     for stage in stages.clone().rev() {
-        if outline.panels[stage].bypassed {
+        if outline.panels[stage].bypassed || is_exempt(stage) {
             continue;
         }
         settling = settling.max(settling_seconds(outline, stage).unwrap_or(0.0));
@@ -48,7 +58,10 @@ pub(super) fn seconds(outline: &Outline, stages: Range<usize>, options: &Options
         wait += waits[stage - stages.start];
         stage = outline.end(stage);
     }
-    latency + (wait + settling).min(LONGEST_SECONDS)
+    (
+        latency + wait,
+        latency + (wait + settling).min(LONGEST_SECONDS),
+    )
 }
 
 /// How long an envelope or a resonance takes to come to rest.
@@ -94,6 +107,22 @@ fn answer_seconds(outline: &Outline, stage: usize, options: &Options) -> f64 {
         .and_then(|item| alone(item, format, options))
         .map_or(declared.gap, frames_until_ready);
     frames as f64 / f64::from(format.rate)
+}
+
+/// A stage's tail with its live values.
+pub(super) fn tail_as_it_stands(
+    outline: &Outline,
+    stage: usize,
+    options: &Options,
+) -> Option<Tail> {
+    let facts = &outline.stages[stage];
+    let item = outline
+        .held(stage)
+        .next()
+        .and_then(|_| as_it_stands(outline, stage));
+    let item = item.filter(|item| item.effect().body().is_none());
+    (item.and_then(|item| alone(item, facts.shape.input, options)))
+        .map_or(facts.tail, |rack| rack.tail())
 }
 
 /// The stage with its live values, and any automation at its greatest.

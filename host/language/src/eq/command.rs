@@ -2,6 +2,7 @@
 
 use baton_effects::{Item, Value};
 
+use super::biquads::biquad;
 use super::channels::{Targets, copy, selection};
 use super::filter::{EXAMPLE, filter};
 use super::item;
@@ -39,7 +40,7 @@ const REFUSED: [(&[&str], &str); 4] = [
     (&["VSTPlugin"], "baton does not host plug-ins"),
     (
         &["LoudnessCorrection"],
-        "remove it, and put a `lowshelf` in the rack",
+        "remove it, and put `loudness` in the rack",
     ),
 ];
 
@@ -71,9 +72,19 @@ pub(super) struct Lines {
     has_commands: bool,
     free: usize,
     table: Option<Table>,
+    /// What a list of biquads was made for.
+    rate: Option<f64>,
+    has_biquads: bool,
 }
 
 impl Lines {
+    pub(super) fn new(rate: Option<f64>) -> Self {
+        Self {
+            rate,
+            ..Self::default()
+        }
+    }
+
     /// Whether the file has text, but nothing that shows it to be an EQ file.
     pub(super) fn is_another_format(&self) -> bool {
         self.free > 0 && !self.has_commands && !self.in_heading
@@ -90,6 +101,17 @@ impl Lines {
             cursor.skip_lines();
             if cursor.peek().is_none() {
                 return Ok(None);
+            }
+            if let Some((stage, span)) = biquad(cursor, self.rate)? {
+                if !std::mem::replace(&mut self.has_biquads, true) && self.rate.is_none() {
+                    let flaw = Flaw::new(
+                        span,
+                        "biquads hold for one rate, and these are taken for the rack's",
+                    );
+                    files.warn(flaw.help("give theirs, as in `eq FILE rate=96kHz`"));
+                }
+                (self.has_commands, self.in_heading) = (true, false);
+                return Ok(Some(Command::Stage(stage, span)));
             }
             let whole = cursor.split_off('\n');
             let mut line = whole;

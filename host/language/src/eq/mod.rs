@@ -1,5 +1,6 @@
 //! Equalizer APO's text format, which AutoEq and REW write too, as catalog stages.
 
+mod biquads;
 mod channels;
 mod command;
 mod filter;
@@ -38,14 +39,16 @@ struct OpenFile {
 }
 
 /// Appends the stages of an EQ file, which is named at `span`, and of those that it includes.
+/// `rate` is what any list of biquads was made for.
 pub(crate) fn expand(
     source: usize,
     span: Span,
+    rate: Option<f64>,
     files: &mut Files,
     expansion: &mut Expansion,
 ) -> Result<(), Flaw> {
     let mut targets = Targets::default();
-    let steps = read(source, span, &mut targets, files)?;
+    let steps = read(source, span, rate, &mut targets, files)?;
     // How many channels are virtual depends on the audio, so there is room for every target.
     let spare = || [("spare", Value::Number(targets.len() as f64))];
     let with_spare = |item, span| with_values(item, spare(), span);
@@ -78,6 +81,7 @@ pub(crate) fn expand(
 fn read(
     source: usize,
     span: Span,
+    rate: Option<f64>,
     targets: &mut Targets,
     files: &mut Files,
 ) -> Result<Vec<Step>, Flaw> {
@@ -85,7 +89,7 @@ fn read(
     let open = |source, selection| OpenFile {
         source,
         offset: 0,
-        lines: Lines::default(),
+        lines: Lines::new(rate),
         selection,
     };
     let mut stack = vec![open(source, None)];
@@ -117,7 +121,7 @@ fn read(
             }
             Some(Command::Convolution(name, span)) => {
                 let values = [
-                    ("file", Value::Audio(files.clip(name, span)?)),
+                    ("file", Value::Audio(files.response(name, span)?)),
                     ("assign", Value::Choice("cycle")),
                 ];
                 let stage = item("convolve", values, span)?;

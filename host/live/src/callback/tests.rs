@@ -161,7 +161,9 @@ fn swaps_parameters_faults_and_meters_touch_neither_heap_nor_kernel() {
     let mut host = Host::live("");
     host.play(100);
     let examples = catalog().iter().map(|effect| effect.example);
-    for example in examples.filter(|example| !example.contains("room.wav")) {
+    for example in
+        examples.filter(|example| !example.contains("room.wav") && !example.contains(".nam"))
+    {
         let mut trial = Controller::new(parsed(example), &Options::default());
         if trial.start(FORMAT, 2).is_err() {
             continue;

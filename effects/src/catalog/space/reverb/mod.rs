@@ -36,6 +36,7 @@ params! {
     ParamSpec::percent("width", "from mono to full stereo", 0.0, 100.0).or(100.0) => Width,
     ParamSpec::percent("modulation", "how fast the resonances drift", 0.0, 100.0).or(50.0) => Modulation,
     ParamSpec::percent("size", "the length of the delay lines", 25.0, 400.0).or(100.0).fixed(),
+    ParamSpec::SPILL,
 }
 
 /// The time to fall 96 dB, in decays.
@@ -75,6 +76,7 @@ impl Reverb {
             filled: 0,
             tanks,
         })
+        .with_spill(setup.choice("spill") == "on")
         .with_tail(Some(tail)))
     }
 
