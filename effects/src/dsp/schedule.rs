@@ -66,7 +66,7 @@ impl<T: Copy> Schedule<T> {
         let mut units = task.units.start + self.units_done..task.units.end;
         if allowed == 0 {
             return None;
-        } else if allowed >= task.cost * units.len() as u64 {
+        } else if allowed > task.cost * (units.len() as u64 - 1) {
             (self.task, self.units_done) = (self.task + 1, 0);
         } else {
             units.end = units.start + allowed.div_ceil(task.cost) as usize;
@@ -97,6 +97,8 @@ mod tests {
             for frames in 1..=period {
                 let mut cycles = 0.0;
                 while let Some((step, units)) = schedule.next(frames) {
+                    // A step of one unit does not look at its units, and would be done twice.
+                    assert!(!units.is_empty());
                     cycles += units.len() as f64 * tasks[step].1;
                     done.extend(units.map(|unit| (step, unit)));
                 }

@@ -26,6 +26,9 @@ fn has_own_audio(rack: &Rack) -> bool {
     rack.least_frames() > 0 || rack.plays_on()
 }
 
+/// How long a stage that spills rings on in bypass.
+const SPILL_SECONDS: usize = 30;
+
 fn is_usual(format: Format) -> bool {
     (format.rate, format.channels) == (48_000, 2)
 }
@@ -200,6 +203,12 @@ pub(crate) fn bypass(case: &Case, format: Format) -> Verdict {
     run(&mut rack, &input)?;
     (0..stages).for_each(|stage| rack.bypass(stage, true));
     (0..4).try_for_each(|_| run(&mut rack, &input).map(drop))?;
+    let item = &case.description.items()[case.stage];
+    if (item.effect().find_param("spill"))
+        .is_some_and(|at| item.values()[at] == Value::Choice("on"))
+    {
+        run(&mut rack, &silence(format, SPILL_SECONDS * second))?;
+    }
     let dry = run(&mut rack, &input)?[0][latency..].to_vec();
     agree(
         &vec![dry],

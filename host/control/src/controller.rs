@@ -12,7 +12,7 @@ use baton_language::{Diagnostic, Knob, RackFile, Rewritten};
 
 use crate::error::Error;
 use crate::guard::Guard;
-use crate::levels::{Levels, Meter, Peaks};
+use crate::levels::{Levels, Meter, Peaks, Selector};
 use crate::preset::{Preset, Recipe};
 use crate::processor::Processor;
 
@@ -210,15 +210,20 @@ impl Controller {
     /// else is asked of the controller then concerns that preset.
     #[doc(hidden)]
     pub fn select(&mut self, preset: usize) -> bool {
-        let exists = preset < self.presets.len();
-        if exists {
-            self.current = preset;
-            self.levels.select(preset);
-        }
+        let exists = self.selector().select(preset);
+        self.current = self.levels.preset.load(Relaxed);
         exists
     }
 
-    /// The preset that is heard. One that the processor selected shows after a poll.
+    #[doc(hidden)]
+    pub fn selector(&self) -> Selector {
+        Selector {
+            levels: self.levels.clone(),
+            presets: self.presets.len(),
+        }
+    }
+
+    /// The preset that is heard. One that a selector chose shows after a poll.
     #[doc(hidden)]
     pub fn selected(&self) -> usize {
         self.current
@@ -293,6 +298,16 @@ impl Controller {
     /// before the start.
     pub fn panels(&self) -> &[Panel] {
         self.preset().panels()
+    }
+
+    /// The channels that the stage at this index takes and gives. Panics if there is none.
+    #[doc(hidden)]
+    pub fn channels(&self, stage: usize) -> (usize, usize) {
+        self.preset()
+            .reloader
+            .as_ref()
+            .expect("it has stages")
+            .channels(stage)
     }
 
     /// Whether the stage at this index has failed.

@@ -118,7 +118,7 @@ impl Lane {
             0
         };
         // Live values may have lengthened a delay past what was declared.
-        let gap = rack.tail().map_or(0, |tail| tail.gap.max(2 * rate));
+        let gap = rack.tail().map_or(0, |tail| 2 * (tail.gap + rate));
         if ringing.quiet > gap + rack.latency() as u64 + rate / 20
             || ringing.frames > LONGEST_SECONDS as u64 * rate
         {

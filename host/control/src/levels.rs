@@ -1,5 +1,6 @@
 //! The levels that both sides share. They bypass the queues, so a mute never waits for a reload.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
@@ -28,6 +29,24 @@ impl Peaks {
                 .zip(theirs)
                 .for_each(|(ours, theirs)| *ours = ours.max(*theirs));
         }
+    }
+}
+
+/// Switches a controller's preset from any thread, the audio thread too.
+#[derive(Clone)]
+pub struct Selector {
+    pub(crate) levels: Arc<Levels>,
+    pub(crate) presets: usize,
+}
+
+impl Selector {
+    /// It takes effect from the next block on. Says whether there is such a preset.
+    pub fn select(&self, preset: usize) -> bool {
+        if preset < self.presets {
+            self.levels.preset.store(preset, Relaxed);
+            self.levels.is_fresh.store(true, Release);
+        }
+        preset < self.presets
     }
 }
 
@@ -65,11 +84,6 @@ impl Levels {
 
     pub(crate) fn set_muted(&self, muted: bool) {
         self.muted.store(muted, Relaxed);
-        self.is_fresh.store(true, Release);
-    }
-
-    pub(crate) fn select(&self, preset: usize) {
-        self.preset.store(preset, Relaxed);
         self.is_fresh.store(true, Release);
     }
 

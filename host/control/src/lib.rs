@@ -41,4 +41,6 @@ mod test_signals;
 pub use controller::Controller;
 pub use error::Error;
 pub use levels::Peaks;
+#[doc(hidden)]
+pub use levels::Selector;
 pub use processor::Processor;

@@ -169,14 +169,6 @@ impl Processor {
         self.lanes[preset].enter();
     }
 
-    /// Switches to a preset, if there is such a one, as its controller would.
-    #[doc(hidden)]
-    pub fn select(&mut self, preset: usize) {
-        if preset < self.lanes.len() {
-            self.levels.select(preset);
-        }
-    }
-
     /// Whether anything that was asked of it has yet to be done.
     #[doc(hidden)]
     pub fn is_busy(&self) -> bool {

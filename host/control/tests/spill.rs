@@ -82,9 +82,8 @@ fn a_reverb_rings_on_as_it_would_have_when_its_predelay_is_edited() {
 #[test]
 fn a_tail_survives_later_edits_until_two_more_have_left_tails() {
     let (mut controller, mut processor) = start(&[&format!(
-        "highpass 1; {ECHO}; e: delay 50ms feedback=90% mix=0%"
+        "gain 0; {ECHO}; e: delay 50ms feedback=90% mix=0%"
     )]);
-    play(&mut processor, |_| 0.0, 10);
     click(&mut processor);
     let mut heard = Vec::new();
     for text in [
@@ -93,9 +92,7 @@ fn a_tail_survives_later_edits_until_two_more_have_left_tails() {
         "e: delay 90ms feedback=90% mix=0%; polarity",
         "polarity",
     ] {
-        controller
-            .reload(rack(&format!("highpass 1; {text}")))
-            .unwrap();
+        controller.reload(rack(&format!("gain 0; {text}"))).unwrap();
         heard.extend(repeats(&mut processor, 1));
         controller.poll();
         assert!(!controller.is_busy());
@@ -125,6 +122,10 @@ fn random_edits_among_tails_never_click_or_wait_for_long() {
         controller.reload(rack(&slots.join("; "))).unwrap();
         heard.drain(..heard.len() - 3);
         heard.extend(play(&mut processor, hum, 10 * (25 + coins.below(20))));
+        // The last of a long series leaves no tail, so its new stages warm up.
+        if controller.poll().is_empty() && controller.is_busy() {
+            heard.extend(play(&mut processor, hum, 1500));
+        }
         assert!(roughness(&heard) < 2e-5, "{slots:?}: {}", roughness(&heard));
         assert!(
             controller.poll().is_empty() && !controller.is_busy(),
@@ -148,7 +149,7 @@ fn a_bypass_lets_a_stage_ring_only_if_it_spills() {
         );
         assert_eq!(repeats(&mut processor, 2), [0.0; 2]);
         controller.bypass("echo", false).unwrap();
-        repeats(&mut processor, 1);
+        repeats(&mut processor, 2);
         click(&mut processor);
         assert_eq!(repeats(&mut processor, 2), [0.5, 0.25]);
     }
@@ -167,7 +168,7 @@ fn a_preset_starts_in_the_next_block_and_the_last_two_ring_out() {
     assert!(!controller.select(4));
 
     let steady = play(&mut processor, |_| 1.0, 100)[4799];
-    processor.select(1);
+    controller.selector().select(1);
     let switched = play(&mut processor, |_| 1.0, 30);
     assert!(switched[95] != steady && (switched[1000] - 0.1).abs() < 1e-6);
     controller.poll();
@@ -192,7 +193,7 @@ fn presets_switch_without_a_click_and_keep_their_own_values() {
                 .reload(rack(&format!("allpass {}", 100 + turn)))
                 .unwrap();
         }
-        heard.extend(play(&mut processor, hum, 10 * (1 + coins.below(9))));
+        heard.extend(play(&mut processor, hum, 10 * (3 + coins.below(9))));
         controller.poll();
     }
     assert!(roughness(&heard) < 5e-5, "{}", roughness(&heard));

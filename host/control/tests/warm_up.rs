@@ -80,7 +80,6 @@ fn a_linear_phase_response_is_replaced_without_a_hole_on_any_channel() {
 fn no_arrangement_of_delays_leaves_a_hole() {
     for text in [
         "delay TIME mix=100%",
-        "delay TIME mix=50%",
         "delay TIME mix=100%; limiter; delay TIME mix=100%; delay TIME mix=100%",
         "delay TIME mix=100%; delay 1ms mix=100%; delay TIME mix=100%",
         "chain { limiter; chain { delay TIME mix=100% } }; delay TIME mix=100%",

@@ -8,7 +8,7 @@ use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 ///
 /// Version 1 of the format allows UTF-16 with no byte order mark, a file that mixes the other two
 /// line by line, and DOS's end-of-file mark.
-pub(crate) fn decode(bytes: &[u8]) -> Option<String> {
+pub fn decode(bytes: &[u8]) -> Option<String> {
     let start = &bytes[..bytes.len().min(512)];
     let is_zero_at = |first| {
         let halves = start.iter().skip(first).step_by(2);

@@ -359,7 +359,7 @@ fn identity(path: &Path) -> io::Result<PathBuf> {
 
 /// The path that `name` means in `folder`. Where nothing has that very name, `~/` is the home
 /// folder and a backslash separates folders, as in a file from Windows.
-fn locate(folder: &Path, name: &str) -> PathBuf {
+pub fn locate(folder: &Path, name: &str) -> PathBuf {
     let literal = folder.join(name);
     if !name.contains(['~', '\\']) || literal.exists() {
         return literal;

@@ -53,6 +53,10 @@ mod time;
 pub mod units;
 
 pub use diagnostic::Diagnostic;
+#[doc(hidden)]
+pub use encoding::decode as decode_text;
+#[doc(hidden)]
+pub use files::locate;
 pub use knob::Knob;
 pub use loader::{LoadError, Loader};
 pub use midi::{MidiMapping, MidiTarget};

@@ -94,6 +94,18 @@ impl RackFile {
         Some(self.sources[span.source].place(span.start))
     }
 
+    /// The text that gives an item's parameter its value.
+    #[doc(hidden)]
+    pub fn text_of(&self, item: usize, param: &str) -> Option<&str> {
+        let &(_, span) = self
+            .origins
+            .get(item)?
+            .params
+            .iter()
+            .find(|(name, _)| *name == param)?;
+        Some(&self.sources[span.source].text[span.start..span.end])
+    }
+
     /// Every file that it was read from, the rack file first.
     pub fn files(&self) -> &[PathBuf] {
         &self.files

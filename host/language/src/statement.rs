@@ -313,8 +313,9 @@ fn effect<'a>(
     vocabulary: &'a Vocabulary,
 ) -> Result<(&'a Signature, Span), Flaw> {
     if let Some((key, span)) = cursor.name_before("=") {
-        // As ffmpeg writes a filter.
-        let is_filter = !vocabulary.has_key(key) || cursor.name_before("=").is_some();
+        // As ffmpeg writes a filter. Its `volume` is far more likely than ours.
+        let is_filter =
+            !vocabulary.has_key(key) || key == "volume" || cursor.name_before("=").is_some();
         if let Some(answer) = vocabulary.foreign(key).filter(|_| is_filter) {
             return Err(unknown(key, span).help(answer));
         }

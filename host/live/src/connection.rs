@@ -32,15 +32,15 @@ pub(crate) struct Source {
     pub(crate) warning: Option<String>,
 }
 
-/// The format for a rack that a file feeds, from `played` seconds after its start.
+/// The format for a rack that a file feeds, from where that has got to.
 pub(crate) fn file_format(
     output: &Offer,
     request: &DeviceRequest,
     file: &Decoder,
-    played: f64,
+    seconds: f64,
 ) -> Result<Format> {
     let rate = output.rate(request.rate, file.rate)?;
-    let start = Time::Seconds(file.track.start + played).frames(rate);
+    let start = Time::Seconds(seconds).frames(rate);
     let format = Format::new(rate, file.channels).with_block(BLOCK);
     Ok(format.with_speakers(file.speakers).with_start(start))
 }
@@ -92,7 +92,7 @@ pub(crate) fn capture(
         latency,
     };
     let format = Format::new(output_rate, routing.channels.len()).with_block(BLOCK);
-    let warning = input.unwired(&routing);
+    let warning = input.unwired(&routing).filter(|_| !request.leaves_patching);
     let intake = Intake {
         device_channels: routing.width,
         routing: routing.channels,
@@ -184,7 +184,11 @@ impl Layout {
                 }
             },
         };
-        warnings.extend(output.unwired(&routing));
+        warnings.extend(
+            output
+                .unwired(&routing)
+                .filter(|_| !request.leaves_patching),
+        );
         let usual = usual_block(output.host, offers.input.is_some(), rate);
         let choice = output.choose(rate, &routing, request.block, usual)?;
         let from =
@@ -199,7 +203,8 @@ impl Layout {
             // when a device goes, a part of its name may fit another.
             request: DeviceRequest {
                 host: Some(output.host),
-                output: id(output),
+                // Behind a sink, the default has no mark of its own.
+                output: id(output).filter(|_| request.sink.is_none() || request.output.is_some()),
                 input: offers.input.as_ref().and_then(id),
                 is_exact: true,
                 ..request.clone()

@@ -49,6 +49,19 @@ pub enum Error {
     /// A sound system or a device is missing, refuses or stops. The text says what there is instead.
     #[error("{0}")]
     Device(String),
+    /// A sink has no device to play on, as yet.
+    #[error("{0}")]
+    NoOutput(String),
+    #[error("cannot make the sink: {0}")]
+    Sink(String),
+    #[error("JACK has a client named `{0}` already")]
+    NameTaken(String),
+    #[error("cannot read {name}: {why}")]
+    List { name: String, why: String },
+    #[error("{name} has other channels than the first file, which the rack was built for")]
+    OtherChannels { name: String },
+    #[error("{0} of the files could not be played")]
+    Skipped(usize),
     #[error("there is no MIDI input")]
     NoMidi,
     /// Has the names of the inputs that there are.
@@ -61,10 +74,8 @@ pub enum Error {
     },
     #[error("{name} ends at {seconds:.3} s, before the start")]
     StartPastEnd { name: String, seconds: f64 },
-    #[error("{0} is a pipe, so it cannot loop or be read again")]
+    #[error("{0} is a pipe, so it cannot loop, seek or be one of several")]
     Pipe(String),
-    #[error("{0} has changed its channels")]
-    ChannelsChanged(String),
     #[error("the recording lacks {0} frames, which could not be written in time")]
     RecordingLacks(u64),
     #[error("the guard failed, and silenced the output")]

@@ -1,10 +1,11 @@
 //! Everything that wakes the control thread.
 
+use std::net::SocketAddr;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use crate::devices::Answer;
 use crate::error::Result;
-use crate::remote::OscRequest;
+use crate::remote::{MidiMessage, OscRequest};
 
 /// The bound makes a flood of messages wait, or be dropped by the network, rather than pile up.
 const QUEUE_LENGTH: usize = 1024;
@@ -13,11 +14,11 @@ pub(crate) enum Event {
     Interrupt,
     /// The frontend has input, or a file has changed.
     Wake,
-    /// A request, or what was wrong with it.
-    Osc(Result<OscRequest, String>),
-    Midi([u8; 3]),
+    /// A request, or what was wrong with it, and its sender.
+    Osc((Result<OscRequest, String>, SocketAddr)),
+    Midi(MidiMessage),
     Devices(Answer),
-    /// The decoder has come to the end, with these warnings.
+    /// The decoder has come to the end of a file, with these warnings.
     Decoded(Result<Vec<String>>),
 }
 

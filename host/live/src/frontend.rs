@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Instant;
 
-use baton_control::Controller;
+use baton_control::{Controller, Peaks};
 use ringbuf::HeapProd;
 
 use crate::decoder::Track;
@@ -19,9 +19,15 @@ pub struct Scene<'a> {
     pub reports_xruns: bool,
     /// Whether nothing plays, for want of a device.
     pub is_waiting: bool,
-    pub track: Option<&'a Track>,
-    /// Seconds played.
+    pub track: Option<Track>,
+    /// Seconds played: of the track, or else of the run.
     pub position: f64,
+    /// Each preset's name, if there are presets.
+    pub presets: &'a [String],
+    /// The peaks since the last scene.
+    pub peaks: &'a Peaks,
+    /// Each dynamics stage's index and its recent gain reduction in dB, if they are metered.
+    pub reductions: &'a [(usize, f32)],
     pub is_recording: bool,
 }
 
@@ -29,6 +35,14 @@ pub struct Scene<'a> {
 pub enum Action {
     Quit,
     Reload,
+    Pause(bool),
+    /// To this second of the track.
+    Seek(f64),
+    Next,
+    Previous,
+    /// A beat of the tempo, at this time.
+    Tap(Instant),
+    Save,
 }
 
 /// Shows a run and takes its user's input. It is called on the control thread.
@@ -42,6 +56,9 @@ pub trait Frontend {
 
     /// Whatever was said of the rack before no longer holds.
     fn reloaded(&mut self, stages: usize);
+
+    /// Another preset is heard, and whatever was said of the rack before no longer holds.
+    fn switched(&mut self, program: usize, name: &str);
 
     /// A ring through which a new callback feeds it the mean of the outputs, if it wants that.
     fn scope(&mut self, rate: u32) -> Option<HeapProd<f32>>;

@@ -42,6 +42,7 @@ pub(super) fn for_live(error: baton_live::Error) -> anyhow::Error {
         Loop { .. } => anyhow!("{error}: name another --input or --output"),
         NoSharedClock { .. } => anyhow!("{error}: leave out --clock shared"),
         NoAnswer => anyhow!("{error}; `baton devices` shows which, and --host picks another"),
+        NameTaken(_) => anyhow!("{error}: give another --name"),
         StartPastEnd { .. } => anyhow!("{error}: give an earlier --start"),
         error => error.into(),
     }

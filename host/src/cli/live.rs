@@ -12,6 +12,8 @@ const EXAMPLES: &str = "\
 Examples:
   baton live -r amp.rack --input-channels 1      (save amp.rack to hear the change)
   baton live -r amp.rack --host alsa --input hw:1 --output hw:1 --block 64
+  baton live --presets rig/ --input-channels 1   (program changes pick a rack)
+  baton live --sink room -r room.rack            (EQ for every program)
   baton live -r vocal.rack --osc 9000 --record take.wav
 
 A microphone that can hear the loudspeakers will howl: wear headphones.";
@@ -25,6 +27,11 @@ pub(super) struct Live {
     /// The input device, or a part of its name.
     #[arg(long, value_name = "NAME", help_heading = "Devices")]
     input: Option<String>,
+    /// Make a sink for other programs to play into, as the default, and take that as the input.
+    #[cfg(target_os = "linux")]
+    #[arg(long, value_name = "NAME", value_parser = super::sound_args::name, help_heading = "Devices")]
+    #[arg(conflicts_with_all = ["input", "no_connect"])]
+    sink: Option<String>,
     /// The device channels that feed the rack. One channel feeds both sides [default: 1,2].
     #[arg(long, value_name = "LIST", value_parser = channels, help_heading = "Devices")]
     input_channels: Option<Channels>,
@@ -45,6 +52,8 @@ impl Live {
     pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         let devices = DeviceRequest {
             input: self.input,
+            #[cfg(target_os = "linux")]
+            sink: self.sink,
             input_channels: self.input_channels.map(|Channels(list)| list),
             ..DeviceRequest::default()
         };

@@ -12,21 +12,21 @@ use super::sound_args::SoundArgs;
 
 const EXAMPLES: &str = "\
 Examples:
-  baton play album.flac -r room.rack
+  baton play album/ party.m3u -r room.rack
   baton play riff.wav --loop -r amp.rack      (save amp.rack to hear the change)
   baton play pink -e 'lowpass 2k' --duration 10s";
 
-/// Plays a file through a rack.
+/// Plays files through a rack.
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Play {
-    /// The audio file, `-` for stdin, or a test signal such as sine:440Hz or pink.
-    #[arg(value_name = "IN", value_hint = ValueHint::FilePath)]
-    path: PathBuf,
-    /// Start this far into the file.
+    /// Audio files, folders and M3U lists; or `-` for stdin, or a test signal such as sine:440Hz or pink.
+    #[arg(value_name = "IN", required = true, value_hint = ValueHint::AnyPath)]
+    paths: Vec<PathBuf>,
+    /// Start this far into the first file.
     #[arg(long, value_name = "TIME")]
     start: Option<Time>,
-    /// Go back to the start at the end of the file.
+    /// Go back to the start after the last file.
     #[arg(long = "loop")]
     repeats: bool,
     #[command(flatten)]
@@ -36,7 +36,7 @@ pub(super) struct Play {
 impl Play {
     pub(super) fn run(self, parser: &RackParser) -> Result<()> {
         let playback = Playback {
-            path: self.path,
+            paths: self.paths,
             start: self.start,
             repeats: self.repeats,
         };

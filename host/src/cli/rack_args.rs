@@ -34,6 +34,14 @@ impl RackArgs {
         !self.parts.given.is_empty()
     }
 
+    /// The same flags for one rack file.
+    #[cfg(feature = "live")]
+    pub(crate) fn for_file(&self, path: std::path::PathBuf) -> Self {
+        let mut args = self.clone();
+        args.parts.given = vec![Part::File(path)];
+        args
+    }
+
     /// Whether a part of it comes from stdin, so that audio cannot.
     pub(crate) fn check_stdin(&self, input: &Path) -> Result<(), UsageError> {
         match input == Path::new("-") && self.parts.stdin_count() > 0 {

@@ -1,7 +1,8 @@
 //! The flags that `baton play` and `baton live` share.
 
+use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use baton_control::Controller;
@@ -10,16 +11,27 @@ use baton_files::{Container, on_interrupt};
 use baton_language::RackParser;
 use baton_language::Time;
 use baton_language::units;
-use baton_live::{DeviceRequest, Host, Input, Session, Settings};
-use clap::{Args, ValueHint, value_parser};
+use baton_live::{DeviceRequest, Host, Input, Session, Settings, files_in};
+use clap::{ArgGroup, Args, ValueHint, value_parser};
 
 use super::{RackArgs, UsageError, advice, values};
 use crate::view::{Detail, View};
 
+/// As many as there are program changes.
+const MOST_PRESETS: usize = 128;
+const LONGEST_NAME: usize = 32;
+
 #[derive(Args)]
+#[command(group = ArgGroup::new("written").args(["record", "save"]).multiple(true))]
 pub(super) struct SoundArgs {
     #[command(flatten)]
     rack: RackArgs,
+    /// A folder of racks, in name order, for MIDI program changes 0 onwards, OSC and the digit keys.
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    presets: Option<PathBuf>,
+    /// Where `s` and /baton/save write the rack with its present values [default: a new saved-N.rack].
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    save: Option<PathBuf>,
     /// A rack that runs last, and that no reload or controller can change.
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     guard: Option<PathBuf>,
@@ -32,8 +44,8 @@ pub(super) struct SoundArgs {
     /// Save the output: as 32-bit float WAV, or as 24-bit FLAC.
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     record: Option<PathBuf>,
-    /// Let the recording replace a file.
-    #[arg(long, requires = "record")]
+    /// Let the recording, or --save, replace a file.
+    #[arg(long, requires = "written")]
     force: bool,
     /// Print status lines, even on a terminal.
     #[arg(long)]
@@ -57,13 +69,25 @@ pub(super) struct SoundArgs {
     /// The frames in each of the device's callbacks.
     #[arg(long, value_name = "FRAMES", value_parser = value_parser!(u32).range(1..=16_384), help_heading = "Devices")]
     block: Option<u32>,
+    /// The client's name, as in JACK's NAME:in_1, NAME:out_1 and NAME:midi_in [default: baton].
+    #[arg(long, value_name = "NAME", value_parser = name, help_heading = "Devices")]
+    name: Option<String>,
+    /// Leave JACK's ports for you to connect.
+    #[arg(long, help_heading = "Devices")]
+    no_connect: bool,
 
     /// Take /baton/LABEL/PARAM over OSC, from this machine alone unless an address is given.
     #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = socket, help_heading = "Control")]
     osc: Option<SocketAddr>,
-    /// The MIDI input for the rack's midi( ) mappings, or a part of its name [default: all].
+    /// The MIDI input to listen to, or a part of its name [default: all].
     #[arg(long, value_name = "NAME", help_heading = "Control")]
     midi: Option<String>,
+    /// The only MIDI channel to listen to [default: all].
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=16), help_heading = "Control")]
+    midi_channel: Option<u8>,
+    /// The MIDI controller that taps the rack's tempo.
+    #[arg(long, value_name = "CC", value_parser = value_parser!(u8).range(..=127), help_heading = "Control")]
+    tap: Option<u8>,
 }
 
 impl SoundArgs {
@@ -86,20 +110,58 @@ impl SoundArgs {
             };
         }
         if let Input::File(playback) = &input {
-            self.rack.check_stdin(&playback.path)?;
+            (playback.paths.iter()).try_for_each(|path| self.rack.check_stdin(path))?;
         }
-        let mut controller = Controller::new(self.rack.load(parser)?, &self.rack.options()?);
+        if let Some(path) = self
+            .save
+            .as_ref()
+            .filter(|path| path.exists() && !self.force)
+        {
+            return Err(baton_files::Error::Exists(path.clone()).into());
+        }
+        let only = match (self.no_connect, &devices.sink) {
+            (true, _) => Some(("--no-connect is for JACK", "jack")),
+            (_, Some(_)) => Some(("--sink is for PipeWire and PulseAudio", "pulseaudio")),
+            _ => None,
+        };
+        let host = match only.map(|(why, name)| (why, name.parse::<Host>().ok())) {
+            Some((why, only)) if self.host.is_some() && self.host != only => {
+                return Err(UsageError::new(format_args!("{why}: leave out --host")).into());
+            }
+            Some((_, only)) => only,
+            None => self.host,
+        };
+        let (presets, racks) = match &self.presets {
+            Some(folder) => presets(folder, &self.rack)?.into_iter().unzip(),
+            None => (Vec::new(), vec![self.rack]),
+        };
+        let mut files = racks
+            .iter()
+            .map(|rack| rack.load(parser))
+            .collect::<Result<Vec<_>>>()?;
+        let mut controller =
+            Controller::new(files.remove(0), &racks[0].options()?).with_presets(files);
+        if self.osc.is_some() || !(self.quiet || self.plain) && std::io::stderr().is_terminal() {
+            controller = controller.with_gain_meters();
+        }
         if let Some(path) = &self.guard {
             controller = controller.with_guard(parser.open(path).map_err(UsageError::new)?);
         }
         controller.set_input_gain_db(self.input_gain);
-        let (rack, parser) = (self.rack, parser.clone());
-        let record = self.record.clone();
+        let (reader, record) = (parser.clone(), self.record.clone());
         let settings = Settings {
-            read_rack: Box::new(move |folder| rack.read_again(&parser, folder, record.as_deref())),
+            read_rack: Box::new(move |preset, folder| {
+                racks[preset].read_again(&reader, folder, record.as_deref())
+            }),
+            parser: parser.clone(),
+            presets,
+            save: self.save,
             devices: DeviceRequest {
-                host: self.host,
-                output: self.output,
+                host,
+                name: self.name,
+                leaves_patching: self.no_connect,
+                midi: self.midi,
+                output: self.output.filter(|name| name != "default"),
                 rate: self.rate,
                 block: self.block,
                 output_channels,
@@ -107,7 +169,8 @@ impl SoundArgs {
             },
             duration: self.duration,
             osc: self.osc,
-            midi: self.midi,
+            midi_channel: self.midi_channel,
+            tap: self.tap,
             record: self.record,
             replace: self.force,
         };
@@ -122,6 +185,49 @@ impl SoundArgs {
         on_interrupt(move || waker.interrupt()).context("cannot catch Ctrl-C")?;
         session.run().map_err(advice::for_live)
     }
+}
+
+/// Each preset's name, and the flags that read it.
+fn presets(folder: &Path, flags: &RackArgs) -> Result<Vec<(String, RackArgs)>, UsageError> {
+    if flags.is_given() {
+        return Err(UsageError::new(
+            "--presets takes the place of -r and -e: `include` what they share, or run it last with --guard",
+        ));
+    }
+    let racks = folder
+        .is_dir()
+        .then(|| files_in(folder, &["rack"], 1))
+        .into_iter()
+        .flatten();
+    let racks = Vec::from_iter(racks.take(MOST_PRESETS + 1));
+    if !(1..=MOST_PRESETS).contains(&racks.len()) {
+        return Err(UsageError::new(format_args!(
+            "--presets takes a folder with 1 to {MOST_PRESETS} files named NAME.rack, and {} is not one",
+            folder.display()
+        )));
+    }
+    let preset = |path: PathBuf| {
+        (
+            path.file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
+            flags.for_file(path),
+        )
+    };
+    Ok(racks.into_iter().map(preset).collect())
+}
+
+/// A name that any sound system takes as it is.
+pub(super) fn name(text: &str) -> Result<String, String> {
+    let is_plain = text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    (is_plain && (1..=LONGEST_NAME).contains(&text.len()))
+        .then(|| text.into())
+        .ok_or_else(|| {
+            format!("write 1 to {LONGEST_NAME} letters from A to Z, digits, `_`, `-` and `.`")
+        })
 }
 
 /// Device channels, counted from 0.

@@ -8,8 +8,10 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use baton_language::printable;
-use baton_language::signature::Scale;
+use baton_language::signature::{Key, Scale, Shape};
 use baton_language::units::{self, written};
+
+use crate::reference::show;
 
 const PAGE: usize = 10;
 /// How many fine steps make a coarse one.
@@ -149,8 +151,8 @@ impl Editor {
     pub(super) fn lines(
         &mut self,
         controller: &Controller,
-        width: usize,
-        rows: usize,
+        reductions: &[(usize, f32)],
+        (width, rows): (usize, usize),
     ) -> Vec<Line<'static>> {
         self.confine(controller);
         let (count, description) = (row_count(controller), controller.file().description());
@@ -167,7 +169,13 @@ impl Editor {
         for stage in 0..end.saturating_sub(knobs) {
             while open.pop_if(|end| *end <= stage).is_some() {}
             if knobs + stage >= self.top {
-                lines.push(self.line(controller, stage, open.len(), width));
+                let reduction = reductions.iter().find(|(metered, _)| *metered == stage);
+                lines.push(self.line(
+                    controller,
+                    stage,
+                    (open.len(), width),
+                    reduction.map(|it| it.1),
+                ));
             }
             open.push(description.contents(stage).end);
         }
@@ -198,8 +206,8 @@ impl Editor {
         &self,
         controller: &Controller,
         stage: usize,
-        depth: usize,
-        width: usize,
+        (depth, width): (usize, usize),
+        reduction: Option<f32>,
     ) -> Line<'static> {
         let (panel, item) = (
             &controller.panels()[stage],
@@ -223,6 +231,15 @@ impl Editor {
         head.push(panel.name.to_string().bold());
         head.extend(controller.is_faulted(stage).then(|| " FAULT".red().bold()));
         head.extend(panel.bypassed.then(|| " bypass".yellow()));
+        head.extend(reduction.map(|db| {
+            let text = format!(" {}{:4.1}dB", if db < -0.05 { '▲' } else { '▼' }, db.abs());
+            if db.abs() < 0.05 {
+                text.dim()
+            } else {
+                text.yellow()
+            }
+        }));
+        head.extend(setting_spans(controller, stage, true));
 
         let mut params = Vec::new();
         for (index, param) in panel.params.iter().enumerate() {
@@ -253,8 +270,57 @@ impl Editor {
         head.extend((first > 0).then(|| "…".into()));
         head.into_iter()
             .chain(params.into_iter().skip(first).flatten())
+            .chain(setting_spans(controller, stage, false))
             .collect()
     }
+}
+
+/// What is fixed about a stage. Its channels and files tell it from its like, so they come first.
+fn setting_spans(controller: &Controller, stage: usize, is_head: bool) -> Vec<Span<'static>> {
+    let (file, mut spans) = (controller.file(), Vec::new());
+    let item = &file.description().items()[stage];
+    let name_of = |path: &str| {
+        printable(
+            path.trim_matches(['"', '\''])
+                .rsplit(['/', '\\'])
+                .next()
+                .unwrap_or(path),
+        )
+    };
+    let (inputs, outputs) = controller.channels(stage);
+    spans.extend((is_head && inputs != outputs).then(|| format!(" {inputs}→{outputs}").cyan()));
+    for (param, value) in item.effect().params.iter().zip(item.values()) {
+        let key = Key::from(param);
+        let is_file = matches!(key.shape, Shape::Audio | Shape::Model);
+        let is_telling = is_file
+            || param.name.starts_with("channel")
+            || ["select", "pick", "from"].contains(&param.name);
+        if param.live || *value == key.default || is_telling != is_head {
+            continue;
+        }
+        let text = file
+            .text_of(stage, param.name)
+            .filter(|_| is_file)
+            .map(name_of);
+        let text = text
+            .or_else(|| show(key.shape, value).map(printable))
+            .unwrap_or_default();
+        spans.push(if is_head {
+            format!(" {text}").cyan()
+        } else {
+            format!(" {}={text}", param.name).dim()
+        });
+    }
+    let own = file
+        .place(stage)
+        .and_then(|place| place.file)
+        .filter(|own| Some(own) != file.files().first());
+    spans.extend(own.filter(|_| !is_head).map(|own| {
+        format!("  {}", name_of(&own.to_string_lossy()))
+            .cyan()
+            .dim()
+    }));
+    spans
 }
 
 fn row_count(controller: &Controller) -> usize {
@@ -302,7 +368,7 @@ mod tests {
         controller.start(Format::new(48_000, 2), 2).unwrap();
         let mut editor = Editor::default();
         editor.press(KeyCode::Char('>'), &mut controller);
-        let lines = editor.lines(&controller, 80, 9);
+        let lines = editor.lines(&controller, &[], (80, 9));
         let lines = Vec::from_iter(lines.iter().map(ToString::to_string));
         assert_eq!(lines, ["▸ $drive=56%", " 1 gain db=-5.6dB"]);
     }
@@ -328,7 +394,7 @@ mod tests {
             }
         }
         let lines: Vec<_> = editor
-            .lines(&controller, 80, 9)
+            .lines(&controller, &[], (80, 9))
             .iter()
             .map(ToString::to_string)
             .collect();

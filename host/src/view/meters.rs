@@ -53,10 +53,17 @@ impl Meters {
         all.for_each(|meter| meter.clipped = false);
     }
 
-    pub(super) fn lines(&self, width: u16) -> Vec<Line<'static>> {
+    /// At most `rows` lines, but one for each side.
+    pub(super) fn lines(&self, width: u16, rows: usize) -> Vec<Line<'static>> {
         let mut lines = Vec::new();
-        for (side, meters) in [("in", &self.input), ("out", &self.output)] {
-            let share = meters.len().div_ceil(MOST_ROWS).max(1);
+        let inputs = rows
+            .saturating_sub(self.output.len().min(MOST_ROWS))
+            .max(rows / 3);
+        for (side, meters, rows) in [("in", &self.input, inputs), ("out", &self.output, rows)] {
+            let share = meters
+                .len()
+                .div_ceil((rows - lines.len().min(rows)).clamp(1, MOST_ROWS))
+                .max(1);
             for (row, group) in meters.chunks(share).enumerate() {
                 let loudest = Meter {
                     db: group
@@ -65,7 +72,11 @@ impl Meters {
                         .fold(f32::NEG_INFINITY, f32::max),
                     clipped: group.iter().any(|meter| meter.clipped),
                 };
-                lines.push(loudest.line(format!("{side:3} {:<3}", row * share + 1), width));
+                let channels = match (row * share + 1, group.len()) {
+                    (first, 1) => first.to_string(),
+                    (first, count) => format!("{first}-{}", first + count - 1),
+                };
+                lines.push(loudest.line(format!("{side:3} {channels:<5} "), width));
             }
         }
         lines

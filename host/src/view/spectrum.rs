@@ -19,10 +19,10 @@ const FALL_DB_PER_SECOND: f32 = 60.0;
 
 pub(super) struct Spectrum {
     scope: HeapCons<f32>,
-    rate: f32,
+    pub(super) rate: f32,
     fft: Arc<dyn RealToComplex<f32>>,
     window: Vec<f32>,
-    recent: Vec<f32>,
+    pub(super) recent: Vec<f32>,
     /// Each bin's level, at which a full-scale sine is 0 dB.
     bins_db: Vec<f32>,
 }

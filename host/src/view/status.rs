@@ -37,6 +37,9 @@ impl Status {
             health(self.load, self.peak_load, scene),
             self.latency * 1e3
         );
+        if gauges.is_asleep.load(Relaxed) {
+            text += ", asleep";
+        }
         if gauges.resampling.load(Relaxed) {
             let _ = write!(text, ", resampling {:+.0} ppm", gauges.drift.get());
         }
@@ -81,18 +84,16 @@ pub(super) fn clock(scene: &Scene<'_>) -> String {
         (minutes @ ..60, seconds) => format!("{minutes}:{seconds:02}"),
         (minutes, seconds) => format!("{}:{:02}:{seconds:02}", minutes / 60, minutes % 60),
     };
-    let Some(track) = scene.track else {
-        return written(scene.position);
-    };
-    match track.end {
-        Some(end) if end > track.start => {
-            let played = if track.repeats {
-                scene.position % (end - track.start)
-            } else {
-                scene.position
-            };
-            format!("{} / {}", written(track.start + played), written(end))
-        }
-        _ => written(track.start + scene.position),
+    let mut text = written(scene.position);
+    if let Some(length) = scene.track.as_ref().and_then(|track| track.length) {
+        text += &format!(" / {}", written(length));
     }
+    if let Some(track) = scene.track.as_ref().filter(|track| track.count > 1) {
+        text += &format!(
+            ", file {} of {}",
+            (track.cue.index + 1).min(track.count),
+            track.count
+        );
+    }
+    text
 }

@@ -152,7 +152,7 @@ fn a_misused_knob_or_note_is_placed_and_has_its_fix() {
         ("delay 1/8", "`bpm 120`"),
         ("bpm 120; delay 1/0", "`time` must be"),
         ("bpm 0", "from 10 to 1000"),
-        ("delay 0.5m", "not a unit of `time`"),
+        ("gate attack=0.5m", "not a unit of `attack`"),
         ("gain envelope(attack=1ms)", "needs a range"),
         ("gain envelope(0..-6 level=-6..-30)", "swap the ends"),
         (

@@ -10,11 +10,11 @@ use crate::studio::{Studio, Tape};
 const HUM: &str = "baton play sine:100Hz --input-gain +6dB";
 
 pub(crate) fn studio() -> Option<Studio> {
-    Studio::with(&["jackd", "jack_wait", "jack_rec", "jack_connect"])
+    Studio::with(&["jackd", "jack_wait", "jack_rec", "jack_connect", "jack_lsp"])
 }
 
 /// For a baton that is already waiting. JACK can stall if `jack_wait` leaves just as that joins.
-fn launch(studio: &Studio, rate: u32, period: usize) -> Process {
+pub(crate) fn launch(studio: &Studio, rate: u32, period: usize) -> Process {
     let name = studio.jack_name();
     studio.spawn(&format!(
         "jackd -n {name} -r -S -t 500 -d dummy -r {rate} -p {period}"
@@ -27,6 +27,7 @@ pub(crate) fn serve(studio: &Studio, rate: u32, period: usize) -> Process {
     server
 }
 
+/// By the name that it had in the first release, which is now an alias.
 fn port(baton: &Process, side: &str, channel: usize) -> String {
     format!("cpal_client_{}_{side}:{side}_{channel}", baton.id())
 }
@@ -46,7 +47,10 @@ pub(crate) fn record(studio: &Studio, batons: &[&Process]) -> Tape {
     let ports = batons
         .iter()
         .flat_map(|baton| [0, 1].map(|channel| port(baton, "out", channel)));
-    let ports: Vec<_> = ports.collect();
+    record_ports(studio, &Vec::from_iter(ports))
+}
+
+pub(crate) fn record_ports(studio: &Studio, ports: &[String]) -> Tape {
     let _ = fs::remove_file(studio.path("heard.wav"));
     let tape = Tape {
         _recorder: studio.spawn(&format!(
@@ -93,7 +97,7 @@ fn play_and_live_give_what_render_gives() {
 }
 
 #[test]
-fn live_adds_at_most_one_period_and_feeds_one_input_to_both_sides() {
+fn live_adds_no_latency_and_feeds_one_input_to_both_sides() {
     let Some(studio) = studio() else { return };
     let _server = serve(&studio, 48_000, 256);
     studio.run("baton render impulse in.wav --duration 0.3s --level -6dB --format f32");
@@ -105,8 +109,7 @@ fn live_adds_at_most_one_period_and_feeds_one_input_to_both_sides() {
     play.finish(0);
     tape.roll(4800);
     let heard = tape.channels();
-    let added = onset(&heard[2]) - onset(&heard[0]);
-    assert!(added <= 256, "it added {added} frames");
+    assert_eq!(onset(&heard[2]), onset(&heard[0]));
     assert!((peak_db(&heard[2]) + 12.0).abs() < 0.01);
     assert_eq!(heard[2], heard[3]);
 }

@@ -7,10 +7,15 @@
 mod alsa;
 mod channels;
 mod feedback;
+mod gig;
 mod jack;
+mod living_room;
+mod osc;
+mod playlists;
 mod process;
 mod pulse_server;
 mod pulseaudio;
+mod recipes;
 mod reloads;
 mod signal;
 mod studio;

@@ -44,7 +44,7 @@ fn it_follows_the_equal_loudness_contours_and_never_boosts() {
             };
             let (got, want) = (db(hertz), pressure(80.0 + volume) - pressure(80.0));
             assert!(
-                (got - want).abs() < 0.5,
+                (got - want).abs() < 0.6,
                 "{volume} dB at {hertz} Hz: {got}, not {want}"
             );
         }

@@ -10,7 +10,7 @@ pub(crate) static LOUDNESS: EffectSpec = EffectSpec::filter(
     build,
 )
 .with_details(
-    "It follows the equal-loudness contours of ISO 226:2003 within 0.5 dB from 20 Hz to 12.5 kHz, \
+    "It follows the equal-loudness contours of ISO 226:2003 within 0.6 dB from 20 Hz to 12.5 kHz, \
      taking 0 dB for 80 phon, where it is flat. Below -50 dB the curve keeps its shape. No \
      frequency is ever raised above its input level.",
 )

@@ -175,6 +175,11 @@ impl Reloader {
         }
     }
 
+    pub(crate) fn channels(&self, stage: usize) -> (usize, usize) {
+        let shape = self.outline.stages[stage].shape;
+        (shape.input.channels, shape.output_channels)
+    }
+
     pub(crate) fn is_faulted(&self, stage: usize) -> bool {
         self.outline
             .stages

@@ -53,7 +53,7 @@ pub(super) struct Facts {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Shape {
     pub(super) input: Format,
-    output_channels: usize,
+    pub(super) output_channels: usize,
     latency: usize,
 }
 

@@ -40,7 +40,12 @@ impl Countdown {
         if let Some(remaining) = &mut self.remaining {
             *remaining -= frames as u64;
         }
-        self.past_file += past_file as u64;
+        // A seek can go back into the file.
+        self.past_file = if past_file > 0 {
+            self.past_file + past_file as u64
+        } else {
+            0
+        };
         let Some(ringing) = self.past_file.checked_sub(rack.latency() as u64 + 1) else {
             return frames;
         };
@@ -53,7 +58,13 @@ impl Countdown {
         match rack.tail() {
             // A low tone is quiet for a while at each zero crossing, whatever the rack declares.
             Some(tail) if self.quiet <= tail.gap.max(rate / 20) => {
-                if ringing >= LONGEST_TAIL_SECONDS * rate {
+                // No silence will come to a rack with a sound of its own.
+                let declared = tail.length.filter(|_| rack.plays_on());
+                if ringing
+                    >= declared
+                        .unwrap_or(u64::MAX)
+                        .min(LONGEST_TAIL_SECONDS * rate)
+                {
                     self.within(rate / 10);
                 }
             }

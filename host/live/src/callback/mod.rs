@@ -4,6 +4,7 @@
 #[cfg(test)]
 mod audit;
 mod countdown;
+mod sleep;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +18,9 @@ use ringbuf::HeapProd;
 use ringbuf::traits::{Observer, Producer};
 
 use crate::clocks::CaptureFeed;
-use crate::realtime::{BLOCK, FileFeed, Gauges};
+use crate::realtime::{BLOCK, FileFeed, Gauges, Splice};
 use countdown::Countdown;
+use sleep::Sleep;
 
 /// Where the rack's input comes from.
 #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
@@ -38,7 +40,7 @@ pub(crate) struct Setup {
     pub(crate) duration: Option<u64>,
     /// Takes the output, interleaved.
     pub(crate) tape: Option<HeapProd<f32>>,
-    /// Takes the mean of the output's channels, while there is room.
+    /// Takes the mean of the output's channels, or of the input's, while there is room.
     pub(crate) scope: Option<HeapProd<f32>>,
     pub(crate) gauges: Arc<Gauges>,
 }
@@ -48,6 +50,12 @@ pub(crate) struct Callback {
     feed: Feed,
     setup: Setup,
     countdown: Countdown,
+    sleep: Sleep,
+    /// The dozes that the feed has been told of.
+    dozes: u64,
+    is_paused: bool,
+    /// Hides the start and the end of a pause.
+    splice: Splice,
     /// One block, interleaved: as the rack takes it, and as it leaves.
     input: Box<[f32]>,
     output: Box<[f32]>,
@@ -60,6 +68,10 @@ impl Callback {
             input: block(processor.input_format().channels),
             output: block(processor.output_channels()),
             countdown: Countdown::after(setup.duration),
+            sleep: Sleep::default(),
+            dozes: setup.gauges.dozes.get(),
+            is_paused: false,
+            splice: Splice::new(processor.input_format().rate, processor.output_channels()),
             processor,
             feed,
             setup,
@@ -85,6 +97,9 @@ impl Callback {
         let started = match &mut self.feed {
             Feed::File(file) => file.start(frames),
             Feed::Capture(capture) => {
+                if std::mem::replace(&mut self.dozes, self.setup.gauges.dozes.get()) != self.dozes {
+                    capture.wake();
+                }
                 capture.prepare(frames, now, &self.setup.gauges);
                 true
             }
@@ -121,16 +136,27 @@ impl Callback {
         }
         let (processor, gauges) = (&mut self.processor, &*self.setup.gauges);
         let input = &mut self.input[..frames * processor.input_format().channels];
-        let past_file = match &mut self.feed {
-            Feed::File(file) => file.read(input, gauges),
+        let output = &mut self.output[..frames * processor.output_channels()];
+        // The rack pauses too, so that its clock stays the file's.
+        if std::mem::replace(&mut self.is_paused, gauges.is_paused.load(Relaxed)) != self.is_paused
+        {
+            self.splice.cut();
+        }
+        let (past_file, is_idle) = match &mut self.feed {
+            _ if self.is_paused => (0, true),
+            Feed::File(file) => (file.read(input, gauges), false),
             Feed::Capture(capture) => {
                 capture.read(input);
-                0
+                (0, self.sleep.covers(input, processor, gauges))
             }
         };
-        let output = &mut self.output[..frames * processor.output_channels()];
-        processor.process_interleaved(input, output);
+        match is_idle {
+            true => output.fill(0.0),
+            false => processor.process_interleaved(input, output),
+        }
+        self.splice.apply(output);
         let peak = (output.iter()).fold(0.0_f32, |peak, sample| peak.max(sample.abs()));
+        self.sleep.hear(frames, peak);
         if peak > 1.0 {
             let clipped = output.iter().filter(|sample| sample.abs() > 1.0);
             gauges.clipped.add(clipped.count() as u64);
@@ -157,8 +183,12 @@ impl Callback {
             None => {}
         }
         if let Some(scope) = &mut setup.scope {
-            let mean = |frame: &[f32]| frame.iter().sum::<f32>() / outputs as f32;
-            scope.push_iter(output.chunks_exact(outputs).map(mean));
+            let (samples, width) = match setup.gauges.scopes_input.load(Relaxed) {
+                true => (&*self.input, self.processor.input_format().channels),
+                false => (output, outputs),
+            };
+            let mean = |frame: &[f32]| frame.iter().sum::<f32>() / width as f32;
+            scope.push_iter(samples.chunks_exact(width).take(frames).map(mean));
         }
     }
 

@@ -179,7 +179,7 @@ fn swaps_parameters_faults_and_meters_touch_neither_heap_nor_kernel() {
     }
     assert_eq!(host.faults, [""; 0]);
     host.reload("repeat 8 { gain +120 }");
-    host.play(200);
+    host.play(400);
     assert!(
         host.faults[0].contains("NaN or infinity"),
         "{:?}",

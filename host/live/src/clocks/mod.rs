@@ -53,7 +53,8 @@ pub(crate) struct CaptureFeed {
     deliveries: Arc<Deliveries>,
     channels: usize,
     input_rate: f64,
-    pacer: Pacer,
+    /// Absent if one callback serves both sides.
+    pacer: Option<Pacer>,
     resampler: Resampler,
     splice: Splice,
     /// Input frames for each output frame in this callback, or `None` if it is silent.
@@ -63,19 +64,26 @@ pub(crate) struct CaptureFeed {
 pub(crate) fn bridge(intake: Intake, timing: Timing) -> (Capture, CaptureFeed) {
     let (channels, input_rate) = (intake.routing.len(), f64::from(timing.input_rate));
     let frames = (SPARE_SECONDS + timing.latency.unwrap_or(0.0)) * input_rate;
-    let (producer, consumer) = HeapRb::new(frames as usize * channels).split();
+    let (mut producer, consumer) = HeapRb::new(frames as usize * channels).split();
     let deliveries = Arc::new(Deliveries {
         epoch: Instant::now(),
         latest: AtomicU64::new(0),
         largest: AtomicUsize::new(0),
     });
-    let pacer = Pacer::new(timing);
+    let pacer = (timing.cadence != Cadence::Duplex).then(|| Pacer::new(timing));
+    if let (None, Some(seconds)) = (&pacer, timing.latency) {
+        producer.push_iter(std::iter::repeat_n(
+            0.0,
+            (seconds * input_rate) as usize * channels,
+        ));
+    }
+    let may_resample = pacer.as_ref().is_some_and(Pacer::may_resample);
     let feed = CaptureFeed {
         ring: consumer,
         deliveries: deliveries.clone(),
         channels,
         input_rate,
-        resampler: Resampler::new(channels, pacer.may_resample().then(|| timing.step())),
+        resampler: Resampler::new(channels, may_resample.then(|| timing.step())),
         pacer,
         splice: Splice::new(timing.output_rate, channels),
         step: None,
@@ -128,6 +136,23 @@ impl CaptureFeed {
     /// Decides how to fill a callback of this many frames.
     pub(crate) fn prepare(&mut self, frames: usize, now: Instant, gauges: &Gauges) {
         let deliveries = &self.deliveries;
+        let Some(pacer) = &mut self.pacer else {
+            let held = (self.ring.occupied_len() / self.channels).saturating_sub(frames);
+            gauges
+                .buffer_latency
+                .set((held as f64 / self.input_rate) as f32);
+            self.step = Some(1.0);
+            return;
+        };
+        let is_waking = pacer.is_waking();
+        if is_waking {
+            let silent = self
+                .ring
+                .iter()
+                .take_while(|&&sample| sample == 0.0)
+                .count();
+            self.ring.skip(silent - silent % self.channels);
+        }
         let in_ring = self.ring.occupied_len() / self.channels;
         let latest = deliveries.epoch + Duration::from_nanos(deliveries.latest.load(Relaxed));
         let supply = Supply {
@@ -135,10 +160,11 @@ impl CaptureFeed {
             age: now.saturating_duration_since(latest).as_secs_f64() * self.input_rate,
             delivery: deliveries.largest.swap(0, Relaxed),
         };
-        let verdict = self.pacer.pace(frames, supply);
+        let verdict = pacer.pace(frames, supply);
         self.ring.skip(verdict.skip.min(in_ring) * self.channels);
-        if verdict.step.is_some() != self.step.is_some() || verdict.skip > 0 && self.step.is_some()
-        {
+        let is_break = verdict.step.is_some() != self.step.is_some()
+            || verdict.skip > 0 && self.step.is_some();
+        if is_break && !is_waking {
             self.splice.cut();
         }
         gauges
@@ -146,10 +172,18 @@ impl CaptureFeed {
             .add(u64::from(self.step.is_some() && verdict.step.is_none()));
         self.step = verdict.step;
 
-        let held = self.pacer.buffered() + self.resampler.lookahead() as f64;
+        let held = pacer.buffered() + self.resampler.lookahead() as f64;
         gauges.buffer_latency.set((held / self.input_rate) as f32);
-        gauges.resampling.store(self.pacer.is_steering(), Relaxed);
-        gauges.drift.set((self.pacer.drift() * 1e6) as f32);
+        gauges.resampling.store(pacer.is_steering(), Relaxed);
+        gauges.drift.set((pacer.drift() * 1e6) as f32);
+    }
+
+    /// Readies it for callbacks that start again after both sides have dozed in silence.
+    pub(crate) fn wake(&mut self) {
+        if let Some(pacer) = &mut self.pacer {
+            pacer.wake();
+            self.step = None;
+        }
     }
 
     /// Fills up to a block of the callback that was prepared.

@@ -20,8 +20,8 @@ pub enum Clock {
 /// How evenly a host calls back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cadence {
-    /// Both sides once in each of one server's cycles, in either order.
-    Lockstep,
+    /// Both sides in one callback, so there is nothing to pace.
+    Duplex,
     /// When the hardware interrupts.
     Steady,
     /// When a server gets round to it.
@@ -76,6 +76,8 @@ const SURPLUS_SECONDS: f64 = 0.5;
 const LEAST_SURPLUS_SECONDS: f64 = 0.005;
 /// This many underruns, each within this long of the last, show that the margin is too small.
 const TROUBLE: (u32, f64) = (3, 60.0);
+/// For this long after a doze, nothing is dropped.
+const GRACE_SECONDS: f64 = 3.0;
 const WINDOW: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +88,8 @@ enum State {
     Settling,
     Flowing,
     Starved,
+    /// Silent, until enough of the first sound after a doze has come.
+    Waking,
 }
 
 pub(super) struct Pacer {
@@ -111,6 +115,8 @@ pub(super) struct Pacer {
     spell: f64,
     /// Set while the level rests on the one look that ended an underrun.
     unsure: bool,
+    /// What is left of the time after a doze.
+    grace: f64,
     steering: bool,
     /// For how many seconds the level has been away from its baseline.
     astray: f64,
@@ -121,13 +127,8 @@ pub(super) struct Pacer {
 }
 
 impl Pacer {
-    pub(super) fn new(mut timing: Timing) -> Self {
+    pub(super) fn new(timing: Timing) -> Self {
         let steering = timing.clock == Clock::Separate || timing.step() != 1.0;
-        match timing.cadence {
-            Cadence::Lockstep if steering => timing.cadence = Cadence::Steady,
-            Cadence::Lockstep => timing.clock = Clock::Shared,
-            _ => {}
-        }
         Self {
             timing,
             rate: f64::from(timing.input_rate),
@@ -145,6 +146,7 @@ impl Pacer {
             surplus: f64::INFINITY,
             spell: 0.0,
             unsure: false,
+            grace: 0.0,
             steering,
             astray: 0.0,
             error: 0.0,
@@ -171,24 +173,29 @@ impl Pacer {
         (self.target - self.input_period).max(0.0)
     }
 
-    fn in_lockstep(&self) -> bool {
-        self.timing.cadence == Cadence::Lockstep
+    /// Both sides have stood still, and the next sound may come at any time.
+    pub(super) fn wake(&mut self) {
+        if self.target > 0.0 {
+            self.set_target();
+            self.enter(State::Waking);
+        }
+    }
+
+    pub(super) fn is_waking(&self) -> bool {
+        self.state == State::Waking
     }
 
     /// Decides on a callback of `frames` output frames, at least one.
     pub(super) fn pace(&mut self, frames: usize, supply: Supply) -> Verdict {
         let span = frames as f64 * self.timing.step();
-        if self.in_lockstep() {
-            (self.input_period, self.output_period) = (span, span);
-            self.set_target();
-        } else if self.state == State::Settling {
+        if self.state == State::Settling {
             self.input_period = self.input_period.max(supply.delivery as f64);
             self.output_period = self.output_period.max(span);
         }
         let level = supply.queued + supply.age.min(self.input_period);
         let step = self.step();
         let spare = supply.queued - ((frames - 1) as f64 * step + 1.0);
-        let skip = match self.state {
+        let mut skip = match self.state {
             State::Idle => {
                 if supply.delivery > 0 {
                     self.settle();
@@ -202,11 +209,18 @@ impl Pacer {
                 self.starve();
                 None
             }
-            State::Starved if spare < 0.0 => None,
-            // Which side ran first is not known from one look, so this keeps the larger guess.
-            State::Starved if self.in_lockstep() => Some(supply.queued - self.target),
-            State::Starved => (level >= self.target).then_some(level - self.target),
+            State::Starved | State::Waking if spare < 0.0 => None,
+            State::Starved | State::Waking => (level >= self.target).then_some(level - self.target),
         };
+        self.grace = if self.is_waking() {
+            GRACE_SECONDS * self.rate
+        } else {
+            self.grace - span
+        };
+        // A device that was slow to start again costs latency until the next doze, and no sound.
+        if let Some(surplus) = skip.as_mut().filter(|_| self.grace > 0.0) {
+            self.target += std::mem::take(surplus);
+        }
         if skip.is_some() && self.state != State::Flowing {
             self.enter(State::Flowing);
         }
@@ -243,8 +257,6 @@ impl Pacer {
             self.output_period.max(self.input_period),
         );
         self.margin = match (self.timing.cadence, asked) {
-            (Cadence::Lockstep, None) => 0.0,
-            (Cadence::Lockstep, Some(asked)) => ((asked / output).round() - 1.0).max(0.0) * output,
             (_, Some(asked)) => (asked - output).max(0.0),
             (cadence, None) => {
                 let usual = if cadence == Cadence::Loose {
@@ -267,38 +279,23 @@ impl Pacer {
         {
             return None;
         }
-        // In lockstep a low guess costs a period of latency, but a high one risks a dropout.
-        let rank = self.filled / if self.in_lockstep() { 4 } else { 2 };
+        let rank = self.filled / 2;
         let levels = &mut self.window[..self.filled];
         let typical = *levels.select_nth_unstable_by(rank, f64::total_cmp).1;
         (self.filled, self.window_span) = (0, 0.0);
         Some(typical)
     }
 
-    /// How far a level is above the target. In lockstep that is whole periods: the output side runs
-    /// at the start of a cycle, but the input side may wait most of one for its sources.
-    fn excess(&self, level: f64) -> f64 {
-        let (excess, period) = (level - self.target, self.output_period);
-        if self.in_lockstep() {
-            (excess / period + 0.75).floor() * period
-        } else {
-            excess
-        }
-    }
-
     /// Once the level is known and high enough, says how much to drop to start on target.
     fn measure(&mut self, level: f64, span: f64) -> Option<f64> {
         let typical = self.observe(level - self.elapsed, span)? + self.elapsed;
         self.set_target();
-        Some(self.excess(typical)).filter(|&excess| excess >= 0.0 && self.input_period > 0.0)
+        Some(typical - self.target).filter(|&excess| excess >= 0.0 && self.input_period > 0.0)
     }
 
     /// Steers, and says how much to drop of a surplus that has lasted, as one does after a stall.
     fn flow(&mut self, level: f64, spare: f64, span: f64) -> f64 {
-        let tolerance = match self.in_lockstep() {
-            true => self.output_period,
-            false => self.margin.max(LEAST_SURPLUS_SECONDS * self.rate),
-        };
+        let tolerance = self.margin.max(LEAST_SURPLUS_SECONDS * self.rate);
         if level - self.target < 2.0 * tolerance {
             self.steer(level - self.target, span / self.rate);
         }
@@ -306,9 +303,14 @@ impl Pacer {
         let Some(typical) = self.observe(level, span) else {
             return 0.0;
         };
-        let surplus = self.surplus.min(self.excess(typical));
-        let strict = self.unsure && !self.in_lockstep();
-        if surplus < if strict { tolerance / 5.0 } else { tolerance } {
+        let surplus = self.surplus.min(typical - self.target);
+        if surplus
+            < if self.unsure {
+                tolerance / 5.0
+            } else {
+                tolerance
+            }
+        {
             (self.surplus, self.spell, self.unsure) = (f64::INFINITY, 0.0, false);
         } else if self.spell < SURPLUS_SECONDS * self.rate {
             self.surplus = surplus;
@@ -347,7 +349,7 @@ impl Pacer {
     fn starve(&mut self) {
         let recent = self.elapsed < TROUBLE.1 * self.rate;
         self.troubles = if recent { self.troubles + 1 } else { 1 };
-        if self.troubles < TROUBLE.0 || self.in_lockstep() {
+        if self.troubles < TROUBLE.0 {
             self.unsure = true;
             return self.enter(State::Starved);
         }

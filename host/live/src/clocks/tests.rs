@@ -262,11 +262,7 @@ fn the_same_drift_does_drop_out_when_it_is_not_steered() {
 
 #[test]
 fn latency_returns_to_its_target_after_a_stall() {
-    for (cadence, ppm) in [
-        (Cadence::Steady, 200.0),
-        (Cadence::Steady, 0.0),
-        (Cadence::Lockstep, 0.0),
-    ] {
+    for (cadence, ppm) in [(Cadence::Steady, 200.0), (Cadence::Steady, 0.0)] {
         for (input_stalls, catches_up) in
             [(true, true), (true, false), (false, true), (false, false)]
         {
@@ -283,15 +279,9 @@ fn latency_returns_to_its_target_after_a_stall() {
             let (dropouts, latencies) = Rig::new(input, output, cadence).count(120);
             let case = format!("{cadence:?}, {ppm} ppm, {input_stalls}, {catches_up}");
             assert!(dropouts <= 2, "{case}: {dropouts} dropouts");
-            // A server's 100 ms are not a whole number of its periods.
-            let allowed = if cadence == Cadence::Lockstep && !catches_up {
-                5.4
-            } else {
-                1.5
-            };
             for latency in &latencies[62..] {
                 assert!(
-                    (latency - latencies[58]).abs() < allowed,
+                    (latency - latencies[58]).abs() < 1.5,
                     "{case}: {latency} ms"
                 );
             }
@@ -327,31 +317,6 @@ fn the_latency_that_is_asked_for_is_kept() {
     rig.timing.latency = Some(0.03);
     // The input device's own period comes on top.
     assert!((rig.count(200).1[199] - 30.0 - 256.0 / 48.0).abs() < 0.1);
-}
-
-#[test]
-fn lockstep_adds_exactly_one_period_whichever_side_runs_first() {
-    let period = 256.0 / 48_000.0;
-    for (lateness, jitter) in [(-0.1, 0.0), (0.0, 0.2), (0.1, 0.0), (0.6, 0.1)] {
-        let input = Device {
-            offset: (0.1 + lateness) * period,
-            jitter: jitter * period,
-            ..CARD
-        };
-        let output = Device {
-            offset: 0.1 * period,
-            ..input
-        };
-        let (dropouts, latencies) = Rig::new(input, output, Cadence::Lockstep).count(10);
-        assert_eq!(dropouts, 0);
-        // One period is the capture's own.
-        for latency in latencies {
-            assert!(
-                (latency / 1e3 / period + lateness - 2.0).abs() < 1e-6,
-                "{lateness}: {latency}"
-            );
-        }
-    }
 }
 
 #[test]

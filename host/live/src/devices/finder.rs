@@ -2,6 +2,7 @@
 
 use super::driver::{Device, Driver};
 use super::host::Host;
+use super::jack::Jack;
 use super::offer::Offer;
 use super::portable::Portable;
 use super::request::{DeviceRequest, Direction};
@@ -18,8 +19,9 @@ pub(super) fn connect(host: Host) -> Result<Option<Box<dyn Driver>>> {
         #[cfg(target_os = "linux")]
         Host::PulseAudio => super::pulse::Pulse::connect()?.map(boxed),
         #[cfg(target_os = "linux")]
-        Host::Alsa => super::alsa::Alsa::connect()?.map(boxed),
-        Host::Portable(id) => Portable::connect(id)?.map(boxed),
+        Host::Alsa => Some(boxed(super::alsa::Alsa::connect()?)),
+        Host::Portable(id) => Some(boxed(Portable::connect(id)?)),
+        Host::Jack => Jack::connect().map(boxed),
     })
 }
 
@@ -27,6 +29,8 @@ pub(super) fn connect(host: Host) -> Result<Option<Box<dyn Driver>>> {
 pub(crate) struct Offers {
     pub(crate) output: Offer,
     pub(crate) input: Option<Offer>,
+    /// The host's MIDI ports, if it carries MIDI.
+    pub(crate) midi: Option<Vec<String>>,
     /// Why each host that is there, and comes first, could not be asked.
     pub(crate) passed_over: Vec<String>,
 }
@@ -44,11 +48,13 @@ pub(super) fn find(request: &DeviceRequest, with_input: bool) -> Result<(Box<dyn
             Ok(Some(driver)) => match find_on(&*driver, request, with_input) {
                 Ok((output, input)) => {
                     refuse_loop(&*driver, &output, input.as_ref())?;
+                    let midi = driver.midi_sources();
                     return Ok((
                         driver,
                         Offers {
                             output,
                             input,
+                            midi,
                             passed_over,
                         },
                     ));

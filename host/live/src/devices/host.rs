@@ -10,11 +10,12 @@ use crate::clocks::Cadence;
 /// A sound system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Host {
+    Jack,
     #[cfg(target_os = "linux")]
     PulseAudio,
     #[cfg(target_os = "linux")]
     Alsa,
-    /// JACK, CoreAudio or WASAPI. These go by name, since cpal defines only the platform's.
+    /// CoreAudio or WASAPI. These go by name, since cpal defines only the platform's.
     Portable(HostId),
 }
 
@@ -22,11 +23,16 @@ impl Host {
     /// In the order that they are tried. A server that is running holds the sound card, so servers
     /// come first.
     pub(super) fn all() -> Vec<Self> {
-        let mut hosts = Vec::from_iter(cpal::ALL_HOSTS.iter().copied().map(Self::Portable));
-        hosts.sort_by_key(|host| !host.is("jack"));
         #[cfg(target_os = "linux")]
-        hosts.splice(1.., [Self::PulseAudio, Self::Alsa]);
-        hosts
+        return vec![Self::Jack, Self::PulseAudio, Self::Alsa];
+        #[cfg(not(target_os = "linux"))]
+        {
+            let own = cpal::ALL_HOSTS.iter().copied().map(Self::Portable);
+            [Self::Jack]
+                .into_iter()
+                .chain(own.filter(|host| !host.is("jack")))
+                .collect()
+        }
     }
 
     pub(super) fn is(self, name: &str) -> bool {
@@ -35,7 +41,7 @@ impl Host {
 
     pub(crate) fn cadence(self) -> Cadence {
         match self.to_string().as_str() {
-            "jack" => Cadence::Lockstep,
+            "jack" => Cadence::Duplex,
             "pulseaudio" => Cadence::Loose,
             _ => Cadence::Steady,
         }
@@ -50,6 +56,7 @@ impl Host {
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Jack => f.write_str("jack"),
             #[cfg(target_os = "linux")]
             Self::PulseAudio => f.write_str("pulseaudio"),
             #[cfg(target_os = "linux")]

@@ -1,6 +1,4 @@
-//! The hosts that cpal drives: JACK, CoreAudio and WASAPI.
-
-use std::time::Duration;
+//! The hosts that cpal drives: CoreAudio and WASAPI.
 
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{
@@ -8,42 +6,21 @@ use cpal::{
     SupportedStreamConfig, SupportedStreamConfigRange,
 };
 
-use super::driver::{Device, Driver, Fill, Health, Refusal, Stream, Take};
+use super::driver::{Device, Driver, Job, Refusal, Stream};
+use super::health::Health;
 use super::host::Host;
 use super::offer::{Choice, Offer};
 use super::request::Direction;
-use super::speakers::{self, Speaker};
 use crate::error::{Error, Result};
-
-const JACK_ATTEMPTS: usize = 3;
 
 pub(super) struct Portable {
     host: cpal::Host,
-    /// JACK's capture and playback ports, which cpal connects ours to in order.
-    system_ports: Option<[Vec<Speaker>; 2]>,
 }
 
 impl Portable {
-    /// `None` if its server is not running.
-    pub(super) fn connect(id: HostId) -> Result<Option<Self>> {
-        let open = || cpal::host_from_id(id).map_err(|error| Error::Device(error.to_string()));
-        if !Host::Portable(id).is("jack") {
-            let (host, system_ports) = (open()?, None);
-            return Ok(Some(Self { host, system_ports }));
-        }
-        // The host always opens, but has devices only if a server let its clients in. A busy server
-        // now and then turns one away.
-        for _ in 0..JACK_ATTEMPTS {
-            let host = open()?;
-            if host.default_output_device().is_some()
-                && host.default_input_device().is_some()
-                && let system_ports @ Some(_) = jack_system_ports()
-            {
-                return Ok(Some(Self { host, system_ports }));
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        Ok(None)
+    pub(super) fn connect(id: HostId) -> Result<Self> {
+        let host = cpal::host_from_id(id).map_err(|error| Error::Device(error.to_string()))?;
+        Ok(Self { host })
     }
 
     fn facing(&self, direction: Direction) -> impl Iterator<Item = cpal::Device> {
@@ -122,53 +99,35 @@ impl Driver for Portable {
             )),
         };
         let (native, ranges) = query().map_err(|error| refusal(&error).of(direction, id))?;
-        let mut offer = shared_offer(
-            Host::Portable(self.host.id()),
-            direction,
-            id,
-            &native,
-            &ranges,
-        );
-        if let Some([capture, playback]) = &self.system_ports {
-            // A client has as many ports as it likes, and its user may patch them anywhere.
-            let mut ports = if direction == Direction::Input {
-                capture
-            } else {
-                playback
-            }
-            .clone();
-            offer.wired = Some(ports.len());
-            ports.resize(baton_effects::limits::CHANNELS, None);
-            offer.layouts = Vec::from_iter((1..=ports.len()).map(|width| ports[..width].to_vec()));
-        }
-        Ok(Some(offer))
+        let host = Host::Portable(self.host.id());
+        Ok(Some(shared_offer(host, direction, id, &native, &ranges)))
     }
 
-    fn play(&self, choice: &Choice, mut fill: Fill, health: Health) -> Result<Stream> {
-        let on_error = on_error(health.clone(), true);
+    fn start(&self, job: Job<'_>, open: &mut Vec<Stream>) -> Result<()> {
+        if let Some((choice, mut take)) = job.input {
+            let (health, on_error) = (job.health.clone(), on_error(job.health.clone()));
+            let on_data = move |samples: &[f32], info: &cpal::InputCallbackInfo| {
+                take(samples);
+                let times = info.timestamp();
+                let latency = times.callback.saturating_duration_since(times.capture);
+                health.set_latency(Direction::Input, latency.as_secs_f32());
+            };
+            open.push(self.open(&choice, |device, config| {
+                device.build_input_stream(config, on_data, on_error, None)
+            })?);
+        }
+        let ((choice, mut fill), on_error) = (job.output, on_error(job.health.clone()));
         let on_data = move |samples: &mut [f32], info: &cpal::OutputCallbackInfo| {
             fill(samples);
             let times = info.timestamp();
             let latency = times.playback.saturating_duration_since(times.callback);
-            health.set_latency(Direction::Output, latency.as_secs_f32());
+            job.health
+                .set_latency(Direction::Output, latency.as_secs_f32());
         };
-        self.open(choice, |device, config| {
+        open.push(self.open(&choice, |device, config| {
             device.build_output_stream(config, on_data, on_error, None)
-        })
-    }
-
-    fn record(&self, choice: &Choice, mut take: Take, health: Health) -> Result<Stream> {
-        // JACK tells each client of the same xrun.
-        let on_error = on_error(health.clone(), self.system_ports.is_none());
-        let on_data = move |samples: &[f32], info: &cpal::InputCallbackInfo| {
-            take(samples);
-            let times = info.timestamp();
-            let latency = times.callback.saturating_duration_since(times.capture);
-            health.set_latency(Direction::Input, latency.as_secs_f32());
-        };
-        self.open(choice, |device, config| {
-            device.build_input_stream(config, on_data, on_error, None)
-        })
+        })?);
+        Ok(())
     }
 }
 
@@ -188,7 +147,7 @@ fn shared_offer(
     rates.dedup();
     let blocks = match *native.buffer_size() {
         // cpal gives WASAPI's period as its only size, but a buffer of any length opens.
-        SupportedBufferSize::Range { min, max } if min < max || host.is("jack") => min..=max,
+        SupportedBufferSize::Range { min, max } if min < max => min..=max,
         _ => 1..=u32::MAX,
     };
     Offer {
@@ -204,20 +163,6 @@ fn shared_offer(
     }
 }
 
-/// PipeWire ends a port's name with its speaker, as in `playback_FL`.
-fn jack_system_ports() -> Option<[Vec<Speaker>; 2]> {
-    let (client, _) =
-        jack::Client::new("baton_query", jack::ClientOptions::NO_START_SERVER).ok()?;
-    Some(["system:capture_.*", "system:playback_.*"].map(|pattern| {
-        let ports = client.ports(Some(pattern), None, jack::PortFlags::empty());
-        Vec::from_iter(
-            ports
-                .iter()
-                .map(|name| speakers::named(name.rsplit('_').next()?)),
-        )
-    }))
-}
-
 fn id_of(device: &cpal::Device) -> String {
     (device.id()).map_or_else(|_| device.to_string(), |id| id.id().into())
 }
@@ -230,9 +175,9 @@ fn refusal(error: &cpal::Error) -> Refusal {
     }
 }
 
-fn on_error(health: Health, counts_xruns: bool) -> impl FnMut(cpal::Error) {
+fn on_error(health: Health) -> impl FnMut(cpal::Error) {
     move |error| match error.kind() {
-        ErrorKind::Xrun => health.gauges.xruns.add(u64::from(counts_xruns)),
+        ErrorKind::Xrun => health.gauges.xruns.add(1),
         ErrorKind::DeviceChanged | ErrorKind::RealtimeDenied => {}
         _ => health.lose(error),
     }

@@ -1,46 +1,62 @@
-//! Real-time priority for the threads that a host starts.
+//! Real-time priority for the threads that run callbacks.
 
-/// While it lives, this thread and any that it starts are scheduled in real time. A callback's
-/// thread thus has its priority before it first runs, and need make no system call to get it.
-pub(super) struct RealTime {
-    #[cfg(target_os = "linux")]
-    before: (libc::c_int, libc::sched_param),
+use std::process::{Command, Stdio};
+
+/// Above ordinary work, and below the interrupt threads and sound servers that feed it.
+const PRIORITY: libc::c_int = 10;
+/// RealtimeKit serves only a process that the kernel would stop from hogging a core for longer.
+const MOST_MICROSECONDS: libc::rlim_t = 200_000;
+
+pub(super) fn this_thread() -> libc::pid_t {
+    // SAFETY: it takes nothing, and cannot fail.
+    unsafe { libc::gettid() }
 }
 
-#[cfg(target_os = "linux")]
-impl RealTime {
-    /// Above ordinary work, and below the interrupt threads and sound servers that feed it.
-    const PRIORITY: libc::c_int = 10;
+/// Says whether the thread now has it.
+pub(super) fn raise(thread: libc::pid_t) -> bool {
+    // SAFETY: the structure is plain integers, so zeros are valid.
+    let mut param: libc::sched_param = unsafe { std::mem::zeroed() };
+    // SAFETY: the pointer is to a live local.
+    unsafe { libc::sched_getparam(thread, &mut param) };
+    param.sched_priority >= PRIORITY
+        || schedule(thread, libc::SCHED_FIFO, PRIORITY)
+        || ask_realtime_kit(thread)
+}
 
-    /// `None` if the system refuses.
-    pub(super) fn ask() -> Option<Self> {
-        // SAFETY: the structure is plain integers, so zeros are valid.
-        let (mut policy, mut param) = (0, unsafe { std::mem::zeroed() });
-        // SAFETY: both pointers are to live locals, and the thread is this one.
-        unsafe { libc::pthread_getschedparam(libc::pthread_self(), &mut policy, &mut param) };
-        let before = (policy, param);
-        param.sched_priority = param.sched_priority.max(Self::PRIORITY);
-        schedule(libc::SCHED_FIFO, param).then(|| Self { before })
+fn schedule(thread: libc::pid_t, policy: libc::c_int, priority: libc::c_int) -> bool {
+    // SAFETY: zeros are valid, and the pointer is to a live local.
+    unsafe {
+        let mut param: libc::sched_param = std::mem::zeroed();
+        param.sched_priority = priority;
+        libc::sched_setscheduler(thread, policy, &param) == 0
     }
 }
 
-#[cfg(target_os = "linux")]
-impl Drop for RealTime {
-    fn drop(&mut self) {
-        schedule(self.before.0, self.before.1);
+fn ask_realtime_kit(thread: libc::pid_t) -> bool {
+    /// The kernel warns the thread that is over the soft limit, and kills at the hard one. So a
+    /// rack that is too slow loses its priority, and plays on.
+    extern "C" fn step_down(_: libc::c_int) {
+        schedule(0, libc::SCHED_OTHER | libc::SCHED_RESET_ON_FORK, 0);
     }
-}
-
-#[cfg(target_os = "linux")]
-fn schedule(policy: libc::c_int, param: libc::sched_param) -> bool {
-    // SAFETY: the pointer is to a live local, and the thread is this one.
-    unsafe { libc::pthread_setschedparam(libc::pthread_self(), policy, &param) == 0 }
-}
-
-#[cfg(not(target_os = "linux"))]
-impl RealTime {
-    /// Elsewhere the host schedules its own threads.
-    pub(super) fn ask() -> Option<Self> {
-        Some(Self {})
+    let limit = libc::rlimit {
+        rlim_cur: MOST_MICROSECONDS / 2,
+        rlim_max: MOST_MICROSECONDS,
+    };
+    // SAFETY: the handler makes one system call, and the pointer is to a live local.
+    unsafe {
+        libc::signal(libc::SIGXCPU, step_down as *const () as libc::sighandler_t);
+        libc::setrlimit(libc::RLIMIT_RTTIME, &limit);
     }
+    let asked = Command::new("dbus-send")
+        .args(["--system", "--print-reply", "--reply-timeout=1000"])
+        .args([
+            "--dest=org.freedesktop.RealtimeKit1",
+            "/org/freedesktop/RealtimeKit1",
+        ])
+        .arg("org.freedesktop.RealtimeKit1.MakeThreadRealtimeWithPID")
+        .arg(format!("uint64:{}", std::process::id()))
+        .args([format!("uint64:{thread}"), format!("uint32:{PRIORITY}")])
+        .stdin(Stdio::null())
+        .output();
+    asked.is_ok_and(|answer| answer.status.success())
 }

@@ -15,6 +15,29 @@ pub struct DeviceRequest {
     /// Device channels, counted from 0.
     pub input_channels: Option<Vec<usize>>,
     pub output_channels: Option<Vec<usize>>,
+    /// What the sound system is to call this client.
+    pub name: Option<String>,
+    /// Whether JACK's ports are left for the user to connect.
+    pub leaves_patching: bool,
+    /// The name of a sink to make, and to take as the input.
+    pub sink: Option<String>,
+    /// Part of the name of the MIDI inputs to listen to.
+    pub midi: Option<String>,
+}
+
+impl DeviceRequest {
+    pub(crate) fn client_name(&self) -> &str {
+        self.name.as_deref().unwrap_or("baton")
+    }
+
+    /// Whether a MIDI input is among those that were named, if any were.
+    pub(crate) fn names_midi(&self, input: &str) -> Option<bool> {
+        Some(
+            input
+                .to_lowercase()
+                .contains(&self.midi.as_ref()?.to_lowercase()),
+        )
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,41 +2,43 @@
 //! long as its server hangs, and nothing else may wait for that.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use super::driver::{Driver, Health, Stream};
+use super::driver::{Driver, Job, Stream, Take};
 use super::finder::{self, Offers};
+use super::health::Health;
+use super::jack::Patch;
 use super::offer::Choice;
-use super::priority::RealTime;
+#[cfg(target_os = "linux")]
+use super::pulse::Sink;
 use super::request::DeviceRequest;
 use crate::callback::Callback;
 use crate::clocks::Capture;
 use crate::error::{Error, Result};
 use crate::realtime::Gauges;
+use crate::remote::MidiTap;
 
 /// Streams to open on the devices that were last found.
 pub(crate) struct Streams {
     pub(crate) output: (Choice, Callback),
     pub(crate) input: Option<(Choice, Capture)>,
+    pub(crate) midi: MidiTap,
+    pub(crate) may_doze: bool,
     pub(crate) gauges: Arc<Gauges>,
-}
-
-/// Streams that have started.
-pub(crate) struct Running {
-    pub(crate) health: Health,
-    pub(crate) priority_refused: bool,
 }
 
 pub(crate) enum Answer {
     Found(Result<Box<Offers>>),
-    Started(Result<Running>),
+    Started(Result<Health>),
 }
 
 enum Request {
     Find(DeviceRequest, bool),
     Start(Box<Streams>),
-    Close(Sender<()>),
+    Close,
+    Finish(Sender<()>),
 }
 
 pub(crate) struct Worker(Sender<Request>);
@@ -61,67 +63,98 @@ impl Worker {
         let _ = self.0.send(Request::Start(Box::new(streams)));
     }
 
-    /// Closes the streams, and waits up to `patience` for that.
-    pub(crate) fn close(&self, patience: Duration) {
-        let (sender, closed) = mpsc::channel();
-        let _ = self.0.send(Request::Close(sender));
-        let _ = closed.recv_timeout(patience);
+    pub(crate) fn close(&self) {
+        let _ = self.0.send(Request::Close);
+    }
+
+    /// Closes the streams, removes any sink, and waits up to `patience` for that.
+    pub(crate) fn finish(&self, patience: Duration) {
+        let (sender, finished) = mpsc::channel();
+        let _ = self.0.send(Request::Finish(sender));
+        let _ = finished.recv_timeout(patience);
     }
 }
 
+/// What the thread holds. The streams come first, so that they are dropped first.
+#[derive(Default)]
+struct Holdings {
+    open: Vec<Stream>,
+    found: Option<(Box<dyn Driver>, DeviceRequest)>,
+    patch: Patch,
+    #[cfg(target_os = "linux")]
+    sink: Sink,
+}
+
 fn serve(requests: &Receiver<Request>, answer: impl Fn(Answer)) {
-    let (mut driver, mut open) = (None, Vec::new());
+    let mut held = Holdings::default();
     for request in requests {
         match request {
             Request::Find(wanted, with_input) => {
-                let offers = finder::find(&wanted, with_input).map(|(found, offers)| {
-                    driver = Some(found);
-                    Box::new(offers)
-                });
-                answer(Answer::Found(offers));
+                answer(Answer::Found(held.find(wanted, with_input)))
             }
             Request::Start(streams) => {
-                let driver = driver.as_deref().expect("devices are found first");
                 let host = streams.output.0.device.host;
-                let running = start(*streams, driver, &mut open);
-                answer(Answer::Started(
-                    running.map_err(|error| Error::Device(format!("{host}: {error}"))),
-                ));
+                answer(Answer::Started(held.start(*streams).map_err(
+                    |error| match error {
+                        Error::NameTaken(_) => error,
+                        error => Error::Device(format!("{host}: {error}")),
+                    },
+                )));
             }
-            Request::Close(closed) => {
-                open.clear();
-                driver = None;
-                let _ = closed.send(());
+            Request::Close => held.open.clear(),
+            Request::Finish(finished) => {
+                held = Holdings::default();
+                let _ = finished.send(());
             }
         }
     }
 }
 
-fn start(streams: Streams, driver: &dyn Driver, open: &mut Vec<Stream>) -> Result<Running> {
-    let (output, mut callback) = streams.output;
-    let health = Health {
-        gauges: streams.gauges.clone(),
-        ending: Arc::default(),
-    };
-    let input = streams.input.as_ref().map(|(choice, _)| &choice.device);
-    open.push(driver.watch(&output.device, input, health.clone())?);
-
-    // JACK gives its clients whatever priority its server has.
-    let priority = (!output.device.host.is("jack")).then(RealTime::ask);
-    if let Some((choice, mut capture)) = streams.input {
-        let take = move |samples: &[f32]| {
-            capture.run(samples, Instant::now());
-            streams.gauges.input_callbacks.add(1);
-        };
-        open.push(driver.record(&choice, Box::new(take), health.clone())?);
+impl Holdings {
+    fn find(&mut self, wanted: DeviceRequest, with_input: bool) -> Result<Box<Offers>> {
+        #[cfg(target_os = "linux")]
+        let (driver, offers) = self
+            .sink
+            .find(&wanted, |request| finder::find(request, with_input))?;
+        #[cfg(not(target_os = "linux"))]
+        let (driver, offers) = finder::find(&wanted, with_input)?;
+        self.found = Some((driver, wanted));
+        Ok(Box::new(offers))
     }
-    let fill = move |samples: &mut [f32]| {
-        let now = Instant::now();
-        callback.run(samples, now, || now.elapsed());
-    };
-    open.push(driver.play(&output, Box::new(fill), health.clone())?);
-    Ok(Running {
-        health,
-        priority_refused: matches!(priority, Some(None)),
-    })
+
+    fn start(&mut self, streams: Streams) -> Result<Health> {
+        let (driver, request) = self.found.take().expect("devices are found first");
+        let (output, mut callback) = streams.output;
+        let health = Health {
+            gauges: streams.gauges,
+            ..Health::default()
+        };
+        let input = streams.input.map(|(choice, mut capture)| {
+            let health = health.clone();
+            let take = move |samples: &[f32]| {
+                capture.run(samples, Instant::now());
+                health.gauges.input_callbacks.add(1);
+                if health.gauges.is_dozing.load(Relaxed)
+                    && samples.iter().any(|&sample| sample != 0.0)
+                {
+                    health.rouse();
+                }
+            };
+            (choice, Box::new(take) as Take)
+        });
+        let fill = move |samples: &mut [f32]| {
+            let now = Instant::now();
+            callback.run(samples, now, || now.elapsed());
+        };
+        let job = Job {
+            request: &request,
+            output: (output, Box::new(fill)),
+            input,
+            midi: streams.midi,
+            may_doze: streams.may_doze,
+            patch: &self.patch,
+            health: health.clone(),
+        };
+        driver.start(job, &mut self.open).map(|()| health)
+    }
 }

@@ -1,7 +1,7 @@
 //! The ring by which a decoder feeds the callback.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use baton_files::Spec;
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
@@ -13,10 +13,18 @@ const RING_SECONDS: usize = 2;
 /// Room for the longest callback that a server makes, whatever the rate.
 const LEAST_RING_FRAMES: usize = 1 << 17;
 
+#[derive(Default)]
+struct Marks {
+    ended: AtomicBool,
+    /// The samples before this count are no longer wanted.
+    cut: AtomicU64,
+}
+
 /// The decoder's end.
 pub(crate) struct FileTap {
+    written: u64,
     ring: HeapProd<f32>,
-    ended: Arc<AtomicBool>,
+    marks: Arc<Marks>,
 }
 
 impl FileTap {
@@ -27,18 +35,31 @@ impl FileTap {
 
     /// Appends whole interleaved frames, for which there must be room.
     pub(crate) fn push(&mut self, samples: &[f32]) {
-        self.ring.push_slice(samples);
+        self.written += self.ring.push_slice(samples) as u64;
     }
 
-    pub(crate) fn end(self) {
-        self.ended.store(true, Ordering::Release);
+    pub(crate) fn end(&self) {
+        self.marks.ended.store(true, Ordering::Release);
+    }
+
+    /// Has all that was pushed dropped, unless it has been played, and takes back any end.
+    pub(crate) fn cut(&self) {
+        self.marks.ended.store(false, Ordering::Release);
+        self.marks.cut.store(self.written, Ordering::Release);
+    }
+
+    /// The samples that have been pushed.
+    pub(crate) fn written(&self) -> u64 {
+        self.written
     }
 }
 
 /// The callback's end.
 pub(crate) struct FileFeed {
     ring: HeapCons<f32>,
-    ended: Arc<AtomicBool>,
+    marks: Arc<Marks>,
+    /// The samples that have left the ring.
+    taken: u64,
     channels: usize,
     /// The samples to wait for, at the start and after running dry.
     cushion: usize,
@@ -53,14 +74,15 @@ impl FileFeed {
         let second = spec.rate as usize * spec.channels;
         let capacity = (RING_SECONDS * second).max(LEAST_RING_FRAMES * spec.channels);
         let (producer, consumer) = HeapRb::new(capacity).split();
-        let ended = Arc::new(AtomicBool::new(false));
+        let marks = Arc::<Marks>::default();
         let mut splice = Splice::new(spec.rate, spec.channels);
         if mid_stream {
             splice.cut();
         }
         let feed = Self {
             ring: consumer,
-            ended: ended.clone(),
+            marks: marks.clone(),
+            taken: 0,
             channels: spec.channels,
             cushion: second / 4,
             started: false,
@@ -70,19 +92,30 @@ impl FileFeed {
         (
             FileTap {
                 ring: producer,
-                ended,
+                marks,
+                written: 0,
             },
             feed,
         )
     }
 
     fn has(&self, samples: usize) -> bool {
-        self.ended.load(Ordering::Acquire) || self.ring.occupied_len() >= samples
+        self.marks.ended.load(Ordering::Acquire) || self.ring.occupied_len() >= samples
     }
 
     /// Whether the stream has begun, or can with a callback of this many frames. The rack waits for
     /// that, so that its clock is the file's.
     pub(crate) fn start(&mut self, frames: usize) -> bool {
+        if let unwanted @ 1.. = self
+            .marks
+            .cut
+            .load(Ordering::Acquire)
+            .saturating_sub(self.taken)
+        {
+            self.taken += self.ring.skip(unwanted as usize) as u64;
+            self.starved = true;
+            self.splice.cut();
+        }
         let wanted = self.cushion + frames * self.channels;
         self.started |= self.has(wanted.min(self.ring.capacity().get() / 2));
         self.started
@@ -107,7 +140,8 @@ impl FileFeed {
         };
         samples[count..].fill(0.0);
         self.splice.apply(samples);
-        gauges.file_frames.add((count / self.channels) as u64);
+        self.taken += count as u64;
+        gauges.file_frames.set(self.taken / self.channels as u64);
         if starved {
             0
         } else {

@@ -1,4 +1,4 @@
-//! What the callbacks publish for display.
+//! What the callbacks publish, and the switches that they obey.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -13,7 +13,7 @@ pub struct Gauges {
     pub output_callbacks: Count,
     /// The frames in the latest output callback.
     pub period: Count,
-    /// Frames that the rack has run, and frames of the file, since the last connection.
+    /// Frames that the rack has run, and frames that have left the file's ring, since the last connection.
     pub frames: Count,
     pub file_frames: Count,
     /// Nanoseconds spent in the output callback, and nanoseconds of sound that it made.
@@ -38,6 +38,15 @@ pub struct Gauges {
     pub resampling: AtomicBool,
     /// By how many parts per million the input's clock is fast.
     pub drift: Reading,
+    /// Whether the scope is to have the rack's input, and not its output.
+    pub scopes_input: AtomicBool,
+    pub is_paused: AtomicBool,
+    /// Whether the rack may stop running in silence, and whether it has.
+    pub(crate) may_sleep: AtomicBool,
+    pub is_asleep: AtomicBool,
+    /// Whether the streams have stopped too, and how often they have.
+    pub(crate) is_dozing: AtomicBool,
+    pub(crate) dozes: Count,
 }
 
 #[derive(Default)]

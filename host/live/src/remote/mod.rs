@@ -2,8 +2,10 @@
 
 mod midi;
 mod osc;
+mod tempo;
 mod watch;
 
-pub(crate) use midi::Midi;
-pub(crate) use osc::{OscRequest, listen};
-pub(crate) use watch::{Reading, Watch};
+pub(crate) use midi::{Midi, MidiMessage, MidiTap};
+pub(crate) use osc::{Argument, Osc, OscRequest};
+pub(crate) use tempo::Taps;
+pub(crate) use watch::{Reading, Stamps, Watch, stamps};

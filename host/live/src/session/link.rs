@@ -1,5 +1,6 @@
 //! Opens the devices, and opens them again whenever they are lost.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use baton_files::Spec;
@@ -9,7 +10,7 @@ use super::watchdog::Watchdog;
 use super::{OpenInput, Session};
 use crate::callback::{Callback, Feed, Setup};
 use crate::connection::{self, Layout};
-use crate::devices::{Offers, Running, Streams};
+use crate::devices::{Health, Offers, Streams};
 use crate::error::{Error, Result};
 
 const RETRY: Duration = Duration::from_secs(1);
@@ -32,7 +33,6 @@ impl Session {
             Link::Up(watchdog) => {
                 if let Err(error) = watchdog.check(step) {
                     self.earlier += self.seconds(self.gauges.frames.get());
-                    self.earlier_in_file += self.seconds(self.gauges.file_frames.get());
                     self.fail(error)?;
                 }
                 return Ok(());
@@ -52,9 +52,13 @@ impl Session {
             }
             _ => {}
         }
-        if let Some(layout) = self.layout.as_ref().filter(|_| self.has_run) {
+        if self.has_run || !self.trouble.is_empty() {
             self.earlier += step.as_secs_f64();
-            if self.frames_left(layout.choice.rate) == Some(0) {
+            let rate = self
+                .layout
+                .as_ref()
+                .map_or(48_000, |layout| layout.choice.rate);
+            if self.frames_left(rate) == Some(0) {
                 return Err(Error::Device(format!(
                     "the time ran out without a device: {}",
                     self.trouble
@@ -69,12 +73,14 @@ impl Session {
         Some(self.settings.duration?.frames(rate).saturating_sub(spent))
     }
 
-    /// Gives up on this connection. Only the first attempt's failure ends the run.
+    /// Gives up on this connection. Only a failure before any has run ends the run, and a sink
+    /// waits even for its first device.
     fn fail(&mut self, error: Error) -> Result<()> {
-        if !self.has_run {
+        if !self.has_run && !matches!(error, Error::NoOutput(_)) {
             return Err(error);
         }
-        self.worker.close(Duration::ZERO);
+        self.worker.close();
+        self.gauges.is_dozing.store(false, Relaxed);
         self.controller.abandon_processor();
         self.link = Link::Down(self.last_attempt + RETRY);
         let trouble = error.with_causes();
@@ -87,6 +93,9 @@ impl Session {
     }
 
     pub(super) fn found(&mut self, offers: Result<Box<Offers>>, now: Instant) -> Result<()> {
+        if let Some(offers) = offers.as_ref().ok().filter(|_| !self.has_run) {
+            self.check_midi(offers.midi.as_deref())?;
+        }
         match offers.and_then(|offers| self.streams(&offers)) {
             Ok(streams) => {
                 self.worker.start(streams);
@@ -97,15 +106,15 @@ impl Session {
         }
     }
 
-    pub(super) fn started(&mut self, running: Result<Running>) -> Result<()> {
-        let running = match running {
-            Ok(running) => running,
+    pub(super) fn started(&mut self, health: Result<Health>) -> Result<()> {
+        let health = match health {
+            Ok(health) => health,
             Err(error) => return self.fail(error),
         };
         let layout = self.layout.as_ref().expect("streams have a layout");
         if !std::mem::replace(&mut self.has_run, true) {
             self.frontend.open(self.events.waker());
-            if running.priority_refused {
+            if health.lacks_priority.load(Relaxed) {
                 self.frontend
                     .note(&"running without real-time priority, which the system refused");
             }
@@ -115,7 +124,7 @@ impl Session {
         }
         self.frontend.connected(&layout.route);
         let has_input = matches!(self.input, OpenInput::Device(_));
-        self.link = Link::Up(Watchdog::new(running.health, layout.choice.rate, has_input));
+        self.link = Link::Up(Watchdog::new(health, layout.choice.rate, has_input));
         self.trouble.clear();
         Ok(())
     }
@@ -126,13 +135,11 @@ impl Session {
         let mut warning = None;
         let (format, feed, input) = match (&self.input, &offers.input) {
             (OpenInput::File(file), _) => {
+                let track = self.track().unwrap_or_default();
                 let format =
-                    connection::file_format(&offers.output, request, file, self.earlier_in_file)?;
-                (
-                    format,
-                    Feed::File(file.feed(format.rate, self.earlier_in_file)?),
-                    None,
-                )
+                    connection::file_format(&offers.output, request, file, track.cue.seconds)?;
+                self.gauges.file_frames.set(0);
+                (format, Feed::File(file.feed(format.rate, track)?), None)
             }
             (OpenInput::Device(buffering), Some(input)) => {
                 let source = connection::capture(input, &offers.output, request, *buffering)?;
@@ -165,11 +172,13 @@ impl Session {
             gauges: self.gauges.clone(),
         };
         self.gauges.frames.set(0);
-        self.gauges.file_frames.set(0);
         let callback = Callback::new(processor, feed, setup);
         Ok(Streams {
             output: (self.layout.insert(layout).choice.clone(), callback),
             input,
+            midi: self.midi.tap(),
+            // A recording and a duration count frames, silent ones too.
+            may_doze: self.recorder.is_none() && self.settings.duration.is_none(),
             gauges: self.gauges.clone(),
         })
     }

@@ -1,36 +1,47 @@
 //! The control thread, from the start of a run to its end.
 
+mod actions;
 mod link;
+mod midi;
+mod osc;
 mod reloading;
 mod watchdog;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use baton_control::Controller;
+use baton_control::{Controller, Peaks};
+use baton_effects::{Category, Value};
+use baton_engine::Automation;
 use baton_files::identity::Sources;
+use baton_language::RackFile;
 
 use crate::connection::Layout;
-use crate::decoder::Decoder;
+use crate::decoder::{Decoder, Track};
 use crate::devices::{Answer, Worker};
 use crate::error::{Error, Result};
 use crate::event::{Event, Events, Waker};
-use crate::frontend::{Action, Frontend, Scene};
+use crate::frontend::{Frontend, Scene};
 use crate::realtime::Gauges;
 use crate::recorder::Recorder;
-use crate::remote::{self, Midi, OscRequest, Watch};
+use crate::remote::{Midi, Osc, Stamps, Taps, Watch};
 use crate::settings::{Buffering, Input, Settings};
 use link::Link;
+use osc::Subscriptions;
 
 /// How often the callback's queue is read: when an answer is due, and otherwise.
 const EAGER: Duration = Duration::from_millis(5);
 const CALM: Duration = Duration::from_millis(200);
+const DROWSY: Duration = Duration::from_secs(1);
+/// The least time that a reading of gain reduction covers. It is longer than any usual callback.
+const REDUCTION_SPAN: Duration = Duration::from_millis(45);
 /// How long a fade-out, and then closing the devices, may take before the run ends regardless.
 const LAST_PATIENCE: Duration = Duration::from_secs(2);
-/// At most one complaint about OSC is shown in this time.
+/// At most one complaint about OSC or MIDI is shown in this time.
 const COMPLAINT_GAP: Duration = Duration::from_secs(1);
 
 /// An [`Input`] that has been opened.
@@ -56,14 +67,26 @@ pub struct Session {
     /// The latest connection's layout, and whether any connection has worked.
     layout: Option<Layout>,
     has_run: bool,
-    /// Seconds of the run, and of the file, that went by before this connection.
+    /// Seconds of the run that went by before this connection.
     earlier: f64,
-    earlier_in_file: f64,
     /// Why the devices are not in use, as last shown.
     trouble: String,
     recorder: Option<Recorder>,
     watch: Option<Watch>,
+    /// The preset that is watched, and the files of the others as they were read.
+    preset: usize,
+    stamps: Vec<Stamps>,
     midi: Midi,
+    next_midi_scan: Instant,
+    taps: Taps,
+    osc: Option<Osc>,
+    subscriptions: Subscriptions,
+    /// The latest readings, and when the next gain reductions are due.
+    peaks: Peaks,
+    reductions: Vec<(usize, f32)>,
+    next_reductions: Instant,
+    /// The files of a playlist that could not be played.
+    skipped: HashSet<String>,
     next_complaint: Instant,
     /// When the run ends, once that is known.
     end: Option<Instant>,
@@ -82,18 +105,23 @@ impl Session {
     ) -> Result<Self> {
         let (events, received) = Events::new();
         let mut sources = Sources::default();
-        sources.add(controller.file().files());
+        (controller.presets()).for_each(|(file, _)| sources.add(file.files()));
         sources.add(controller.guard().map_or(&[], |guard| guard.files()));
         let input = match input {
             Input::File(playback) => {
-                sources.add_input(&playback.path);
-                OpenInput::File(Decoder::open(playback, events.sender(Event::Decoded))?)
+                let decoder = Decoder::open(playback, events.sender(Event::Decoded))?;
+                if settings.record.is_some() {
+                    decoder
+                        .paths
+                        .iter()
+                        .for_each(|path| sources.add_input(path));
+                }
+                OpenInput::File(decoder)
             }
             Input::Device(buffering) => OpenInput::Device(buffering),
         };
         Ok(Self {
             input,
-            controller,
             frontend,
             gauges: Arc::default(),
             worker: Worker::spawn(events.sender(Event::Devices))?,
@@ -102,13 +130,27 @@ impl Session {
             layout: None,
             has_run: false,
             earlier: 0.0,
-            earlier_in_file: 0.0,
             trouble: String::new(),
             recorder: (settings.record.clone())
                 .map(|path| Recorder::new(path, settings.replace, sources))
                 .transpose()?,
             watch: None,
-            midi: Midi::new(settings.midi.clone(), events.offerer(Event::Midi)),
+            preset: controller.selected(),
+            stamps: Vec::new(),
+            midi: Midi::new(
+                controller.selector(),
+                settings.midi_channel,
+                events.offerer(Event::Midi),
+            ),
+            next_midi_scan: Instant::now(),
+            taps: Taps::default(),
+            osc: None,
+            subscriptions: Subscriptions::default(),
+            peaks: Peaks::default(),
+            reductions: Vec::new(),
+            next_reductions: Instant::now(),
+            skipped: HashSet::new(),
+            controller,
             next_complaint: Instant::now(),
             end: None,
             stopping: Arc::default(),
@@ -135,28 +177,12 @@ impl Session {
     /// Opens every way in but the frontend's.
     fn listen(&mut self) -> Result<()> {
         if let Some(address) = self.settings.osc {
-            let address = remote::listen(address, self.events.sender(Event::Osc))?;
+            let (osc, address) = Osc::listen(address, self.events.sender(Event::Osc))?;
+            self.osc = Some(osc);
             self.frontend
                 .note(&format_args!("listening for OSC on {address}"));
         }
         self.start_watching();
-        match self.connect_midi() {
-            Err(error) if self.midi.is_named() => return Err(error),
-            Err(error) => self
-                .frontend
-                .warn(&format_args!("{error}, so `midi( )` does nothing")),
-            Ok(()) => {}
-        }
-        Ok(())
-    }
-
-    fn connect_midi(&mut self) -> Result<()> {
-        if self.midi.is_named() || self.controller.file().listens_to_midi() {
-            for name in self.midi.connect()? {
-                self.frontend
-                    .note(&format_args!("listening to MIDI from {name}"));
-            }
-        }
         Ok(())
     }
 
@@ -164,7 +190,9 @@ impl Session {
         let mut last = Instant::now();
         loop {
             let now = Instant::now();
+            self.tend_midi(now);
             self.hear_from_callback(now);
+            self.follow_preset(now);
             if self.end.is_some_and(|end| now >= end) {
                 return Ok(());
             }
@@ -173,12 +201,13 @@ impl Session {
             if self.recorder.as_ref().is_some_and(Recorder::has_failed) {
                 self.finish_take();
             }
-            match self.show(|frontend, scene, controller| frontend.refresh(now, scene?, controller))
-            {
-                Some(Action::Quit) => self.stop(now),
-                Some(Action::Reload) => self.ask_for_reload(now),
-                None => {}
+            self.read_meters(now);
+            let action =
+                self.show(|frontend, scene, controller| frontend.refresh(now, scene?, controller));
+            if let Some(Err(why)) = action.map(|action| self.act(action, now)) {
+                self.frontend.warn(&why);
             }
+            self.mind_sleep();
             if let Ok(event) = received.recv_timeout(self.next_wake(now)) {
                 self.handle(event)?;
             }
@@ -190,30 +219,53 @@ impl Session {
         &mut self,
         call: impl FnOnce(&mut dyn Frontend, Option<&Scene<'_>>, &mut Controller) -> T,
     ) -> T {
-        let position = self.position();
+        let track = self.track();
+        let run = self.earlier + self.seconds(self.gauges.frames.get());
         let layout = self.layout.as_ref().filter(|_| self.has_run);
         let scene = layout.map(|layout| Scene {
             gauges: &self.gauges,
             route: &layout.route,
             reports_xruns: layout.choice.device.host.reports_xruns(),
             is_waiting: !matches!(self.link, Link::Up(..)),
-            track: match &self.input {
-                OpenInput::File(decoder) => Some(&decoder.track),
-                OpenInput::Device(_) => None,
-            },
-            position,
+            position: track.as_ref().map_or(run, |track| track.cue.seconds),
+            track,
+            presets: &self.settings.presets,
+            peaks: &self.peaks,
+            reductions: &self.reductions,
             is_recording: self.recorder.is_some(),
         });
         call(&mut *self.frontend, scene.as_ref(), &mut self.controller)
     }
 
-    /// The seconds played: of the file, or else of the run.
-    fn position(&self) -> f64 {
-        match self.input {
-            OpenInput::File(_) => {
-                self.earlier_in_file + self.seconds(self.gauges.file_frames.get())
-            }
-            OpenInput::Device(_) => self.earlier + self.seconds(self.gauges.frames.get()),
+    /// What is being played, and where in it.
+    fn track(&self) -> Option<Track> {
+        let OpenInput::File(decoder) = &self.input else {
+            return None;
+        };
+        let rate = self.layout.as_ref().map_or(1, |layout| layout.choice.rate);
+        Some(decoder.track(self.gauges.file_frames.get(), rate))
+    }
+
+    fn read_meters(&mut self, now: Instant) {
+        self.peaks = self.controller.take_peaks();
+        if now >= self.next_reductions {
+            self.next_reductions = now + REDUCTION_SPAN;
+            self.reductions = self.controller.take_reductions();
+        }
+        self.publish(now);
+    }
+
+    /// Says whether the rack may sleep in silence, and wakes the streams if it has work.
+    fn mind_sleep(&self) {
+        // Its clock stops while it sleeps, and a mute hides a tail that still rings.
+        let may_sleep = !keeps_time(self.controller.file())
+            && !self.controller.is_muted()
+            && self.end.is_none();
+        self.gauges.may_sleep.store(may_sleep, Relaxed);
+        if let Link::Up(watchdog) = &self.link
+            && (!may_sleep || self.controller.has_news())
+        {
+            watchdog.health.rouse();
         }
     }
 
@@ -227,9 +279,14 @@ impl Session {
 
     fn next_wake(&self, now: Instant) -> Duration {
         let is_up = matches!(self.link, Link::Up(..));
+        let is_dozing = self.gauges.is_dozing.load(Relaxed);
+        let is_due = self.controller.is_busy() && !self.gauges.is_paused.load(Relaxed);
         let poll = match self.link {
             Link::Down(retry) => retry,
-            _ if is_up && (self.controller.is_busy() || self.stopping.load(Relaxed)) => now + EAGER,
+            _ if is_up && (is_due || self.stopping.load(Relaxed) || self.awaits_midi()) => {
+                now + EAGER
+            }
+            _ if is_dozing => now + DROWSY,
             _ => now + CALM,
         };
         let save = self
@@ -237,7 +294,12 @@ impl Session {
             .as_ref()
             .and_then(Watch::due)
             .filter(|_| self.can_reload());
-        let times = [save, self.end, self.frontend.due().filter(|_| is_up)];
+        let times = [
+            save,
+            self.end,
+            self.subscriptions.due,
+            self.frontend.due().filter(|_| is_up && !is_dozing),
+        ];
         times.into_iter().flatten().fold(poll, Instant::min) - now
     }
 
@@ -246,40 +308,37 @@ impl Session {
         match event {
             Event::Interrupt => self.stop(now),
             Event::Wake => {}
-            Event::Osc(request) => {
-                if let Err(complaint) = request.and_then(|request| self.obey(request))
-                    && now >= self.next_complaint
-                {
-                    self.next_complaint = now + COMPLAINT_GAP;
-                    self.frontend.warn(&format_args!("OSC: {complaint}"));
-                }
+            Event::Osc((request, sender)) => {
+                let outcome = request.and_then(|request| self.obey_osc(request, sender, now));
+                self.complain("OSC", outcome, now);
             }
-            Event::Midi(message) => self.controller.midi(&message),
+            Event::Midi(message) => self.obey_midi(message),
             Event::Devices(Answer::Found(offers)) => self.found(offers, now)?,
-            Event::Devices(Answer::Started(running)) => self.started(running)?,
+            Event::Devices(Answer::Started(health)) => self.started(health)?,
             Event::Decoded(Ok(warnings)) => warnings
                 .into_iter()
                 .for_each(|text| self.frontend.warn(&text)),
+            Event::Decoded(Err(error)) if self.track().is_some_and(|track| track.count > 1) => {
+                if self.skipped.insert(error.with_causes()) {
+                    self.frontend.warn(&format_args!(
+                        "{}; going on without it",
+                        error.with_causes()
+                    ));
+                }
+                self.failure = Some(Error::Skipped(self.skipped.len()));
+            }
             Event::Decoded(Err(error)) => self.failure = Some(error),
         }
         Ok(())
     }
 
-    fn obey(&mut self, request: OscRequest) -> Result<(), String> {
-        let controller = &mut self.controller;
-        let mut outcome = Ok(());
-        match request {
-            OscRequest::Stage { label, name, value } if name == "bypass" => {
-                outcome = controller.bypass(&label, value >= 0.5)
-            }
-            OscRequest::Stage { label, name, value } => {
-                outcome = controller.set(&label, &name, value)
-            }
-            OscRequest::Knob(name, value) => outcome = controller.turn(&name, value),
-            OscRequest::Mute(muted) => controller.set_muted(muted),
-            OscRequest::InputGain(db) => controller.set_input_gain_db(db),
+    fn complain(&mut self, source: &str, outcome: Result<(), String>, now: Instant) {
+        if let Err(complaint) = outcome
+            && now >= self.next_complaint
+        {
+            self.next_complaint = now + COMPLAINT_GAP;
+            self.frontend.warn(&format_args!("{source}: {complaint}"));
         }
-        outcome.map_err(|error| error.to_string())
     }
 
     fn stop(&mut self, now: Instant) {
@@ -340,7 +399,7 @@ impl Session {
             .map_or(0, |_| self.gauges.unrecorded.get());
         // The recording comes first, as closing a device can hang.
         self.finish_take();
-        self.worker.close(LAST_PATIENCE);
+        self.worker.finish(LAST_PATIENCE);
         if let clipped @ 1.. = self.gauges.clipped.get() {
             self.frontend.warn(&format_args!(
                 "{clipped} samples went beyond full scale: lower the gain, or end the rack with `limiter`"
@@ -352,4 +411,15 @@ impl Session {
         }
         self.failure.map_or(Ok(()), Err)
     }
+}
+
+/// Whether a rack does anything at a set time.
+fn keeps_time(file: &RackFile) -> bool {
+    file.description().items().iter().any(|item| {
+        item.values().iter().any(|value| match value {
+            Value::Automated(automation) => matches!(automation, Automation::Breakpoints(_)),
+            Value::Audio(_) | Value::Recording(_) => item.effect().category != Category::Space,
+            _ => false,
+        })
+    })
 }

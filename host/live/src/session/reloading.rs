@@ -1,10 +1,10 @@
-//! Follows the rack's files.
+//! Follows the rack's files, and the preset that they belong to.
 
 use std::time::Instant;
 
 use super::Session;
 use super::link::Link;
-use crate::remote::{Reading, Watch};
+use crate::remote::{Reading, Watch, stamps};
 
 impl Session {
     pub(super) fn start_watching(&mut self) {
@@ -13,6 +13,11 @@ impl Session {
         if files.is_empty() || !files.iter().all(|file| file.is_file()) {
             return;
         }
+        self.stamps = self
+            .controller
+            .presets()
+            .map(|(file, _)| stamps(file.files()))
+            .collect();
         let waker = self.events.waker();
         match Watch::new(files, move || waker.wake()) {
             Ok(watch) => self.watch = Some(watch),
@@ -21,6 +26,21 @@ impl Session {
                 .warn(&format_args!("saving the rack will do nothing: {error}")),
         }
         self.show_watch_trouble();
+    }
+
+    /// Catches up with a change of preset, wherever that came from.
+    pub(super) fn follow_preset(&mut self, now: Instant) {
+        let heard = self.controller.selected();
+        let left = std::mem::replace(&mut self.preset, heard);
+        if left == heard {
+            return;
+        }
+        if let Some(watch) = &mut self.watch {
+            self.stamps[left] = watch.turn_to(std::mem::take(&mut self.stamps[heard]), now);
+        }
+        self.reductions.clear();
+        self.frontend.switched(heard, &self.settings.presets[heard]);
+        self.publish_preset();
     }
 
     fn show_watch_trouble(&mut self) {
@@ -43,7 +63,9 @@ impl Session {
         let Some(watch) = self.watch.as_mut().filter(|_| can_reload) else {
             return;
         };
-        let outcome = match watch.read_if_due(now, &self.settings.read_rack) {
+        let outcome = match watch
+            .read_if_due(now, |folder| (self.settings.read_rack)(self.preset, folder))
+        {
             None => return,
             Some(Reading::Unfinished(why)) => return self.frontend.warn(&why),
             Some(Reading::Whole(Ok(file))) => self.controller.reload(file).map(|()| watch.accept()),
@@ -53,10 +75,9 @@ impl Session {
             Ok(()) => {
                 let stages = self.controller.file().description().items().len();
                 self.frontend.reloaded(stages);
-                self.show_warnings();
-                if let Err(error) = self.connect_midi() {
-                    self.frontend
-                        .warn(&format_args!("{error}, so `midi( )` does nothing"));
+                self.reductions.clear();
+                for warning in self.controller.warnings() {
+                    self.frontend.warn(warning);
                 }
             }
             Err(error) => self.frontend.refused(&error),
@@ -65,7 +86,7 @@ impl Session {
     }
 
     pub(super) fn show_warnings(&mut self) {
-        for warning in self.controller.warnings() {
+        for warning in self.controller.presets().flat_map(|(_, warnings)| warnings) {
             self.frontend.warn(warning);
         }
     }

@@ -1,5 +1,6 @@
 //! Notices a stream that reports an error, and one that just stops.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::devices::Health;
@@ -12,7 +13,7 @@ const FIRST_SILENCE: Duration = Duration::from_secs(6);
 const LONGEST_STEP: Duration = Duration::from_millis(500);
 
 pub(super) struct Watchdog {
-    health: Health,
+    pub(super) health: Health,
     rate: u32,
     /// For the output, and the input if there is one.
     sides: Vec<Side>,
@@ -50,7 +51,9 @@ impl Watchdog {
             (&gauges.input_callbacks, "input"),
         ];
         for (side, (count, name)) in self.sides.iter_mut().zip(counts) {
-            if std::mem::replace(&mut side.callbacks, count.get()) == side.callbacks {
+            if gauges.is_dozing.load(Relaxed) {
+                (side.silence, side.patience) = (Duration::ZERO, FIRST_SILENCE);
+            } else if std::mem::replace(&mut side.callbacks, count.get()) == side.callbacks {
                 side.silence += step.min(LONGEST_STEP);
             } else {
                 (side.silence, side.patience) = (Duration::ZERO, SILENCE);

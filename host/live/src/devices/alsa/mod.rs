@@ -9,11 +9,12 @@ use std::ffi::CString;
 use alsa::PCM;
 use alsa::pcm::HwParams;
 
-use super::driver::{Device, Driver, Fill, Health, Pump, Refusal, Stream, Take};
+use super::driver::{Device, Driver, Job, Refusal, Stream};
 use super::host::Host;
 use super::offer::{Choice, Offer};
 use super::portable::Portable;
 use super::pulse::Pulse;
+use super::pump::Pump;
 use super::request::Direction;
 use crate::error::Result;
 use stream::AlsaStream;
@@ -27,9 +28,9 @@ pub(crate) fn hush() {
 pub(super) struct Alsa(Portable);
 
 impl Alsa {
-    pub(super) fn connect() -> Result<Option<Self>> {
+    pub(super) fn connect() -> Result<Self> {
         hush();
-        Ok(Portable::connect(cpal::HostId::Alsa)?.map(Self))
+        Ok(Self(Portable::connect(cpal::HostId::Alsa)?))
     }
 }
 
@@ -62,24 +63,27 @@ impl Driver for Alsa {
             && server().is_some_and(|server| server.defaults_make_a_loop()))
     }
 
-    fn play(&self, choice: &Choice, mut fill: Fill, health: Health) -> Result<Stream> {
-        let mut stream = start(choice)?;
-        Pump::start(
+    fn start(&self, job: Job<'_>, open: &mut Vec<Stream>) -> Result<()> {
+        if let Some((choice, mut take)) = job.input {
+            let mut stream = start(&choice)?;
+            let step = move |health: &_| stream.record(&mut take, health);
+            open.push(Pump::start_audio(
+                Direction::Input,
+                job.health.clone(),
+                || (),
+                step,
+            )?);
+        }
+        let (choice, mut fill) = job.output;
+        let mut stream = start(&choice)?;
+        let step = move |health: &_| stream.play(&mut fill, health);
+        open.push(Pump::start_audio(
             Direction::Output,
-            health,
+            job.health,
             || (),
-            move |health| stream.play(&mut fill, health),
-        )
-    }
-
-    fn record(&self, choice: &Choice, mut take: Take, health: Health) -> Result<Stream> {
-        let mut stream = start(choice)?;
-        Pump::start(
-            Direction::Input,
-            health,
-            || (),
-            move |health| stream.record(&mut take, health),
-        )
+            step,
+        )?);
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use alsa::pcm::{Access, Frames, HwParams, State};
 use alsa::{PCM, ValueOr};
 
 use super::samples::{Coding, FORMATS};
-use crate::devices::driver::Health;
+use crate::devices::health::Health;
 use crate::devices::request::Direction;
 
 const PERIODS: Frames = 2;

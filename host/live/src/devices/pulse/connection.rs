@@ -1,6 +1,6 @@
 //! One socket to the server, on which each side speaks in turn.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
@@ -14,6 +14,8 @@ use pulseaudio::protocol::{
 
 pub(super) type Outcome<T> = Result<T, ProtocolError>;
 
+/// By this, one baton knows another, whatever its name.
+pub(super) const APPLICATION: &CStr = c"baton";
 /// How long the server may take to answer.
 const PATIENCE: Duration = Duration::from_secs(5);
 const COOKIE_BYTES: usize = 256;
@@ -44,7 +46,7 @@ impl Connection {
     }
 
     /// `None` if no server is running.
-    pub(super) fn open() -> Outcome<Option<Self>> {
+    pub(super) fn open(name: &str) -> Outcome<Option<Self>> {
         let socket = match pulseaudio::socket_path_from_env().map(UnixStream::connect) {
             // A server that has gone may leave its socket behind.
             Some(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => return Ok(None),
@@ -65,15 +67,24 @@ impl Connection {
         }))?;
         connection.version = connection.version.min(reply.version);
         let (mut props, pid) = (Props::new(), CString::new(std::process::id().to_string()));
-        props.set(Prop::ApplicationName, c"baton");
+        props.set(
+            Prop::ApplicationName,
+            CString::new(name).unwrap_or_default(),
+        );
+        props.set(Prop::ApplicationId, APPLICATION);
         props.set(Prop::ApplicationProcessId, pid.unwrap_or_default());
         connection.ask::<SetClientNameReply>(&Command::SetClientName(props))?;
         Ok(Some(connection))
     }
 
     /// Another connection to a server that was there a moment ago.
-    pub(super) fn reopen() -> Outcome<Self> {
-        Self::open()?.ok_or_else(|| io::Error::other("the server has stopped").into())
+    pub(super) fn reopen(name: &str) -> Outcome<Self> {
+        Self::open(name)?.ok_or_else(|| io::Error::other("the server has stopped").into())
+    }
+
+    /// Another handle, to write through.
+    pub(super) fn socket(&self) -> io::Result<UnixStream> {
+        self.socket.get_ref().try_clone()
     }
 
     pub(super) fn version(&self) -> u16 {
@@ -106,7 +117,7 @@ impl Connection {
     /// The function that it gives ends such a wait from another thread.
     pub(super) fn listen(&mut self, bytes: usize) -> Outcome<impl Fn() + use<>> {
         self.message.reserve(bytes);
-        let socket = self.socket.get_ref().try_clone()?;
+        let socket = self.socket()?;
         socket.set_read_timeout(None)?;
         Ok(move || drop(socket.shutdown(Shutdown::Both)))
     }

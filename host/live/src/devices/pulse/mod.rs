@@ -1,18 +1,27 @@
 //! PulseAudio, and PipeWire through its PulseAudio server.
 
 mod connection;
+mod doze;
+mod sink;
 mod stream;
 mod survey;
+mod watcher;
 
-use pulseaudio::protocol::{self, ChannelPosition, Command, SubscriptionMask};
+use std::sync::Arc;
 
-use super::driver::{Device, Driver, Fill, Health, Pump, Refusal, Stream, Take};
+use pulseaudio::protocol::{self, ChannelPosition};
+
+use super::driver::{Device, Driver, Job, Refusal, Stream};
+use super::health::Health;
 use super::host::Host;
 use super::offer::{Choice, Offer};
+use super::pump::Pump;
 use super::request::Direction;
 use super::speakers::Speaker;
 use crate::error::{Error, Result};
-use connection::{Connection, Outcome, explain};
+use connection::{Connection, explain};
+use doze::{Doze, Switch};
+pub(super) use sink::Sink;
 use stream::{Client, PulseStream};
 use survey::{Endpoint, Survey};
 
@@ -22,7 +31,12 @@ pub(super) struct Pulse(Survey);
 impl Pulse {
     /// `None` if no server is running.
     pub(super) fn connect() -> Result<Option<Self>> {
-        let survey = || Connection::open()?.as_mut().map(Survey::take).transpose();
+        let survey = || {
+            Connection::open("baton")?
+                .as_mut()
+                .map(Survey::take)
+                .transpose()
+        };
         Ok(survey().map_err(failure)?.map(Self))
     }
 
@@ -38,15 +52,41 @@ impl Pulse {
         defaults.is_some_and(|(output, input)| self.0.feeds(&output.id, &input.id))
     }
 
-    fn start(&self, choice: &Choice, client: Client, health: Health) -> Result<Stream> {
+    fn open(&self, choice: &Choice, client: Client, manner: (&str, bool)) -> Result<PulseStream> {
         let Offer { id, direction, .. } = &choice.device;
         let device = self.0.find(*direction, id).expect("it was offered");
-        let refused = |error| Refusal::Other(explain(error)).of(*direction, id);
-        let mut stream = PulseStream::open(device, choice, client).map_err(refused)?;
-        let wake = stream.listen().map_err(refused)?;
-        Pump::start(direction, health, wake, move |health| {
-            stream.step(health).map_err(explain)
-        })
+        PulseStream::open(device, choice, client, manner)
+            .map_err(|error| Refusal::Other(explain(error)).of(*direction, id))
+    }
+
+    /// What stops a sink of ours while baton dozes.
+    fn sink_switch(
+        &self,
+        (sink, monitor): (&str, &Choice),
+        (name, health): (&str, &Health),
+        output: &PulseStream,
+        open: &mut Vec<Stream>,
+    ) -> Result<Switch> {
+        if !self.0.is_pipewire {
+            let sink = self.0.find(Direction::Output, sink);
+            return Switch::new(output.server(), |stops| sink::suspension(sink, stops))
+                .map_err(failure);
+        }
+        let rarely = Choice {
+            block: monitor.rate / 4,
+            ..monitor.clone()
+        };
+        let mut keeper = self.open(&rarely, Client::Record(Box::new(|_| ())), (name, false))?;
+        let (switch, wake) = (
+            keeper.switch().map_err(failure)?,
+            keeper.listen().map_err(failure)?,
+        );
+        // Its latency is of no interest.
+        let unheard = Health::default();
+        open.push(Pump::start("keeper", health.clone(), wake, move |_| {
+            keeper.step(&unheard).map_err(explain)
+        })?);
+        Ok(switch)
     }
 }
 
@@ -86,67 +126,46 @@ impl Driver for Pulse {
         Ok(self.0.feeds(&output.id, &input.id))
     }
 
-    fn play(&self, choice: &Choice, fill: Fill, health: Health) -> Result<Stream> {
-        self.start(choice, Client::Playback(fill), health)
-    }
-
-    fn record(&self, choice: &Choice, take: Take, health: Health) -> Result<Stream> {
-        self.start(choice, Client::Record(take), health)
-    }
-
-    fn watch(&self, output: &Offer, input: Option<&Offer>, health: Health) -> Result<Stream> {
-        let subscribe = || -> Outcome<_> {
-            let mut events = Connection::reopen()?;
-            let streams = SubscriptionMask::SINK_INPUT | SubscriptionMask::SOURCE_OUTPUT;
-            let devices = SubscriptionMask::SINK | SubscriptionMask::SOURCE;
-            events.order(&Command::Subscribe(
-                SubscriptionMask::SERVER | devices | streams,
-            ))?;
-            Ok((events.listen(0)?, events, Connection::reopen()?))
-        };
-        let (wake, mut events, mut server) = subscribe().map_err(failure)?;
-        let (output, input) = (output.clone(), input.cloned());
-        let mut step = move |health: &Health| -> Outcome<()> {
-            if !events.has_more()
-                && let Some(reason) =
-                    objection(&Survey::take(&mut server)?, &output, input.as_ref())
-            {
-                health.end(reason);
-                return Ok(());
+    fn start(&self, job: Job<'_>, open: &mut Vec<Stream>) -> Result<()> {
+        let (name, is_unused) = (job.request.client_name(), Arc::default());
+        open.push(watcher::start(&job, Arc::clone(&is_unused))?);
+        let sink = job.request.sink.as_deref().filter(|_| job.may_doze);
+        let mut output = self.open(&job.output.0, Client::Playback(job.output.1), (name, false))?;
+        let mut doze = None;
+        if let Some((sink, (monitor, _))) = sink.zip(job.input.as_ref()) {
+            doze = Some(Doze {
+                output: output.switch().map_err(failure)?,
+                sink: self.sink_switch((sink, monitor), (name, &job.health), &output, open)?,
+                is_unused,
+                is_sink_stopped: false,
+            });
+        }
+        if let Some((choice, take)) = job.input {
+            let mut input = self.open(&choice, Client::Record(take), (name, doze.is_some()))?;
+            let wake = input.listen().map_err(failure)?;
+            let step = move |health: &_| input.step(health).map_err(explain);
+            open.push(Pump::start_audio(
+                Direction::Input,
+                job.health.clone(),
+                wake,
+                step,
+            )?);
+        }
+        let wake = output.listen().map_err(failure)?;
+        let step = move |health: &Health| {
+            if let Some(doze) = &mut doze {
+                doze.take(health, output.is_hungry()).map_err(explain)?;
             }
-            events.receive().map(drop)
+            output.step(health).map_err(explain)
         };
-        Pump::start("watcher", health, wake, move |health| {
-            step(health).map_err(explain)
-        })
+        open.push(Pump::start_audio(
+            Direction::Output,
+            job.health,
+            wake,
+            step,
+        )?);
+        Ok(())
     }
-}
-
-/// Why these devices should no longer be used.
-fn objection(survey: &Survey, output: &Offer, input: Option<&Offer>) -> Option<String> {
-    let wanted = |device: &Offer| match survey.default(device.direction) {
-        Some(default) if device.is_default => default.id.clone(),
-        _ => device.id.clone(),
-    };
-    if let Some(input) = input {
-        if survey.feeds(&output.id, &input.id) {
-            let (input, output) = (input.id.clone(), output.id.clone());
-            return Some(Error::Loop { input, output }.to_string());
-        }
-        // Making our input's sink the default is how other programs are sent through the rack.
-        if survey.feeds(&wanted(output), &wanted(input)) {
-            return None;
-        }
-    }
-    let changed = [output]
-        .into_iter()
-        .chain(input)
-        .find(|device| wanted(device) != device.id)?;
-    Some(format!(
-        "the default {} is now `{}`",
-        changed.direction,
-        wanted(changed)
-    ))
 }
 
 fn failure(error: protocol::ProtocolError) -> Error {

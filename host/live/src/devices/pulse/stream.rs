@@ -5,14 +5,17 @@ use std::time::SystemTime;
 
 use pulseaudio::protocol::stream::{BufferAttr, StreamFlags};
 use pulseaudio::protocol::{
-    self, Command, CommandTag, CreatePlaybackStreamReply, CreateRecordStreamReply, DESCRIPTOR_SIZE,
-    Descriptor, LatencyParams, PlaybackLatency, PlaybackStreamParams, Prop, Props, RecordLatency,
-    RecordStreamParams, Request, SampleFormat, SampleSpec, TagStructReader,
+    self, Command, CommandTag, CorkStreamParams, CreatePlaybackStreamReply,
+    CreateRecordStreamReply, DESCRIPTOR_SIZE, Descriptor, LatencyParams, PlaybackLatency,
+    PlaybackStreamParams, Prop, Props, RecordLatency, RecordStreamParams, Request, SampleFormat,
+    SampleSpec, TagStructReader,
 };
 
 use super::connection::{Connection, Message, Outcome};
+use super::doze::Switch;
 use super::survey::Endpoint;
-use crate::devices::driver::{Fill, Health, Take};
+use crate::devices::driver::{Fill, Take};
+use crate::devices::health::Health;
 use crate::devices::offer::Choice;
 use crate::devices::request::Direction;
 
@@ -44,12 +47,20 @@ pub(super) struct PulseStream {
 impl PulseStream {
     /// The stream has the device's own channel map, so that the server has nothing to mix, and may
     /// not be moved, so that it ends when the device goes.
-    pub(super) fn open(device: &Endpoint, choice: &Choice, client: Client) -> Outcome<Self> {
+    pub(super) fn open(
+        device: &Endpoint,
+        choice: &Choice,
+        client: Client,
+        (name, is_passive): (&str, bool),
+    ) -> Outcome<Self> {
         if usize::from(device.channels.num_channels()) != choice.width {
             return Err(io::Error::other("its channels have just changed").into());
         }
-        let (mut server, mut props) = (Connection::reopen()?, Props::new());
+        let (mut server, mut props) = (Connection::reopen(name)?, Props::new());
         props.set(Prop::MediaName, c"baton");
+        if is_passive {
+            props.set_bytes(c"node.passive", b"true\0");
+        }
         let sample_spec = SampleSpec {
             format: SampleFormat::Float32Le,
             channels: device.channels.num_channels(),
@@ -132,6 +143,29 @@ impl PulseStream {
         }
     }
 
+    /// What corks it.
+    pub(super) fn switch(&self) -> Outcome<Switch> {
+        Switch::new(&self.server, |cork| {
+            let params = CorkStreamParams {
+                channel: self.channel,
+                cork,
+            };
+            match self.client {
+                Client::Playback(_) => Command::CorkPlaybackStream(params),
+                Client::Record(_) => Command::CorkRecordStream(params),
+            }
+        })
+    }
+
+    pub(super) fn server(&self) -> &Connection {
+        &self.server
+    }
+
+    /// Whether the server has asked for audio that it has yet to be given.
+    pub(super) fn is_hungry(&self) -> bool {
+        self.owed >= self.frame_bytes
+    }
+
     /// See [`Connection::listen`].
     pub(super) fn listen(&mut self) -> Outcome<impl Fn() + use<>> {
         self.server.listen(self.bytes.capacity())
@@ -160,6 +194,10 @@ impl PulseStream {
             }
             (Message::Audio(_), Client::Playback(_)) => return Ok(()),
         };
+        // Such is the answer to a switch.
+        if tag == CommandTag::Reply && body.is_empty() {
+            return Ok(());
+        }
         let mut body = TagStructReader::new(&mut body, version);
         let seconds = |micros: u64, queued: i64| {
             micros as f32 / 1e6 + queued.max(0) as f32 / self.second_bytes as f32
@@ -214,7 +252,7 @@ impl PulseStream {
 
     fn ask_latency(&mut self) -> Outcome<()> {
         // What counts is how long the next sample will wait, so it asks just before it pays.
-        let is_waiting = matches!(self.client, Client::Playback(_)) && self.owed < self.frame_bytes;
+        let is_waiting = matches!(self.client, Client::Playback(_)) && !self.is_hungry();
         if is_waiting || self.unmeasured < self.second_bytes / LATENCY_QUERIES_A_SECOND {
             return Ok(());
         }

@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 use std::ffi::CStr;
 
 use pulseaudio::protocol::{
-    ChannelMap, Command, CommandReply, Props, ProtocolError, ServerInfo, SinkInfoList,
-    SinkInputInfoList, SourceInfoList, SourceOutputInfoList,
+    ChannelMap, ClientInfoList, Command, CommandReply, Prop, Props, ProtocolError, ServerInfo,
+    SinkInfoList, SinkInputInfoList, SourceInfoList, SourceOutputInfoList,
 };
 
-use super::connection::{Connection, Outcome};
+use super::connection::{APPLICATION, Connection, Outcome};
 use crate::devices::request::Direction::{self, Input, Output};
+
+/// The property that holds the process id of the baton that made a sink.
+pub(super) const MAKER: &CStr = c"baton.process";
 
 /// A sink or a source.
 pub(super) struct Endpoint {
@@ -20,6 +23,10 @@ pub(super) struct Endpoint {
     pub(super) is_default: bool,
     pub(super) rate: u32,
     pub(super) channels: ChannelMap,
+    pub(super) module: Option<u32>,
+    pub(super) maker: Option<u32>,
+    /// How much the server likes it as a default.
+    priority: u32,
     /// The sink that a source listens to.
     monitors: Option<u32>,
     group: Option<Group>,
@@ -49,6 +56,11 @@ impl Group {
 pub(super) struct Survey {
     pub(super) endpoints: Vec<Endpoint>,
     links: Vec<Link>,
+    /// The sinks that a stream is playing into.
+    pub(super) in_use: Vec<u32>,
+    /// The process ids of the batons that are connected.
+    pub(super) batons: Vec<u32>,
+    pub(super) is_pipewire: bool,
 }
 
 impl Survey {
@@ -66,12 +78,17 @@ impl Survey {
                     is_default: $default.as_ref() == Some(&$device.name),
                     rate: $device.sample_spec.sample_rate,
                     channels: $device.channel_map,
+                    module: $device.owner_module_index,
+                    maker: number(&$device.props, MAKER),
+                    priority: (number(&$device.props, c"priority.session")
+                        .or(number(&$device.props, c"device.priority")))
+                    .unwrap_or(0),
                     monitors: $monitors,
                     group: Group::of(&$device.props, $device.owner_module_index),
                 }
             };
         }
-        let (mut endpoints, mut links) = (Vec::new(), Vec::new());
+        let (mut endpoints, mut links, mut in_use) = (Vec::new(), Vec::new(), Vec::new());
         for sink in server.ask::<SinkInfoList>(&Command::GetSinkInfoList)? {
             endpoints.push(endpoint!(sink, Output, info.default_sink_name, None));
         }
@@ -90,6 +107,7 @@ impl Survey {
                 }));
             };
         for it in streams::<SinkInputInfoList>(server, &Command::GetSinkInputInfoList)? {
+            in_use.extend((!it.corked).then_some(it.sink_index));
             link(
                 Output,
                 it.sink_index,
@@ -107,7 +125,21 @@ impl Survey {
                 it.client_index,
             );
         }
-        Ok(Self { endpoints, links })
+        let clients = streams::<ClientInfoList>(server, &Command::GetClientInfoList)?.into_iter();
+        let batons = clients.filter(|it| {
+            it.props.get(Prop::ApplicationId) == Some(APPLICATION.to_bytes_with_nul())
+        });
+        Ok(Self {
+            endpoints,
+            links,
+            in_use,
+            batons: batons
+                .filter_map(|it| number(&it.props, c"application.process.id"))
+                .collect(),
+            is_pipewire: info
+                .server_name
+                .is_some_and(|name| text(&name).contains("PipeWire")),
+        })
     }
 
     pub(super) fn facing(&self, direction: Direction) -> impl Iterator<Item = &Endpoint> {
@@ -120,6 +152,28 @@ impl Survey {
 
     pub(super) fn default(&self, direction: Direction) -> Option<&Endpoint> {
         self.facing(direction).find(|device| device.is_default)
+    }
+
+    /// Whether a device could play what comes out of this sink.
+    pub(super) fn is_behind(&self, sink: &str, device: &Endpoint) -> bool {
+        !self.feeds(&device.id, &format!("{sink}.monitor"))
+            && device.id != sink
+            && device.id != "auto_null"
+    }
+
+    /// The device for a sink of ours to play on: the chosen one, or else the server's favourite.
+    pub(super) fn behind(&self, sink: &str, chosen: Option<&str>) -> Option<&Endpoint> {
+        let devices = self
+            .facing(Output)
+            .filter(|device| self.is_behind(sink, device));
+        devices.max_by_key(|device| {
+            (
+                Some(&*device.id) == chosen,
+                device.maker.is_none(),
+                device.priority,
+                !device.index,
+            )
+        })
     }
 
     /// Whether what is played to the sink `output` reaches the source `input`.
@@ -159,6 +213,15 @@ impl Survey {
             }),
         }
     }
+}
+
+fn number(props: &Props, key: &CStr) -> Option<u32> {
+    CStr::from_bytes_until_nul(props.get_bytes(key)?)
+        .ok()?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
 }
 
 /// Another program's stream that cannot be read is no reason not to play.

@@ -24,7 +24,7 @@ const QUIET: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 50 
 /// How long a save may look unfinished before anything is said.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-type Stamps = HashMap<PathBuf, Option<Stamp>>;
+pub(crate) type Stamps = HashMap<PathBuf, Option<Stamp>>;
 
 /// What has come of a change to the files.
 #[derive(Debug)]
@@ -103,6 +103,19 @@ impl Watch {
         };
         watch.follow();
         Ok(watch)
+    }
+
+    /// Watches the files of another rack, as they were when that was read, and has them read if they
+    /// have changed since. Gives those of the rack that played.
+    pub(crate) fn turn_to(&mut self, other: Stamps, now: Instant) -> Stamps {
+        *lock(&self.due) = None;
+        let left = std::mem::replace(&mut self.playing, other);
+        self.latest.clear();
+        self.follow();
+        if stamps(self.playing.keys()) != self.playing {
+            self.ask(now);
+        }
+        left
     }
 
     /// Has the files read, whether or not they have changed.
@@ -204,7 +217,7 @@ impl Watch {
     }
 }
 
-fn stamps<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Stamps {
+pub(crate) fn stamps<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Stamps {
     let stamp = |file: &PathBuf| (file.clone(), Stamp::of(file));
     files.into_iter().map(stamp).collect()
 }

@@ -8,7 +8,7 @@ const LONGEST_BLANK: u64 = 4096;
 
 /// What differs once a file has been written to or replaced.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Stamp {
+pub(crate) struct Stamp {
     length: u64,
     modified: Option<SystemTime>,
     created: Option<SystemTime>,
