@@ -24,7 +24,7 @@ pub fn try_as(name: &str, bytes: &[u8], directive: &str) {
     let leads_out = |(at, byte): (usize, &u8)| {
         *byte == b'\\' || *byte == b'/' && !bytes[..at].last().is_some_and(u8::is_ascii_digit)
     };
-    if bytes.iter().enumerate().any(leads_out) {
+    if ["include", "eq"].contains(&directive) && bytes.iter().enumerate().any(leads_out) {
         return;
     }
     let path = FOLDER.path().join(name);
@@ -42,7 +42,12 @@ pub fn try_as(name: &str, bytes: &[u8], directive: &str) {
         return;
     }
     match file.build(Format::new(8000, 2).with_block(16), &Options::default()) {
-        Ok(built) => built.warnings.iter().for_each(check),
+        Ok(mut built) => {
+            built.warnings.iter().for_each(check);
+            if directive == "amp" {
+                (built.rack).process_interleaved(&[0.1; 64], &mut [0.0; 64]);
+            }
+        }
         Err(error) => check(&error),
     }
 }

@@ -138,7 +138,7 @@ mod tests {
             (30.868, "B0   +0"),
             (81.0, "E2  -30"),
             (440.0, "A4   +0"),
-            (1325.0, "E6   +9"),
+            (1326.0, "E6  +10"),
         ] {
             let partial = |frame: usize, n: f32| (TAU * n * hertz * frame as f32 / 48e3 + n).sin();
             let string = |frame| {

@@ -68,7 +68,7 @@ fn it_pauses_seeks_and_skips_without_a_click() {
     remote.send("previous", &[]);
     settles_at(-12.0);
     let click = treble_db(&tape.channels()[0], 48e3);
-    assert!(click < -55.0, "{click} dBFS above 1 kHz");
+    assert!(click < -70.0, "{click} dBFS above 1 kHz");
     remote.send("next", &[]);
     remote.send("next", &[]);
     play.finish(0);

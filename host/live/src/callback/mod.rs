@@ -18,7 +18,7 @@ use ringbuf::HeapProd;
 use ringbuf::traits::{Observer, Producer};
 
 use crate::clocks::CaptureFeed;
-use crate::realtime::{BLOCK, FileFeed, Gauges, Splice};
+use crate::realtime::{BLOCK, Fader, FileFeed, Gauges};
 use countdown::Countdown;
 use sleep::Sleep;
 
@@ -53,9 +53,8 @@ pub(crate) struct Callback {
     sleep: Sleep,
     /// The dozes that the feed has been told of.
     dozes: u64,
-    is_paused: bool,
-    /// Hides the start and the end of a pause.
-    splice: Splice,
+    /// Shut during a pause.
+    pause: Fader,
     /// One block, interleaved: as the rack takes it, and as it leaves.
     input: Box<[f32]>,
     output: Box<[f32]>,
@@ -70,8 +69,7 @@ impl Callback {
             countdown: Countdown::after(setup.duration),
             sleep: Sleep::default(),
             dozes: setup.gauges.dozes.get(),
-            is_paused: false,
-            splice: Splice::new(processor.input_format().rate, processor.output_channels()),
+            pause: Fader::new(processor.input_format().rate, processor.output_channels()),
             processor,
             feed,
             setup,
@@ -95,7 +93,7 @@ impl Callback {
             self.countdown.within(self.processor.fade_frames() as u64);
         }
         let started = match &mut self.feed {
-            Feed::File(file) => file.start(frames),
+            Feed::File(file) => file.start(frames, self.pause.is_shut()),
             Feed::Capture(capture) => {
                 if std::mem::replace(&mut self.dozes, self.setup.gauges.dozes.get()) != self.dozes {
                     capture.wake();
@@ -138,12 +136,9 @@ impl Callback {
         let input = &mut self.input[..frames * processor.input_format().channels];
         let output = &mut self.output[..frames * processor.output_channels()];
         // The rack pauses too, so that its clock stays the file's.
-        if std::mem::replace(&mut self.is_paused, gauges.is_paused.load(Relaxed)) != self.is_paused
-        {
-            self.splice.cut();
-        }
+        let is_paused = gauges.is_paused.load(Relaxed);
         let (past_file, is_idle) = match &mut self.feed {
-            _ if self.is_paused => (0, true),
+            _ if is_paused && self.pause.is_shut() => (0, true),
             Feed::File(file) => (file.read(input, gauges), false),
             Feed::Capture(capture) => {
                 capture.read(input);
@@ -154,7 +149,7 @@ impl Callback {
             true => output.fill(0.0),
             false => processor.process_interleaved(input, output),
         }
-        self.splice.apply(output);
+        self.pause.apply(output, !is_paused);
         let peak = (output.iter()).fold(0.0_f32, |peak, sample| peak.max(sample.abs()));
         self.sleep.hear(frames, peak);
         if peak > 1.0 {

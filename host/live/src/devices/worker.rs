@@ -132,13 +132,15 @@ impl Holdings {
         let input = streams.input.map(|(choice, mut capture)| {
             let health = health.clone();
             let take = move |samples: &[f32]| {
-                capture.run(samples, Instant::now());
                 health.gauges.input_callbacks.add(1);
-                if health.gauges.is_dozing.load(Relaxed)
-                    && samples.iter().any(|&sample| sample != 0.0)
-                {
+                if health.gauges.is_dozing.load(Relaxed) {
+                    // Nothing empties the ring meanwhile.
+                    if samples.iter().all(|&sample| sample == 0.0) {
+                        return;
+                    }
                     health.rouse();
                 }
+                capture.run(samples, Instant::now());
             };
             (choice, Box::new(take) as Take)
         });

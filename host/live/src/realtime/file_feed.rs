@@ -7,7 +7,7 @@ use baton_files::Spec;
 use ringbuf::traits::{Consumer, Observer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
-use super::{Gauges, Splice};
+use super::{Fader, Gauges, Splice};
 
 const RING_SECONDS: usize = 2;
 /// Room for the longest callback that a server makes, whatever the rate.
@@ -66,6 +66,7 @@ pub(crate) struct FileFeed {
     started: bool,
     starved: bool,
     splice: Splice,
+    fader: Fader,
 }
 
 impl FileFeed {
@@ -88,6 +89,7 @@ impl FileFeed {
             started: false,
             starved: false,
             splice,
+            fader: Fader::new(spec.rate, spec.channels),
         };
         (
             FileTap {
@@ -99,22 +101,28 @@ impl FileFeed {
         )
     }
 
+    /// The samples in the ring that come before a cut.
+    fn unwanted(&self) -> usize {
+        self.marks
+            .cut
+            .load(Ordering::Acquire)
+            .saturating_sub(self.taken) as usize
+    }
+
     fn has(&self, samples: usize) -> bool {
         self.marks.ended.load(Ordering::Acquire) || self.ring.occupied_len() >= samples
     }
 
     /// Whether the stream has begun, or can with a callback of this many frames. The rack waits for
     /// that, so that its clock is the file's.
-    pub(crate) fn start(&mut self, frames: usize) -> bool {
-        if let unwanted @ 1.. = self
-            .marks
-            .cut
-            .load(Ordering::Acquire)
-            .saturating_sub(self.taken)
+    pub(crate) fn start(&mut self, frames: usize, is_paused: bool) -> bool {
+        // What is heard fades out first.
+        if let unwanted @ 1.. = self.unwanted()
+            && (self.fader.is_shut() || is_paused || self.starved || !self.started)
         {
-            self.taken += self.ring.skip(unwanted as usize) as u64;
+            self.taken += self.ring.skip(unwanted) as u64;
             self.starved = true;
-            self.splice.cut();
+            self.splice.silence();
         }
         let wanted = self.cushion + frames * self.channels;
         self.started |= self.has(wanted.min(self.ring.capacity().get() / 2));
@@ -123,6 +131,7 @@ impl FileFeed {
 
     /// Fills `samples`, and says how many frames of them lie past the end of the file.
     pub(crate) fn read(&mut self, samples: &mut [f32], gauges: &Gauges) -> usize {
+        let unwanted = self.unwanted();
         let starved = !self.has(
             samples
                 .len()
@@ -139,6 +148,7 @@ impl FileFeed {
             self.ring.pop_slice(samples)
         };
         samples[count..].fill(0.0);
+        self.fader.apply(samples, unwanted == 0);
         self.splice.apply(samples);
         self.taken += count as u64;
         gauges.file_frames.set(self.taken / self.channels as u64);

@@ -1,10 +1,12 @@
 //! The parts that both of the devices' callbacks are made of. None allocates, frees, locks or makes
 //! a system call.
 
+mod fader;
 mod file_feed;
 mod gauges;
 mod splice;
 
+pub(crate) use fader::Fader;
 pub(crate) use file_feed::{FileFeed, FileTap};
 pub use gauges::Gauges;
 pub(crate) use splice::Splice;

@@ -28,6 +28,12 @@ impl Splice {
         self.elapsed = 0;
     }
 
+    /// Declares that nothing has been heard of late.
+    pub(crate) fn silence(&mut self) {
+        self.latest.fill(0.0);
+        self.cut();
+    }
+
     pub(crate) fn apply(&mut self, samples: &mut [f32]) {
         let channels = self.held.len();
         for frame in samples

@@ -23,6 +23,8 @@ const COOKIE_BYTES: usize = 256;
 const LONGEST_MESSAGE: usize = 16 << 20;
 /// A command is a message on no stream's channel.
 const COMMANDS: u32 = u32::MAX;
+/// The sequence number of a command whose answer is of no interest.
+pub(super) const UNHEEDED: u32 = 1;
 
 pub(super) struct Connection {
     socket: BufReader<UnixStream>,
@@ -34,6 +36,7 @@ pub(super) struct Connection {
 pub(super) enum Message<'a> {
     Audio(&'a [u8]),
     Command(CommandTag, &'a [u8]),
+    Unheeded,
 }
 
 impl Connection {
@@ -139,8 +142,12 @@ impl Connection {
             return Ok(Message::Audio(body));
         }
         let mut head = TagStructReader::new(&mut body, self.version);
-        let (tag, _sequence) = (head.read_enum()?, head.read_u32()?);
-        Ok(Message::Command(tag, body))
+        let (tag, sequence) = (head.read_enum()?, head.read_u32()?);
+        Ok(if sequence == UNHEEDED {
+            Message::Unheeded
+        } else {
+            Message::Command(tag, body)
+        })
     }
 
     /// Sends a message that has its descriptor.

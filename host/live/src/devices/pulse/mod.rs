@@ -22,7 +22,7 @@ use crate::error::{Error, Result};
 use connection::{Connection, explain};
 use doze::{Doze, Switch};
 pub(super) use sink::Sink;
-use stream::{Client, PulseStream};
+use stream::{Client, Manner, PulseStream};
 use survey::{Endpoint, Survey};
 
 /// The server as it was on connecting.
@@ -52,33 +52,28 @@ impl Pulse {
         defaults.is_some_and(|(output, input)| self.0.feeds(&output.id, &input.id))
     }
 
-    fn open(&self, choice: &Choice, client: Client, manner: (&str, bool)) -> Result<PulseStream> {
+    fn open(&self, choice: &Choice, client: Client, manner: Manner<'_>) -> Result<PulseStream> {
         let Offer { id, direction, .. } = &choice.device;
         let device = self.0.find(*direction, id).expect("it was offered");
         PulseStream::open(device, choice, client, manner)
             .map_err(|error| Refusal::Other(explain(error)).of(*direction, id))
     }
 
-    /// What stops a sink of ours while baton dozes.
-    fn sink_switch(
+    /// Starts a recording that only keeps a sink running, and gives what corks it.
+    fn keep_running(
         &self,
-        (sink, monitor): (&str, &Choice),
-        (name, health): (&str, &Health),
-        output: &PulseStream,
+        monitor: &Choice,
+        manner: Manner<'_>,
+        health: &Health,
         open: &mut Vec<Stream>,
     ) -> Result<Switch> {
-        if !self.0.is_pipewire {
-            let sink = self.0.find(Direction::Output, sink);
-            return Switch::new(output.server(), |stops| sink::suspension(sink, stops))
-                .map_err(failure);
-        }
         let rarely = Choice {
             block: monitor.rate / 4,
             ..monitor.clone()
         };
-        let mut keeper = self.open(&rarely, Client::Record(Box::new(|_| ())), (name, false))?;
+        let mut keeper = self.open(&rarely, Client::Record(Box::new(|_| ())), manner)?;
         let (switch, wake) = (
-            keeper.switch().map_err(failure)?,
+            keeper.cork().map_err(failure)?,
             keeper.listen().map_err(failure)?,
         );
         // Its latency is of no interest.
@@ -127,21 +122,31 @@ impl Driver for Pulse {
     }
 
     fn start(&self, job: Job<'_>, open: &mut Vec<Stream>) -> Result<()> {
-        let (name, is_unused) = (job.request.client_name(), Arc::default());
+        let manner = Manner {
+            name: job.request.client_name(),
+            is_passive: false,
+            is_leisurely: job.request.sink.is_some() && !self.0.is_pipewire,
+        };
+        let is_unused = Arc::default();
         open.push(watcher::start(&job, Arc::clone(&is_unused))?);
-        let sink = job.request.sink.as_deref().filter(|_| job.may_doze);
-        let mut output = self.open(&job.output.0, Client::Playback(job.output.1), (name, false))?;
-        let mut doze = None;
-        if let Some((sink, (monitor, _))) = sink.zip(job.input.as_ref()) {
-            doze = Some(Doze {
-                output: output.switch().map_err(failure)?,
-                sink: self.sink_switch((sink, monitor), (name, &job.health), &output, open)?,
-                is_unused,
-                is_sink_stopped: false,
-            });
-        }
+        let (dozes, mut rest) = (job.may_doze && job.request.sink.is_some(), None);
         if let Some((choice, take)) = job.input {
-            let mut input = self.open(&choice, Client::Record(take), (name, doze.is_some()))?;
+            // A passive stream may not open on a sink that is not running.
+            let is_passive = dozes && self.0.is_pipewire;
+            if is_passive {
+                rest = Some(self.keep_running(&choice, manner, &job.health, open)?);
+            }
+            let mut input = self.open(
+                &choice,
+                Client::Record(take),
+                Manner {
+                    is_passive,
+                    ..manner
+                },
+            )?;
+            if dozes && !is_passive {
+                rest = Some(input.slower(choice.block).map_err(failure)?);
+            }
             let wake = input.listen().map_err(failure)?;
             let step = move |health: &_| input.step(health).map_err(explain);
             open.push(Pump::start_audio(
@@ -151,10 +156,19 @@ impl Driver for Pulse {
                 step,
             )?);
         }
-        let wake = output.listen().map_err(failure)?;
+        let mut output = self.open(&job.output.0, Client::Playback(job.output.1), manner)?;
+        let (cork, wake) = (
+            output.cork().map_err(failure)?,
+            output.listen().map_err(failure)?,
+        );
+        let mut doze = rest.map(|input| Doze {
+            output: cork,
+            input,
+            is_unused,
+        });
         let step = move |health: &Health| {
             if let Some(doze) = &mut doze {
-                doze.take(health, output.is_hungry()).map_err(explain)?;
+                doze.take(health).map_err(explain)?;
             }
             output.step(health).map_err(explain)
         };

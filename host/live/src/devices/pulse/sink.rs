@@ -2,10 +2,10 @@
 
 use std::ffi::CString;
 
-use pulseaudio::protocol::{Command, LoadModuleParams, SuspendParams};
+use pulseaudio::protocol::{Command, LoadModuleParams};
 
 use super::connection::{Connection, Outcome, explain};
-use super::survey::{Endpoint, MAKER, Survey};
+use super::survey::{MAKER, Survey};
 use crate::devices::host::Host;
 use crate::devices::request::DeviceRequest;
 use crate::devices::request::Direction::Output;
@@ -50,7 +50,7 @@ impl Sink {
         })
     }
 
-    /// Sees to it that the sink is there, awake, and the default.
+    /// Sees to it that the sink is there, and is the default.
     fn make(
         &mut self,
         name: &str,
@@ -107,10 +107,7 @@ impl Sink {
             }))?;
         }
         self.name = Some(name.into());
-        let survey = wait_for(server, |survey| survey.find(Output, name).is_some())?;
-        if !survey.is_pipewire {
-            server.order(&suspension(survey.find(Output, name), false))?;
-        }
+        wait_for(server, |survey| survey.find(Output, name).is_some())?;
         server.order(&Command::SetDefaultSink(text(name)))?;
         wait_for(server, |survey| {
             survey
@@ -141,14 +138,6 @@ impl Drop for Sink {
         // If the server has gone, so has the sink.
         let _ = self.name.as_deref().map(|name| self.remove(name));
     }
-}
-
-pub(super) fn suspension(sink: Option<&Endpoint>, suspend: bool) -> Command {
-    Command::SuspendSink(SuspendParams {
-        device_index: sink.map(|sink| sink.index),
-        device_name: None,
-        suspend,
-    })
 }
 
 /// PipeWire answers before its session manager has acted.

@@ -8,7 +8,7 @@ use pulseaudio::protocol::{
     self, Command, CommandTag, CorkStreamParams, CreatePlaybackStreamReply,
     CreateRecordStreamReply, DESCRIPTOR_SIZE, Descriptor, LatencyParams, PlaybackLatency,
     PlaybackStreamParams, Prop, Props, RecordLatency, RecordStreamParams, Request, SampleFormat,
-    SampleSpec, TagStructReader,
+    SampleSpec, SetRecordStreamBufferAttrParams, TagStructReader,
 };
 
 use super::connection::{Connection, Message, Outcome};
@@ -27,6 +27,15 @@ const LATENCY_QUERIES_A_SECOND: usize = 2;
 pub(super) enum Client {
     Playback(Fill),
     Record(Take),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Manner<'a> {
+    pub(super) name: &'a str,
+    /// Whether PipeWire may stop the device under it.
+    pub(super) is_passive: bool,
+    /// Whether one more block of latency is worth a server that wakes far less often.
+    pub(super) is_leisurely: bool,
 }
 
 pub(super) struct PulseStream {
@@ -51,8 +60,13 @@ impl PulseStream {
         device: &Endpoint,
         choice: &Choice,
         client: Client,
-        (name, is_passive): (&str, bool),
+        manner: Manner<'_>,
     ) -> Outcome<Self> {
+        let Manner {
+            name,
+            is_passive,
+            is_leisurely,
+        } = manner;
         if usize::from(device.channels.num_channels()) != choice.width {
             return Err(io::Error::other("its channels have just changed").into());
         }
@@ -82,7 +96,8 @@ impl PulseStream {
                         channel_map: device.channels,
                         sink_index: Some(device.index),
                         buffer_attr: BufferAttr {
-                            target_length: 2 * block,
+                            // The device is given half of what is over two blocks, or its least.
+                            target_length: if is_leisurely { 3 } else { 2 } * block,
                             minimum_request_length: block,
                             ..BufferAttr::default()
                         },
@@ -144,7 +159,7 @@ impl PulseStream {
     }
 
     /// What corks it.
-    pub(super) fn switch(&self) -> Outcome<Switch> {
+    pub(super) fn cork(&self) -> Outcome<Switch> {
         Switch::new(&self.server, |cork| {
             let params = CorkStreamParams {
                 channel: self.channel,
@@ -157,13 +172,24 @@ impl PulseStream {
         })
     }
 
-    pub(super) fn server(&self) -> &Connection {
-        &self.server
-    }
-
-    /// Whether the server has asked for audio that it has yet to be given.
-    pub(super) fn is_hungry(&self) -> bool {
-        self.owed >= self.frame_bytes
+    /// What has a recording come in the source's longest blocks, and then in these again.
+    pub(super) fn slower(&self, block: u32) -> Outcome<Switch> {
+        Switch::new(&self.server, |is_slow| {
+            let bytes = if is_slow {
+                self.second_bytes as u32
+            } else {
+                block * self.frame_bytes as u32
+            };
+            Command::SetRecordStreamBufferAttr(SetRecordStreamBufferAttrParams {
+                index: self.channel,
+                buffer_attr: BufferAttr {
+                    fragment_size: bytes,
+                    ..BufferAttr::default()
+                },
+                adjust_latency: true,
+                early_requests: false,
+            })
+        })
     }
 
     /// See [`Connection::listen`].
@@ -192,12 +218,8 @@ impl PulseStream {
                 }
                 return Ok(());
             }
-            (Message::Audio(_), Client::Playback(_)) => return Ok(()),
+            (Message::Audio(_) | Message::Unheeded, _) => return Ok(()),
         };
-        // Such is the answer to a switch.
-        if tag == CommandTag::Reply && body.is_empty() {
-            return Ok(());
-        }
         let mut body = TagStructReader::new(&mut body, version);
         let seconds = |micros: u64, queued: i64| {
             micros as f32 / 1e6 + queued.max(0) as f32 / self.second_bytes as f32
@@ -252,7 +274,7 @@ impl PulseStream {
 
     fn ask_latency(&mut self) -> Outcome<()> {
         // What counts is how long the next sample will wait, so it asks just before it pays.
-        let is_waiting = matches!(self.client, Client::Playback(_)) && !self.is_hungry();
+        let is_waiting = matches!(self.client, Client::Playback(_)) && self.owed < self.frame_bytes;
         if is_waiting || self.unmeasured < self.second_bytes / LATENCY_QUERIES_A_SECOND {
             return Ok(());
         }
