@@ -61,13 +61,11 @@ impl Blend {
             self.feed = Glide::resting(0.0);
             self.feed.aim(1.0, now, rate);
             start = self.feed.end + latency as u64;
-        } else if self.spill_lag.is_some() {
-            self.feed.aim(if bypassed { 0.0 } else { 1.0 }, now, rate);
-            start += if bypassed {
-                SPILL_SECONDS * u64::from(rate)
-            } else {
-                0
-            };
+        } else if self.spill_lag.is_some() && !bypassed {
+            self.feed.aim(1.0, now, rate);
+        } else if self.spill_lag.is_some() && self.engaged.at(now as f64) == 1.0 {
+            self.feed.aim(0.0, now, rate);
+            start += SPILL_SECONDS * u64::from(rate);
         }
         self.engaged
             .aim(if bypassed { 0.0 } else { 1.0 }, start, rate);

@@ -379,15 +379,16 @@ impl Controller {
         }
     }
 
-    /// The latest rack's text with every control as it is now, for a file in this folder.
+    /// The latest rack's text with every control as it is now, for a file in this folder. With
+    /// `inlines`, an included file that has changed is copied in.
     #[doc(hidden)]
-    pub fn rewrite(&self, folder: &Path) -> Rewritten {
+    pub fn rewrite(&self, folder: &Path, inlines: bool) -> Rewritten {
         let held = self
             .preset()
             .reloader
             .iter()
             .flat_map(|reloader| reloader.held());
-        self.file().rewrite(self.knobs(), held, folder)
+        self.file().rewrite(self.knobs(), held, folder, inlines)
     }
 
     /// The gain before the rack, in decibels.

@@ -9,7 +9,14 @@ fn what_is_saved_loads_with_every_control_where_it_was() {
     let (home, away) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let write = |name: &str, text: &str| std::fs::write(home.path().join(name), text).unwrap();
     write("cab.txt", "0.5");
-    write("shared.rack", "far: gain -1");
+    write(
+        "shared.rack",
+        "knob tone=1kHz; far: gain -1; in: include deep.rack",
+    );
+    write(
+        "deep.rack",
+        "lowpass $tone; last: convolve cab.txt rate=48k # end",
+    );
     write(
         "a.rack",
         "# Mine\nknob drive=30% midi(11)\nbpm 96\nhp: highpass 80Hz # low\ngain $drive(0dB..-10dB)\n\
@@ -36,22 +43,27 @@ fn what_is_saved_loads_with_every_control_where_it_was() {
     controller.bypass("box", true).unwrap();
 
     assert_eq!(
-        controller.rewrite(home.path()).text,
+        controller.rewrite(home.path(), true).text,
         "# Mine\nknob drive=55% midi(11)\nbpm 100\nhp: highpass freq=1.2kHz q=2 # low\ngain $drive(0dB..-10dB)\n\
          echo: delay 1/8 mix=20% midi(7) bypass=off midi(80) feedback=35%\nrepeat 2 { eq: peak 1k gain=-4.5dB }\n\
          cab: convolve cab.txt rate=48k; box: chain bypass=on { polarity }\ninclude shared.rack\n"
     );
+    controller.set("far", "db", -9.0).unwrap();
+    controller.set("last", "mix", 40.0).unwrap();
+    controller.turn("tone", 700.0).unwrap();
+    controller.bypass("in", true).unwrap();
     let saved = away.path().join("saved.rack");
-    std::fs::write(&saved, controller.rewrite(away.path()).text).unwrap();
+    std::fs::write(&saved, controller.rewrite(away.path(), true).text).unwrap();
     let mut loaded = Controller::new(RackFile::open(saved).unwrap(), &Default::default());
     let _processor = loaded.start(format, 2).unwrap();
     assert_eq!(loaded.panels(), controller.panels());
 
-    controller.set("far", "db", -9.0).unwrap();
+    // One copy of a `repeat` has no text of its own.
     controller.set_at(3, "gain", 2.0).unwrap();
-    let left_out = controller.rewrite(home.path()).left_out;
+    let left_out = controller.rewrite(home.path(), true).left_out;
     assert!(
-        left_out.len() == 3 && left_out[0].starts_with("db=-9dB for stage 9"),
+        left_out.len() == 2 && left_out[1].starts_with("gain=2dB for stage 4"),
         "{left_out:?}"
     );
+    assert_eq!(controller.rewrite(home.path(), false).left_out.len(), 6);
 }

@@ -156,6 +156,24 @@ fn a_bypass_lets_a_stage_ring_only_if_it_spills() {
 }
 
 #[test]
+fn a_stage_that_spills_can_be_switched_at_any_moment_without_a_click() {
+    let ((mut controller, mut processor), mut coins) = (
+        start(&["echo: delay 133ms feedback=50% mix=60% spill bypass"]),
+        Noise::new(6),
+    );
+    let mut heard = Vec::new();
+    for turn in 0..40 {
+        controller.bypass("echo", turn % 2 == 1).unwrap();
+        heard.extend(play(
+            &mut processor,
+            hum,
+            10 * (4 + coins.below(if turn < 10 { 12 } else { 40 })),
+        ));
+    }
+    assert!(roughness(&heard) < 2e-5, "{}", roughness(&heard));
+}
+
+#[test]
 fn a_preset_starts_in_the_next_block_and_the_last_two_ring_out() {
     let (mut controller, mut processor) = start(&[ECHO, "gain -20", "gain -40", "gain -60"]);
     click(&mut processor);

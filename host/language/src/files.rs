@@ -46,6 +46,7 @@ pub(crate) struct Files {
     pub(crate) warnings: Vec<Flaw>,
     /// Where a rack names each file, and the path that it means.
     pub(crate) mentions: Vec<(Span, PathBuf)>,
+    pub(crate) inclusions: Vec<Inclusion>,
     listed: HashSet<PathBuf>,
     /// What each name in each source turned out to mean.
     found: HashMap<(usize, String), Found>,
@@ -58,6 +59,17 @@ pub(crate) struct Files {
     text_bytes: usize,
     clip_samples: usize,
     loader: Arc<dyn Loader>,
+}
+
+/// An `include`: where its name, its path and its end are, and the source that it brings in.
+#[derive(Clone, Debug)]
+pub(crate) struct Inclusion {
+    pub(crate) name: Span,
+    pub(crate) file: Span,
+    pub(crate) end: Span,
+    pub(crate) source: usize,
+    /// Whether a `chain` holds its stages.
+    pub(crate) is_wrapped: bool,
 }
 
 #[derive(Clone)]
@@ -75,6 +87,7 @@ impl Files {
             paths: Vec::new(),
             warnings: Vec::new(),
             mentions: Vec::new(),
+            inclusions: Vec::new(),
             listed: HashSet::new(),
             found: HashMap::new(),
             texts: HashMap::new(),
@@ -201,6 +214,10 @@ impl Files {
                 coefficients::from_text(Cursor::new(&text, source, 0), &mut |flaw| self.warn(flaw))?
             }
         };
+        self.clip_samples += clip.frames();
+        if self.clip_samples > TOTAL_SAMPLES {
+            return Err(unreadable(&path, Some(span), LoadError::TooLong));
+        }
         let clip = Arc::new(clip);
         self.responses.insert(identity, clip.clone());
         Ok(clip)
@@ -231,7 +248,9 @@ impl Files {
         if let Some(value) = self.models.get(&identity) {
             return Ok(value.clone());
         }
-        let model = nam::read(&text_of(&path, Some(span))?);
+        let text = text_of(&path, Some(span))?;
+        self.count(text.len(), Some(span))?;
+        let model = nam::read(&text);
         let model = model.map_err(|why| unreadable(&path, Some(span), why))?;
         let value = Value::Model(Arc::new(model));
         self.models.insert(identity, value.clone());
@@ -239,9 +258,7 @@ impl Files {
     }
 
     pub(crate) fn mention(&mut self, name: &str, span: Span) {
-        if self.sources[span.source].named_at.is_none() {
-            self.mentions.push((span, self.located(name, span)));
-        }
+        self.mentions.push((span, self.located(name, span)));
     }
 
     /// Notes something that may not do what was meant.
@@ -256,12 +273,12 @@ impl Files {
         if self.gone_through.insert(source) {
             Ok(())
         } else {
-            self.count(source, Some(span))
+            self.count(self.sources[source].text.len(), Some(span))
         }
     }
 
-    fn count(&mut self, source: usize, span: Option<Span>) -> Result<(), Flaw> {
-        self.text_bytes += self.sources[source].text.len() + FILE_OVERHEAD;
+    fn count(&mut self, bytes: usize, span: Option<Span>) -> Result<(), Flaw> {
+        self.text_bytes += bytes + FILE_OVERHEAD;
         if self.text_bytes > TOTAL_BYTES {
             let message = "a rack and the files that it includes are at most 32 MiB of text";
             return Err(Flaw::new(span, message));
@@ -272,7 +289,8 @@ impl Files {
     fn add(&mut self, source: SourceText) -> Result<usize, Flaw> {
         let (index, named_at) = (self.sources.len(), source.named_at);
         self.sources.push(source);
-        self.count(index, named_at).map(|()| index)
+        self.count(self.sources[index].text.len(), named_at)
+            .map(|()| index)
     }
 
     fn read_text(&mut self, found: Found, span: Option<Span>) -> Result<usize, Flaw> {

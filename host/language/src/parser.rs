@@ -11,7 +11,7 @@ use crate::diagnostic::{Flaw, quoted};
 use crate::eq;
 use crate::expansion::{Expansion, Origin};
 use crate::fade::{Timing, fade};
-use crate::files::Files;
+use crate::files::{self, Files};
 use crate::overrides::Overrides;
 use crate::scope::Scope;
 use crate::signature::{Action, Shape, Signature, Vocabulary};
@@ -226,6 +226,16 @@ impl<'a> Parser<'a> {
     fn include(&mut self, statement: &Statement<'_>, resume: usize) -> Result<Option<usize>, Flaw> {
         let (source, span) = self.named_source(statement)?;
         let container = self.wrap(statement)?;
+        let written = statement.written.iter().find(|(key, _)| *key == "file");
+        self.files
+            .inclusions
+            .extend(written.map(|&(_, file)| files::Inclusion {
+                name: statement.span,
+                file,
+                end: statement.end,
+                source,
+                is_wrapped: container.is_some(),
+            }));
         self.open(statement, container, Role::File { resume })?;
         match self.inclusions.get(&source).cloned() {
             None => {

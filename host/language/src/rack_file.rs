@@ -10,7 +10,7 @@ use baton_engine::{Format, Rack};
 use crate::diagnostic::{Diagnostic, Flaw};
 use crate::expansion::{Expansion, Origin};
 use crate::fade::Timing;
-use crate::files::Files;
+use crate::files::{Files, Inclusion};
 use crate::knob::Knob;
 use crate::midi::MidiMapping;
 use crate::scope::Scope;
@@ -26,6 +26,7 @@ pub struct RackFile {
     pub(crate) origins: Vec<Arc<Origin>>,
     /// Where each file is named, and the path that is meant.
     pub(crate) mentions: Vec<(Span, PathBuf)>,
+    pub(crate) inclusions: Vec<Inclusion>,
     pub(crate) sources: Vec<SourceText>,
     files: Vec<PathBuf>,
     midi: Vec<MidiMapping>,
@@ -75,6 +76,7 @@ impl RackFile {
             description,
             origins,
             mentions: files.mentions,
+            inclusions: files.inclusions,
             sources: files.sources,
             files: files.paths,
             midi,

@@ -306,3 +306,43 @@ fn a_slow_decoder_gives_faded_silence_and_loses_nothing() {
         (30_000, true)
     );
 }
+
+#[test]
+fn the_rack_sleeps_once_its_tail_is_over_and_wakes_with_the_first_frame() {
+    let intake = Intake {
+        device_channels: 1,
+        routing: vec![0, 0],
+    };
+    let timing = Timing {
+        input_rate: 48_000,
+        output_rate: 48_000,
+        clock: Clock::Auto,
+        cadence: Cadence::Duplex,
+        latency: None,
+    };
+    let (mut capture, feed) = clocks::bridge(intake, timing);
+    let mut host = Host::new("echo: delay 2.5s mix=50%", Feed::Capture(feed), |_| ());
+    host.gauges.may_sleep.store(true, Relaxed);
+    // Plays a click and then silence, and gives the frames that sounded.
+    let mut click = |host: &mut Host, seconds: usize| {
+        host.heard.clear();
+        for block in 0..100 * seconds {
+            let mut input = [0.0; 480];
+            input[0] = f32::from(block == 0);
+            capture.run(&input, host.epoch);
+            host.call(480);
+        }
+        let heard = left(&host.heard);
+        Vec::from_iter((0..heard.len()).filter(|&frame| heard[frame] != 0.0))
+    };
+    for _ in 0..2 {
+        assert_eq!(click(&mut host, 10), [0, 120_000]);
+        assert!(host.gauges.is_asleep.load(Relaxed));
+    }
+    // A mute is carried out at once, and not when the next sound comes.
+    host.controller.set_muted(true);
+    for _ in 0..5 {
+        host.call(480);
+    }
+    assert_eq!(click(&mut host, 1), [0; 0]);
+}

@@ -417,3 +417,38 @@ fn the_resampler_is_within_90_db_of_a_sine_and_rejects_aliases() {
         }
     }
 }
+
+#[test]
+fn after_a_doze_no_sound_is_dropped_however_late_the_output_starts() {
+    let intake = Intake {
+        device_channels: 1,
+        routing: vec![0],
+    };
+    let timing = Rig::new(CARD, CARD, Cadence::Loose).timing;
+    let ((mut capture, mut feed), gauges) = (bridge(intake, timing), Gauges::default());
+    let (epoch, mut heard) = (Instant::now(), Vec::<f32>::new());
+    // Both sides rest at block 200. Sound comes at 300, and the output takes one block and stalls.
+    for block in 0..800_u32 {
+        let now = epoch + Duration::from_millis(5) * block;
+        if !(200..300).contains(&block) {
+            let count = |frame: u32| (240 * block + frame).saturating_sub(240 * 300) as f32;
+            capture.run(&Vec::from_iter((0..240).map(count)), now);
+        }
+        if block == 300 {
+            feed.wake();
+        }
+        if !(200..300).contains(&block) && !(306..360).contains(&block) {
+            let mut output = [0.0; 240];
+            feed.prepare(240, now, &gauges);
+            feed.read(&mut output);
+            heard.extend(output.into_iter().filter(|&sample| sample != 0.0));
+        }
+    }
+    assert!(heard.len() > 100_000);
+    assert!(
+        heard
+            .iter()
+            .zip(1..)
+            .all(|(&sample, count)| sample == count as f32)
+    );
+}

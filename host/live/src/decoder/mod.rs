@@ -94,6 +94,7 @@ impl Decoder {
             });
         }
         // Any files before it are tried again in their turn, and reported then.
+        let is_ready = track.cue.index == 0 && !is_signal;
         track.cue = Cue { index: 0, seconds };
         let starts = Arc::new(Mutex::new([(0, track.clone())].into()));
         let shelf = Shelf {
@@ -101,7 +102,7 @@ impl Decoder {
             again: playback.repeats.then_some(track.cue),
             channels: spec.channels.max(paths.len().min(2)),
             speakers,
-            ready: pipe.map(|_| (reader, track)),
+            ready: is_ready.then_some((reader, track)),
             next: Cue {
                 index: 1,
                 seconds: 0.0,
@@ -183,8 +184,13 @@ fn serve(shelf: Shelf, is_pipe: bool, orders: &Receiver<Order>) {
                         .filter(|_| is_pipe)
                         .and_then(|run| run.resampled(*rate).ok());
                 }
-                if !is_pipe {
-                    let mut shelf = lock(&shelf);
+                let mut shelf = lock(&shelf);
+                if !is_pipe
+                    && shelf
+                        .ready
+                        .as_ref()
+                        .is_none_or(|(_, track)| track.cue != cue)
+                {
                     (shelf.ready, shelf.next, shelf.has_sounded) = (None, cue, true);
                 }
                 (wait, nap) = (Duration::ZERO, WINK);

@@ -74,13 +74,18 @@ impl Session {
         (self.controller.presets()).for_each(|(file, _)| sources.add(file.files()));
         sources.add(self.controller.guard().map_or(&[], |guard| guard.files()));
         sources.check(&path).map_err(|error| error.to_string())?;
-        // Parts that were separate files may clash as one. As text, its paths start from here.
-        let here = self.controller.rewrite("".as_ref());
-        self.settings
-            .parser
-            .parse(&here.text)
+        // Labels that were in separate files may clash in one. As text, its paths start from here.
+        let check = |inlines| {
+            (self
+                .settings
+                .parser
+                .parse(&self.controller.rewrite("".as_ref(), inlines).text))
+            .map(|_| inlines)
+        };
+        let inlines = check(true)
+            .or_else(|_| check(false))
             .map_err(|error| error.to_string())?;
-        let rack = self.controller.rewrite(folder_of(&path));
+        let rack = self.controller.rewrite(folder_of(&path), inlines);
         let saved =
             Destination::create(&path, is_ours).and_then(|file| file.save(rack.text.as_bytes()));
         saved.map_err(|error| crate::Error::from(error).with_causes())?;

@@ -15,7 +15,11 @@ const SCAN_GAP: Duration = Duration::from_secs(2);
 impl Session {
     /// Whether a controller would change anything. A program change needs no help from here.
     fn has_controllers(&self) -> bool {
-        self.settings.tap.is_some() || self.controller.file().listens_to_midi()
+        self.settings.tap.is_some()
+            || self
+                .controller
+                .presets()
+                .any(|(file, _)| file.listens_to_midi())
     }
 
     /// Whether the callback may have messages to pass on at any moment.

@@ -18,7 +18,6 @@ use baton_control::{Controller, Peaks};
 use baton_effects::{Category, Value};
 use baton_engine::Automation;
 use baton_files::identity::Sources;
-use baton_language::RackFile;
 
 use crate::connection::Layout;
 use crate::decoder::{Decoder, Track};
@@ -76,6 +75,8 @@ pub struct Session {
     /// The preset that is watched, and the files of the others as they were read.
     preset: usize,
     stamps: Vec<Stamps>,
+    /// Whether the rack or the guard does anything at a set time.
+    keeps_time: bool,
     midi: Midi,
     next_midi_scan: Instant,
     taps: Taps,
@@ -85,7 +86,8 @@ pub struct Session {
     peaks: Peaks,
     reductions: Vec<(usize, f32)>,
     next_reductions: Instant,
-    /// The files of a playlist that could not be played.
+    /// What has been said of the files, and why some could not be played. A repeat says neither again.
+    said: HashSet<String>,
     skipped: HashSet<String>,
     next_complaint: Instant,
     /// When the run ends, once that is known.
@@ -137,6 +139,7 @@ impl Session {
             watch: None,
             preset: controller.selected(),
             stamps: Vec::new(),
+            keeps_time: keeps_time(&controller),
             midi: Midi::new(
                 controller.selector(),
                 settings.midi_channel,
@@ -149,6 +152,7 @@ impl Session {
             peaks: Peaks::default(),
             reductions: Vec::new(),
             next_reductions: Instant::now(),
+            said: HashSet::new(),
             skipped: HashSet::new(),
             controller,
             next_complaint: Instant::now(),
@@ -315,9 +319,14 @@ impl Session {
             Event::Midi(message) => self.obey_midi(message),
             Event::Devices(Answer::Found(offers)) => self.found(offers, now)?,
             Event::Devices(Answer::Started(health)) => self.started(health)?,
-            Event::Decoded(Ok(warnings)) => warnings
-                .into_iter()
-                .for_each(|text| self.frontend.warn(&text)),
+            Event::Decoded(Ok(warnings)) => {
+                for warning in warnings
+                    .into_iter()
+                    .filter(|text| self.said.insert(text.clone()))
+                {
+                    self.frontend.warn(&warning);
+                }
+            }
             Event::Decoded(Err(error)) if self.track().is_some_and(|track| track.count > 1) => {
                 if self.skipped.insert(error.with_causes()) {
                     self.frontend.warn(&format_args!(
@@ -413,13 +422,15 @@ impl Session {
     }
 }
 
-/// Whether a rack does anything at a set time.
-fn keeps_time(file: &RackFile) -> bool {
-    file.description().items().iter().any(|item| {
-        item.values().iter().any(|value| match value {
-            Value::Automated(automation) => matches!(automation, Automation::Breakpoints(_)),
-            Value::Audio(_) | Value::Recording(_) => item.effect().category != Category::Space,
-            _ => false,
+fn keeps_time(controller: &Controller) -> bool {
+    let files = controller.guard().into_iter().chain([controller.file()]);
+    files
+        .flat_map(|file| file.description().items())
+        .any(|item| {
+            item.values().iter().any(|value| match value {
+                Value::Automated(automation) => matches!(automation, Automation::Breakpoints(_)),
+                Value::Audio(_) | Value::Recording(_) => item.effect().category != Category::Space,
+                _ => false,
+            })
         })
-    })
 }

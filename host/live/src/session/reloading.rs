@@ -38,9 +38,14 @@ impl Session {
         if let Some(watch) = &mut self.watch {
             self.stamps[left] = watch.turn_to(std::mem::take(&mut self.stamps[heard]), now);
         }
-        self.reductions.clear();
+        self.rack_has_changed();
         self.frontend.switched(heard, &self.settings.presets[heard]);
         self.publish_preset();
+    }
+
+    fn rack_has_changed(&mut self) {
+        self.reductions.clear();
+        self.keeps_time = super::keeps_time(&self.controller);
     }
 
     fn show_watch_trouble(&mut self) {
@@ -75,7 +80,7 @@ impl Session {
             Ok(()) => {
                 let stages = self.controller.file().description().items().len();
                 self.frontend.reloaded(stages);
-                self.reductions.clear();
+                self.rack_has_changed();
                 for warning in self.controller.warnings() {
                     self.frontend.warn(warning);
                 }

@@ -77,7 +77,8 @@ impl Sink {
             server.order(&Command::UnloadModule(module))?;
             ours = None;
         }
-        if ours.is_none() {
+        let is_new = ours.is_none();
+        if is_new {
             let device = request
                 .output
                 .as_deref()
@@ -107,7 +108,11 @@ impl Sink {
             }))?;
         }
         self.name = Some(name.into());
-        wait_for(server, |survey| survey.find(Output, name).is_some())?;
+        let survey = wait_for(server, |survey| survey.find(Output, name).is_some())?;
+        // While a named device is away, the user must be able to listen on another.
+        if !is_new && request.output.is_some() {
+            return Ok(survey);
+        }
         server.order(&Command::SetDefaultSink(text(name)))?;
         wait_for(server, |survey| {
             survey
