@@ -182,31 +182,3 @@ fn the_users_patching_comes_back_with_the_server_and_with_a_late_device() {
     assert_eq!(connections(&studio, "rig:out_2"), ["system:playback_2"]);
     rig.interrupt();
 }
-
-#[test]
-fn realtime_kit_is_asked_when_the_kernel_refuses() {
-    use std::os::unix::fs::PermissionsExt;
-    let kind = crate::pulse_server::Kind::PulseAudio;
-    let Some(studio) = kind.studio() else { return };
-    let server = kind.serve(&studio);
-    server.add_sink("speakers", crate::pulse_server::STEREO);
-    studio.write("dbus-send", "#!/bin/sh\necho \"$@\" >> asked");
-    std::fs::set_permissions(studio.path("dbus-send"), PermissionsExt::from_mode(0o755)).unwrap();
-    let play = |path: &str| {
-        Process::spawn(
-            studio
-                .command("baton play pink --duration 0.1s")
-                .env("PATH", studio.path(path)),
-        )
-        .finish(0)
-    };
-    // Where the kernel grants it, there is nothing to ask.
-    if play("nowhere").contains("without real-time priority") {
-        assert!(!play("").contains("without real-time priority"));
-        let asked = std::fs::read_to_string(studio.path("asked")).unwrap();
-        assert!(
-            asked.contains("RealtimeKit1.MakeThreadRealtimeWithPID uint64:"),
-            "{asked}"
-        );
-    }
-}

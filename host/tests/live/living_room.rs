@@ -1,6 +1,9 @@
 //! `--sink`, on PulseAudio and PipeWire.
 
-use crate::process::wait_until;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+
+use crate::process::{Process, wait_until};
 use crate::pulse_server::{Kind, STEREO, Server, on_both_servers};
 use crate::recipes;
 use crate::signal::{onset, peak_db};
@@ -112,4 +115,35 @@ fn it_dozes_and_loses_no_sound_on_waking(kind: Kind) {
         eq.expect("reloaded");
     }
     assert!(eq.interrupt().contains("underruns 0"));
+}
+
+#[test]
+fn realtime_kit_is_asked_when_the_kernel_refuses() {
+    const CAP_SYS_NICE: libc::c_ulong = 23;
+    let Some(studio) = Kind::PulseAudio.studio() else {
+        return;
+    };
+    let _server = speakers(Kind::PulseAudio, &studio);
+    studio.write("dbus-send", "#!/bin/sh\necho \"$@\" >> asked");
+    std::fs::set_permissions(studio.path("dbus-send"), PermissionsExt::from_mode(0o755)).unwrap();
+    let is_refused = |path: &str| {
+        let mut command = studio.command("baton play pink --duration 0.1s");
+        // SAFETY: the child makes two system calls, on its own locals.
+        unsafe {
+            command.pre_exec(|| {
+                libc::prctl(libc::PR_CAPBSET_DROP, CAP_SYS_NICE);
+                libc::setrlimit(libc::RLIMIT_RTPRIO, &std::mem::zeroed());
+                Ok(())
+            })
+        };
+        Process::spawn(command.env("PATH", studio.path(path)))
+            .finish(0)
+            .contains("without real-time priority")
+    };
+    assert!(is_refused("nowhere") && !is_refused(""));
+    let asked = std::fs::read_to_string(studio.path("asked")).unwrap();
+    assert!(
+        asked.contains("RealtimeKit1.MakeThreadRealtimeWithPID uint64:"),
+        "{asked}"
+    );
 }

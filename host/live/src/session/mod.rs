@@ -262,9 +262,7 @@ impl Session {
     /// Says whether the rack may sleep in silence, and wakes the streams if it has work.
     fn mind_sleep(&self) {
         // Its clock stops while it sleeps, and a mute hides a tail that still rings.
-        let may_sleep = !keeps_time(self.controller.file())
-            && !self.controller.is_muted()
-            && self.end.is_none();
+        let may_sleep = !self.keeps_time && !self.controller.is_muted() && self.end.is_none();
         self.gauges.may_sleep.store(may_sleep, Relaxed);
         if let Link::Up(watchdog) = &self.link
             && (!may_sleep || self.controller.has_news())
