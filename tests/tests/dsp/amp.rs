@@ -207,7 +207,7 @@ fn at_another_rate_it_sounds_as_at_its_own() {
         let want = (4000..8000)
             .map(|frame| at((frame - latency) as f64 * step))
             .collect();
-        let error = error_db(&vec![got], &vec![want]);
+        let error = error_db(&vec![got], &[want]);
         assert!(error < -75.0, "at {rate} Hz: {error} dB");
     }
 }
