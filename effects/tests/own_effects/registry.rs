@@ -31,7 +31,10 @@ fn an_added_effect_is_found_in_any_case_and_listed_last() {
 #[test]
 fn an_added_effect_hides_a_built_in_one_and_is_never_taken_for_it() {
     static CHAIN: EffectSpec = EffectSpec::new("chain", Category::Time, "", |_| Ok(wire()))
-        .with_params(&[ParamSpec::mix(100.0)]);
+        .with_params(&[
+            ParamSpec::mix(100.0),
+            ParamSpec::choice("spill", "", &["off", "on"]),
+        ]);
     let mut registry = Registry::new();
     registry.add(&CHAIN).unwrap();
     assert_eq!(registry.find("chain"), Some(&CHAIN));

@@ -108,7 +108,13 @@ impl Suite {
         mut test: impl FnMut(&dyn Fn() -> Verdict<Workout>, &Case) -> Verdict,
     ) -> Result<(), Failure> {
         self.each(check, ALL, FORMATS, |case, format| {
-            SimdLevel::available().into_iter().try_for_each(|level| {
+            // Debug assertions make the whole matrix take minutes, so it is left to a release build.
+            let is_sampled = cfg!(debug_assertions) && case.origin == Origin::Extreme;
+            let is_due = |level: &SimdLevel| {
+                !is_sampled || *level == SimdLevel::best() || FORMATS[..2].contains(&format)
+            };
+            let mut levels = SimdLevel::available().into_iter().filter(is_due);
+            levels.try_for_each(|level| {
                 let verdict = test(&|| workout(case, format, level), case);
                 verdict.map_err(|reason| format!("with {}, {reason}", level.name()))
             })

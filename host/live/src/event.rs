@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
-use crate::devices::Answer;
+use crate::devices::{Answer, MidiMessage};
 use crate::error::Result;
-use crate::remote::{MidiMessage, OscRequest};
+use crate::remote::OscRequest;
 
 /// The bound makes a flood of messages wait, or be dropped by the network, rather than pile up.
 const QUEUE_LENGTH: usize = 1024;

@@ -2,12 +2,12 @@
 
 use std::any::Any;
 
+use super::MidiTap;
 use super::health::Health;
 use super::jack::Patch;
 use super::offer::{Choice, Offer};
 use super::request::{DeviceRequest, Direction};
 use crate::error::{Error, Result};
-use crate::remote::MidiTap;
 
 /// A connection to a host that is there.
 pub(super) trait Driver {

@@ -13,6 +13,7 @@ mod health;
 mod host;
 mod jack;
 mod listing;
+mod midi;
 mod offer;
 mod portable;
 #[cfg(target_os = "linux")]
@@ -24,12 +25,11 @@ mod request;
 mod speakers;
 mod worker;
 
-#[cfg(target_os = "linux")]
-pub(crate) use alsa::hush as hush_alsa;
 pub(crate) use finder::Offers;
 pub(crate) use health::Health;
 pub use host::Host;
 pub use listing::list_devices;
+pub(crate) use midi::{Midi, MidiMessage, MidiTap};
 pub(crate) use offer::{Choice, Offer, Routing};
 pub use request::DeviceRequest;
 pub(crate) use worker::{Answer, Streams, Worker};

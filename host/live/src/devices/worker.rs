@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
+use super::MidiTap;
 use super::driver::{Driver, Job, Stream, Take};
 use super::finder::{self, Offers};
 use super::health::Health;
@@ -18,7 +19,6 @@ use crate::callback::Callback;
 use crate::clocks::Capture;
 use crate::error::{Error, Result};
 use crate::realtime::Gauges;
-use crate::remote::MidiTap;
 
 /// Streams to open on the devices that were last found.
 pub(crate) struct Streams {

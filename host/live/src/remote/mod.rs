@@ -1,11 +1,9 @@
 //! The ways in which a running rack is changed from outside.
 
-mod midi;
 mod osc;
 mod tempo;
 mod watch;
 
-pub(crate) use midi::{Midi, MidiMessage, MidiTap};
 pub(crate) use osc::{Argument, Osc, OscRequest};
 pub(crate) use tempo::Taps;
 pub(crate) use watch::{Reading, Stamps, Watch, stamps};

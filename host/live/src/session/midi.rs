@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::Session;
 use super::link::Link;
+use crate::devices::MidiMessage;
 use crate::error::{Error, Result};
 use crate::frontend::Action;
-use crate::remote::MidiMessage;
 
 /// How often the system's inputs are listed. JACK tells of its own.
 const SCAN_GAP: Duration = Duration::from_secs(2);

@@ -21,13 +21,13 @@ use baton_files::identity::Sources;
 
 use crate::connection::Layout;
 use crate::decoder::{Decoder, Track};
-use crate::devices::{Answer, Worker};
+use crate::devices::{Answer, Midi, Worker};
 use crate::error::{Error, Result};
 use crate::event::{Event, Events, Waker};
 use crate::frontend::{Frontend, Scene};
 use crate::realtime::Gauges;
 use crate::recorder::Recorder;
-use crate::remote::{Midi, Osc, Stamps, Taps, Watch};
+use crate::remote::{Osc, Stamps, Taps, Watch};
 use crate::settings::{Buffering, Input, Settings};
 use link::Link;
 use osc::Subscriptions;

@@ -6,8 +6,8 @@ use jack::{
     AudioIn, AudioOut, Client, Control, MidiIn, Port, PortSpec, ProcessHandler, ProcessScope,
 };
 
+use crate::devices::MidiTap;
 use crate::devices::driver::{Fill, Job, Take};
-use crate::remote::MidiTap;
 
 /// JACK's longest period. A longer one would be cut up.
 const MOST_FRAMES: usize = 8192;

@@ -9,7 +9,7 @@ use midir::{MidiInput, MidiInputConnection};
 use ringbuf::traits::{Consumer, Producer, Split};
 use ringbuf::{HeapCons, HeapProd, HeapRb};
 
-use crate::devices::DeviceRequest;
+use super::DeviceRequest;
 
 const QUEUE_LENGTH: usize = 1024;
 
@@ -91,7 +91,7 @@ impl Midi {
     /// Connects to the wanted inputs that have come since the last call, and gives their names.
     pub(crate) fn connect(&mut self, request: &DeviceRequest) -> Vec<String> {
         #[cfg(target_os = "linux")]
-        crate::devices::hush_alsa();
+        super::alsa::hush();
         let client = || MidiInput::new(request.client_name()).ok();
         let Some(lister) = client() else {
             return Vec::new();
