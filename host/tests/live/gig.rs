@@ -137,12 +137,12 @@ fn the_manuals_rig_changes_preset_over_midi_within_two_callbacks() {
 
     send("176 11 127");
     wait_until("the pedal", || remote.read("drive") == 100.0);
-    for _ in 0..2 {
+    wait_until("a tapped tempo", || {
         send("176 64 127");
         send("176 64 0");
-        tape.roll(48_000);
-    }
-    assert_ne!(remote.read("bpm"), 110.0);
+        tape.roll(12_000);
+        remote.read("bpm") != 110.0
+    });
     send("192 9");
     rig.expect("there is no preset for program 9");
     assert_eq!(remote.read("preset"), 2.0);

@@ -58,7 +58,8 @@ pub(crate) fn record_ports(studio: &Studio, ports: &[String]) -> Tape {
             ports.join(" ")
         )),
         path: studio.path("heard.wav"),
-        header: 44,
+        // JACK may join the recorder's ports in different cycles, so the first ones are left out.
+        header: 44 + 4096 * 4 * ports.len(),
         channels: ports.len(),
         decode: |bytes| i32::from_le_bytes(bytes) as f32 / 2_f32.powi(31),
     };
