@@ -3,6 +3,7 @@
 use std::f32::consts::TAU;
 use std::io::Write;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use ::jack::contrib::ClosureProcessHandler;
 use ::jack::{AudioOut, Client, ClientOptions, Control, MidiOut, RawMidi};
@@ -137,12 +138,13 @@ fn the_manuals_rig_changes_preset_over_midi_within_two_callbacks() {
 
     send("176 11 127");
     wait_until("the pedal", || remote.read("drive") == 100.0);
-    wait_until("a tapped tempo", || {
+    for _ in 0..2 {
         send("176 64 127");
         send("176 64 0");
-        tape.roll(12_000);
-        remote.read("bpm") != 110.0
-    });
+        // Taps go by the wall's clock, which a busy server falls behind.
+        std::thread::sleep(Duration::from_secs(1));
+    }
+    assert_ne!(remote.read("bpm"), 110.0);
     send("192 9");
     rig.expect("there is no preset for program 9");
     assert_eq!(remote.read("preset"), 2.0);
