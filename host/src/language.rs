@@ -16,11 +16,10 @@ use std::path::{Path, PathBuf};
 
 use baton_effects::{Description, Options, Problem};
 use baton_engine::Format;
+use baton_files::Decoders;
 pub use baton_language::{
     Built, Diagnostic, Knob, LoadError, Loader, MidiMapping, MidiTarget, Place, RackParser,
 };
-
-use crate::decoders::Decoders;
 
 /// A parser whose racks may name audio in any format that baton decodes.
 pub fn parser() -> RackParser {

@@ -3,13 +3,12 @@
 //! Each module is a crate of its own, which a program can take instead to build less.
 
 mod cli;
-mod decoders;
 pub mod language;
-mod plot;
 #[doc(hidden)]
 pub mod probe;
 mod reference;
 pub mod render;
+mod spectrogram;
 mod stress;
 mod terminal;
 #[cfg(feature = "live")]

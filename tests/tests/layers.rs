@@ -13,6 +13,7 @@ const CRATES: &[&str] = &[
     "control",
     "files",
     "render",
+    "plot",
     "live",
     "host",
     "tests",

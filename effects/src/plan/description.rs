@@ -87,6 +87,12 @@ impl Description {
         &self.items
     }
 
+    /// One stage, to give it other values. Panics if there is none.
+    #[doc(hidden)]
+    pub fn item_mut(&mut self, index: usize) -> &mut Item {
+        &mut self.items[index]
+    }
+
     /// The indices of everything inside an item, at any depth. Panics if there is no such item.
     pub fn contents(&self, index: usize) -> Range<usize> {
         index + 1..self.ends[index].unwrap_or(self.items.len())

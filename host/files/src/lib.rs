@@ -33,6 +33,7 @@ pub mod fuzzing;
 pub mod identity;
 mod input;
 mod interrupt;
+mod loader;
 #[doc(hidden)]
 pub mod metadata;
 mod noise_shaping;
@@ -59,6 +60,8 @@ pub use decode::EXTENSIONS;
 pub use error::Error;
 #[doc(hidden)]
 pub use interrupt::on_interrupt;
+#[doc(hidden)]
+pub use loader::Decoders;
 pub use reader::Reader;
 #[doc(inline)]
 pub use samples::SampleFormat;

@@ -182,7 +182,16 @@ impl Reader {
     /// frames read: fewer only at the end.
     pub fn read<T: Float>(&mut self, planes: &mut [impl AsMut<[T]>]) -> Result<usize> {
         let lengths = planes.iter_mut().map(|plane| plane.as_mut().len());
-        self.read_into(self.spec().frames_in_planes(lengths)?, planes)
+        let frames = self.spec().frames_in_planes(lengths)?;
+        let allowed = self.allowance.min(frames as u64) as usize;
+        let take = &mut |channel: usize, pcm: &[u8]| {
+            self.non_finite += samples::decode_finite(pcm, planes[channel].as_mut());
+        };
+        let Some(frames) = self.decoder.lend_planes(allowed, take) else {
+            return self.read_into(frames, planes);
+        };
+        self.allowance -= frames as u64;
+        Ok(frames)
     }
 
     /// The same for a buffer of whole interleaved frames.

@@ -115,6 +115,19 @@ pub fn decode<T: Float>(bytes: &[u8], format: SampleFormat, planes: &mut [impl A
     }
 }
 
+/// Converts one channel of `f32`, with NaN and infinity as silence, and counts those.
+pub(crate) fn decode_finite<T: Float>(bytes: &[u8], plane: &mut [T]) -> u64 {
+    vectorised!(_ => {
+        let mut count = 0u32;
+        for (out, &bytes) in plane.iter_mut().zip(bytes.as_chunks().0) {
+            let sample = f32::from_le_bytes(bytes);
+            *out = if sample.is_finite() { sample } else { 0.0 }.into();
+            count = count.wrapping_add((!sample.is_finite()).into());
+        }
+        count.into()
+    })
+}
+
 /// Like [`decode`], but to integers at their own scale. `format` is of 24 bits or fewer.
 pub(crate) fn decode_integers(bytes: &[u8], format: SampleFormat, planes: &mut [Vec<i32>]) {
     match format {

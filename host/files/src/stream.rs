@@ -83,6 +83,16 @@ pub trait Decoder: Send {
     /// Fills `out`, a whole number of frames, unless the stream ends. Returns the bytes written.
     fn read(&mut self, out: &mut [u8]) -> Result<usize>;
 
+    /// Does the same without interleaving, if it holds planes of `f32`: gives up to `frames` frames
+    /// to `take`, with the index of each channel, and counts them.
+    fn lend_planes(
+        &mut self,
+        _frames: usize,
+        _take: &mut dyn FnMut(usize, &[u8]),
+    ) -> Option<usize> {
+        None
+    }
+
     /// Passes over up to `frames` frames if that is quicker than reading, and says how many.
     fn skip(&mut self, _frames: u64) -> Result<u64> {
         Ok(0)

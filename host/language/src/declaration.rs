@@ -8,10 +8,10 @@ use crate::diagnostic::{Flaw, quoted};
 use crate::figure::{Comma, figure};
 use crate::keys::maybe_quoted;
 use crate::midi_call::mapping;
-use crate::note;
+use crate::note::{self, BPM, TEMPOS};
 use crate::overrides::{self, Overrides};
 use crate::quantity::{Quantity, Scale};
-use crate::scope::{BPM, Declaration, Scope, TEMPOS};
+use crate::scope::{Declaration, Scope};
 use crate::source::Span;
 use crate::units::{Suffix, written};
 
@@ -93,20 +93,30 @@ fn rest<'a>(
         let flaw = cursor.expected("`range=`, `midi( )` or the end of the line");
         return Err(flaw.help(EXAMPLE));
     }
-    for mut cursor in overrides.of_knob(name) {
-        let read = |cursor: &mut Cursor<'_>| scope.number(cursor, quantity(scale), Comma::Decimal);
-        value = maybe_quoted(&mut cursor, read)?;
-        overrides::finish(cursor)?;
+    for cursor in overrides.of_knob(name) {
+        value = setting(cursor, quantity(scale), scope)?;
     }
     Ok(Declaration {
         name,
         span,
         value,
         written: as_written,
-        scale,
+        quantity: quantity(scale),
         range,
         midi,
     })
+}
+
+/// The value in a knob's setting.
+pub(crate) fn setting(
+    mut cursor: Cursor<'_>,
+    quantity: Quantity,
+    scope: &mut Scope,
+) -> Result<f64, Flaw> {
+    let value = maybe_quoted(&mut cursor, |cursor| {
+        scope.number(cursor, quantity, Comma::Decimal)
+    })?;
+    overrides::finish(cursor).map(|()| value)
 }
 
 /// The unit of the value that starts here.

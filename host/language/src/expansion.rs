@@ -11,9 +11,11 @@ use crate::scope::Link;
 use crate::source::Span;
 
 /// How a stage was written. Copies of the stage share it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub(crate) span: Span,
+    /// Whether it is written as itself, and not made by a directive.
+    pub(crate) is_effect: bool,
     /// Where each parameter's value is.
     pub(crate) params: Vec<(&'static str, Span)>,
     /// Where its own text gives each key and value, and where that text ends. A stage of an EQ
@@ -31,6 +33,7 @@ impl Origin {
     pub(crate) fn at(span: Span) -> Self {
         Self {
             span,
+            is_effect: false,
             params: Vec::new(),
             written: Vec::new(),
             end: None,

@@ -6,6 +6,7 @@ use baton_effects::Unit;
 
 use crate::curve::Curve;
 use crate::midi::MidiMapping;
+use crate::quantity::Quantity;
 use crate::source::{Place, Span};
 
 /// A value that a rack declares with `knob` or `bpm`.
@@ -26,6 +27,8 @@ pub struct Knob {
     pub fixed_by: Option<Place>,
     /// The value in its own text, whatever a setting says, and where that is.
     pub(crate) written: (f64, Span),
+    /// How a setting of it is read.
+    pub(crate) quantity: Quantity,
     pub(crate) targets: Vec<Target>,
     pub(crate) midi: Option<MidiMapping>,
 }

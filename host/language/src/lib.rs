@@ -42,12 +42,14 @@ mod printable;
 mod quantity;
 mod rack_file;
 mod rack_parser;
+mod revision;
 mod rewrite;
 mod scope;
 #[doc(hidden)]
 pub mod signature;
 mod source;
 mod statement;
+mod supply;
 mod time;
 #[doc(hidden)]
 pub mod units;
@@ -69,4 +71,6 @@ pub use rack_parser::RackParser;
 #[doc(hidden)]
 pub use rewrite::Rewritten;
 pub use source::Place;
+#[doc(hidden)]
+pub use supply::Supply;
 pub use time::Time;

@@ -1,7 +1,14 @@
 //! Lengths that count in beats: `1/4`, `1/8.`, `1/8t` and `3beats`.
 
+use baton_effects::Unit;
+
 use crate::cursor::Cursor;
 use crate::figure::{Comma, figure};
+use crate::quantity::Scale;
+
+/// The name of the knob that `bpm` declares.
+pub(crate) const BPM: &str = "bpm";
+pub(crate) const TEMPOS: Scale = Scale::new(Unit::Plain, 10.0, 1000.0);
 
 /// Takes a note value and gives it in beats, which are quarter notes; or else takes nothing.
 pub(crate) fn beats(cursor: &mut Cursor<'_>, comma: Comma) -> Option<f64> {

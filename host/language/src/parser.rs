@@ -68,6 +68,7 @@ impl<'a> Parser<'a> {
     pub(crate) fn new(
         vocabulary: &'a Vocabulary,
         files: Files,
+        scope: Scope,
         overrides: &'a Overrides<'a>,
     ) -> Self {
         Self {
@@ -78,7 +79,7 @@ impl<'a> Parser<'a> {
             inclusions: HashMap::new(),
             fades: Vec::new(),
             equalisers: HashMap::new(),
-            scope: Scope::default(),
+            scope,
             overrides,
         }
     }
@@ -287,6 +288,7 @@ impl<'a> Parser<'a> {
         arguments: &[Argument<'_>],
     ) -> Result<usize, Flaw> {
         let mut origin = Origin::at(statement.span);
+        origin.is_effect = matches!(statement.signature.action, Action::Effect(_));
         origin.midi.clone_from(&statement.midi);
         origin.written.clone_from(&statement.written);
         origin.overrides.clone_from(&statement.overrides);

@@ -70,7 +70,7 @@ pub(crate) fn not_in_samples(span: Span) -> Flaw {
 }
 
 /// Reads the numbers of one parameter.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Quantity {
     pub(crate) name: &'static str,
     pub(crate) scale: Scale,
@@ -87,7 +87,7 @@ impl Quantity {
         }
     }
 
-    fn out_of_range(self, cursor: &Cursor<'_>, start: usize) -> Flaw {
+    pub(crate) fn out_of_range(self, cursor: &Cursor<'_>, start: usize) -> Flaw {
         let (span, Self { name, scale }) = (cursor.since(start), self);
         let whole = if scale.whole { "a whole number " } else { "" };
         let text = quoted(cursor.text(span));

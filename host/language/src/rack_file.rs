@@ -22,7 +22,7 @@ const WARNINGS: usize = 20;
 /// A rack's description, and where each stage of it is written. The default is an empty rack.
 #[derive(Clone, Debug, Default)]
 pub struct RackFile {
-    description: Description,
+    pub(crate) description: Description,
     pub(crate) origins: Vec<Arc<Origin>>,
     /// Where each file is named, and the path that is meant.
     pub(crate) mentions: Vec<(Span, PathBuf)>,
@@ -30,7 +30,7 @@ pub struct RackFile {
     pub(crate) sources: Vec<SourceText>,
     files: Vec<PathBuf>,
     midi: Vec<MidiMapping>,
-    knobs: Vec<Knob>,
+    pub(crate) knobs: Vec<Knob>,
     fades: Vec<Timing>,
     warnings: Vec<Flaw>,
 }
@@ -94,6 +94,13 @@ impl RackFile {
     pub fn place(&self, item: usize) -> Option<Place> {
         let span = self.origins.get(item)?.span;
         Some(self.sources[span.source].place(span.start))
+    }
+
+    /// The text of its first part, as it was read.
+    #[doc(hidden)]
+    pub fn text(&self) -> &str {
+        let first = self.sources.iter().find(|source| !source.is_setting);
+        first.map_or("", |source| &source.text)
     }
 
     /// The text that gives an item's parameter its value.

@@ -7,12 +7,15 @@ use baton_effects::Registry;
 
 use crate::cursor::Cursor;
 use crate::diagnostic::{Diagnostic, Flaw};
-use crate::files::Files;
+use crate::files::{FILE_BYTES, Files};
 use crate::loader::{Loader, WavLoader};
 use crate::overrides::Overrides;
 use crate::parser::Parser;
 use crate::rack_file::RackFile;
+use crate::revision::revise;
+use crate::scope::Scope;
 use crate::signature::{Answers, Vocabulary};
+use crate::supply::Supply;
 
 /// The most settings that a parser takes.
 const MOST_SETTINGS: usize = 1000;
@@ -23,6 +26,8 @@ const MOST_SETTINGS: usize = 1000;
 pub enum Part {
     File(PathBuf),
     Text(String),
+    /// What a file held when it was read. The files that it names are read from beside it.
+    Held(PathBuf, String),
     /// The contents of a file that has no path.
     Bytes(Vec<u8>),
 }
@@ -33,6 +38,7 @@ pub struct RackParser {
     vocabulary: Vocabulary,
     loader: Arc<dyn Loader>,
     settings: Vec<String>,
+    supply: Option<Arc<dyn Supply>>,
 }
 
 impl Default for RackParser {
@@ -42,6 +48,7 @@ impl Default for RackParser {
             vocabulary: BUILT_IN.clone(),
             loader: Arc::new(WavLoader),
             settings: Vec::new(),
+            supply: None,
         }
     }
 }
@@ -91,6 +98,22 @@ impl RackParser {
         self
     }
 
+    #[doc(hidden)]
+    #[must_use]
+    pub fn supply(mut self, supply: Arc<dyn Supply>) -> Self {
+        self.supply = Some(supply);
+        self
+    }
+
+    /// Gives a rack this parser's settings, unless that takes reading it again.
+    #[doc(hidden)]
+    pub fn revise(&self, file: &RackFile) -> Option<RackFile> {
+        let (settings, scope) = (&self.settings, Scope::new(self.supply.clone()));
+        let bytes: usize = settings.iter().map(String::len).sum();
+        let is_within_limits = settings.len() <= MOST_SETTINGS && bytes <= FILE_BYTES;
+        is_within_limits.then(|| revise(file, settings, &self.vocabulary, scope))?
+    }
+
     /// Reads a rack from text, and the files that it names from the working directory.
     pub fn parse(&self, text: &str) -> Result<RackFile, Diagnostic> {
         self.read(&[Part::Text(text.into())])
@@ -119,11 +142,17 @@ impl RackParser {
             .iter()
             .map(|(source, text)| Cursor::new(text, *source, 0));
         let overrides = Overrides::parse(cursors).map_err(|flaw| explain(flaw, &files))?;
-        let mut parser = Parser::new(&self.vocabulary, files, &overrides);
+        let mut parser = Parser::new(
+            &self.vocabulary,
+            files,
+            Scope::new(self.supply.clone()),
+            &overrides,
+        );
         let outcome = parts.iter().try_for_each(|part| {
             let root = match part {
                 Part::File(path) => parser.files.add_root(path),
-                Part::Text(text) => parser.files.add_text(text),
+                Part::Text(text) => parser.files.add_text(text, None),
+                Part::Held(path, text) => parser.files.add_text(text, Some(path)),
                 Part::Bytes(bytes) => parser.files.add_bytes(bytes),
             }?;
             parser.run(root)

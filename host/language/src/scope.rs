@@ -1,6 +1,7 @@
-//! Numbers that may name what came before them: a knob, or the tempo.
+//! Numbers that may name what came before them: a knob, the tempo, or a value of the host's.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use baton_effects::{Unit, Value};
 
@@ -11,14 +12,13 @@ use crate::figure::Comma;
 use crate::knob::{Knob, Target};
 use crate::labels::Labels;
 use crate::midi::MidiMapping;
-use crate::note;
+use crate::note::{self, BPM};
 use crate::quantity::{Quantity, Scale, not_in_samples};
+use crate::signature::Shape;
 use crate::source::{SourceText, Span};
+use crate::supply::{Supply, supplied};
 use crate::units::written;
 
-/// The name of the knob that `bpm` declares.
-pub(crate) const BPM: &str = "bpm";
-pub(crate) const TEMPOS: Scale = Scale::new(Unit::Plain, 10.0, 1000.0);
 /// The most knobs in a rack.
 const MOST_KNOBS: usize = 1000;
 
@@ -28,7 +28,7 @@ pub(crate) struct Declaration<'a> {
     pub(crate) span: Span,
     pub(crate) value: f64,
     pub(crate) written: (f64, Span),
-    pub(crate) scale: Scale,
+    pub(crate) quantity: Quantity,
     pub(crate) range: Option<Travel>,
     pub(crate) midi: Option<MidiMapping>,
 }
@@ -51,6 +51,7 @@ struct Declared {
 /// The knobs and labels so far.
 #[derive(Default)]
 pub(crate) struct Scope {
+    supply: Option<Arc<dyn Supply>>,
     pub(crate) labels: Labels,
     knobs: Vec<Declared>,
     /// The latest knob with each name, in lower case.
@@ -60,6 +61,22 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    pub(crate) fn new(supply: Option<Arc<dyn Supply>>) -> Self {
+        Self {
+            supply,
+            ..Self::default()
+        }
+    }
+
+    /// Takes the name of a value that the host holds.
+    pub(crate) fn supplied(
+        &self,
+        cursor: &mut Cursor<'_>,
+        shape: Shape,
+    ) -> Result<Option<Value>, Flaw> {
+        supplied(self.supply.as_deref(), cursor, shape)
+    }
+
     pub(crate) fn declare(
         &mut self,
         declaration: Declaration<'_>,
@@ -85,11 +102,12 @@ impl Scope {
             None => {
                 let knob = Knob {
                     name: name.into(),
-                    unit: declaration.scale.unit,
+                    unit: declaration.quantity.scale.unit,
                     value: declaration.value,
-                    min: declaration.scale.min,
-                    max: declaration.scale.max,
+                    min: declaration.quantity.scale.min,
+                    max: declaration.quantity.scale.max,
                     fixed_by: None,
+                    quantity: declaration.quantity,
                     targets: Vec::new(),
                     written: declaration.written,
                     midi: declaration.midi,
@@ -122,7 +140,13 @@ impl Scope {
         } else if let Some(link) = self.note(cursor, scale.unit, comma)? {
             link
         } else {
-            return Ok((quantity.value(cursor, comma)?, None));
+            return match self.supplied(cursor, Shape::Number(scale))? {
+                Some(Value::Number(number)) if !scale.holds(number) => {
+                    Err(quantity.out_of_range(cursor, start))
+                }
+                Some(value) => Ok((value, None)),
+                None => Ok((quantity.value(cursor, comma)?, None)),
+            };
         };
         let (span, declared) = (cursor.since(start), &mut self.knobs[link.knob]);
         let value = link.curve.at(declared.knob.value);
@@ -177,7 +201,8 @@ impl Scope {
         link.map_or(Ok(()), |link| self.fix(link, cursor.since(start)))?;
         match value {
             Value::Number(number) => Ok(number),
-            _ => Err(not_in_samples(cursor.since(start))),
+            Value::Samples(_) => Err(not_in_samples(cursor.since(start))),
+            _ => Err(Flaw::new(cursor.since(start), "this takes one number")),
         }
     }
 

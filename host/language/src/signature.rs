@@ -8,9 +8,9 @@ use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Registry, Unit,
 use crate::diagnostic::nearest;
 pub use crate::foreign::Answers;
 use crate::foreign::{RECIPES, SYNONYMS};
+use crate::note::{BPM, TEMPOS};
 pub use crate::quantity::Scale;
 use crate::quantity::TIME;
-use crate::scope::{BPM, TEMPOS};
 
 /// The kinds of value that can be written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,7 +110,7 @@ pub struct Signature {
     pub example: &'static str,
     pub keys: Vec<Key>,
     pub body: Option<Body>,
-    pub(crate) needs_body: bool,
+    pub needs_body: bool,
     pub(crate) action: Action,
 }
 

@@ -60,6 +60,13 @@ impl SourceText {
         }
     }
 
+    pub(crate) fn setting(text: String) -> Self {
+        Self {
+            is_setting: true,
+            ..Self::new(None, text, None)
+        }
+    }
+
     /// What a diagnostic calls it.
     pub(crate) fn title(&self) -> String {
         match &self.path {

@@ -51,7 +51,15 @@ impl<'a> Statement<'a> {
     pub(crate) fn begin(cursor: &mut Cursor<'a>, vocabulary: &'a Vocabulary) -> Result<Self, Flaw> {
         let label = cursor.name_before(":");
         let (signature, span) = effect(cursor, vocabulary)?;
-        Ok(Self {
+        Ok(Self::new(label, signature, span))
+    }
+
+    pub(crate) fn new(
+        label: Option<(&'a str, Span)>,
+        signature: &'a Signature,
+        span: Span,
+    ) -> Self {
+        Self {
             label,
             signature,
             span,
@@ -62,7 +70,7 @@ impl<'a> Statement<'a> {
             end: span,
             overrides: Vec::new(),
             latest: (BYPASS, span),
-        })
+        }
     }
 
     /// Takes the parameters, and then puts any overrides in their place.
@@ -145,7 +153,11 @@ impl<'a> Statement<'a> {
     }
 
     /// Takes `PARAM=VALUE` from an override.
-    fn replace(&mut self, mut cursor: Cursor<'a>, scope: &mut Scope) -> Result<(), Flaw> {
+    pub(crate) fn replace(
+        &mut self,
+        mut cursor: Cursor<'a>,
+        scope: &mut Scope,
+    ) -> Result<(), Flaw> {
         let index = self.keys().next(&mut cursor)?;
         let index = index.expect("an override names its parameter");
         if let Some(key) = self.signature.keys.get(index) {
@@ -155,9 +167,10 @@ impl<'a> Statement<'a> {
             if key.shape.is_file() && !is_quoted {
                 let span = cursor.whole();
                 self.latest = (key.name, span);
+                let supplied = scope.supplied(&mut cursor, key.shape)?;
                 self.arguments.push(Argument {
                     key,
-                    given: Given::Name(cursor.text(span)),
+                    given: supplied.map_or(Given::Name(cursor.text(span)), Given::Value),
                     link: None,
                     span,
                 });
@@ -206,6 +219,7 @@ impl<'a> Statement<'a> {
                     maybe_quoted(cursor, |cursor| number(cursor, key, quantity, scope))?;
                 Given::Value(value)
             }
+            shape if let Some(value) = scope.supplied(cursor, shape)? => Given::Value(value),
             Shape::List(scale) => {
                 let quantity = Quantity { name, scale };
                 let list = maybe_quoted(cursor, |cursor| scope.list(cursor, quantity))?;

@@ -74,6 +74,9 @@ pub enum Error {
     #[error(transparent)]
     Internal(Box<dyn std::error::Error + Send + Sync>),
     #[doc(hidden)]
+    #[error("the render was stopped")]
+    Stopped,
+    #[doc(hidden)]
     #[error("cannot read {}", path.display())]
     Unreadable { path: PathBuf, source: io::Error },
     #[doc(hidden)]

@@ -11,6 +11,7 @@ use baton_language::{Diagnostic, RackFile, Time};
 use crate::delivery::Delivery;
 use crate::edit::{self, Padding};
 use crate::error::{Error, Result};
+use crate::memory::Memory;
 use crate::record::{Origin, Record};
 use crate::run::Run;
 use crate::spool::{Place, Store};
@@ -136,22 +137,24 @@ impl Job {
 
     /// Renders to interleaved samples: those that a file of `f32` would hold.
     pub fn into_samples(self, rack: Rack) -> Result<(Vec<f32>, Summary)> {
+        let mut samples = Vec::new();
+        let summary = self.into_memory(rack, &mut samples)?;
+        samples.shrink_to_fit();
+        Ok((samples, summary))
+    }
+
+    #[doc(hidden)]
+    pub fn into_memory(self, rack: Rack, memory: &mut impl Memory) -> Result<Summary> {
         let run = self.start(rack, &Place::Memory, false)?;
         // Asking for all that is certain refuses an absurd length before it fills the machine.
         let frames = usize::try_from(run.certain_frames()).unwrap_or(usize::MAX);
-        let mut samples = Vec::new();
-        samples
-            .try_reserve_exact(frames.saturating_mul(run.record.spec.channels))
-            .map_err(|_| Error::OutOfMemory)?;
-        let summary = if run.must_wait() {
-            let track = Track::new(run, &Store::new(&Place::Memory)?, None, &|_| {})?;
-            let level = normalize::alone(&track, &|_| {})?;
-            track.into_samples(&level, &mut samples)?
-        } else {
-            run.into_samples(&mut samples)?
-        };
-        samples.shrink_to_fit();
-        Ok((samples, summary))
+        memory.prepare(run.record.spec.channels, frames)?;
+        if !run.must_wait() {
+            return run.into_memory(memory);
+        }
+        let track = Track::new(run, &Store::new(&Place::Memory)?, None, &|_| {})?;
+        let level = normalize::alone(&track, &|_| {})?;
+        track.into_memory(&level, memory)
     }
 
     /// Renders to a file, as [`render_to_file`](crate::render_to_file) does.
@@ -211,7 +214,7 @@ impl Job {
         let mut reader = self.reader;
         let metadata = reader.info().metadata.clone();
         if self.options.reverse {
-            reader = edit::reverse(reader, place.clone());
+            reader = edit::reverse(reader, place.clone(), self.options.stop.clone());
         }
         if self.options.reverse || before + after > 0 || padding.least > 0 {
             reader = padding.around(reader);

@@ -20,7 +20,10 @@ pub mod batch;
 mod delivery;
 mod edit;
 mod error;
+#[doc(hidden)]
+pub mod flags;
 mod job;
+mod memory;
 #[doc(hidden)]
 pub mod meter;
 mod normalize;
@@ -31,6 +34,7 @@ mod record;
 mod run;
 mod spool;
 mod step;
+mod stop;
 mod summary;
 mod tail;
 mod tap;
@@ -51,11 +55,17 @@ pub use baton_language::Time;
 pub use album::Album;
 pub use error::Error;
 pub use job::Job;
+#[doc(hidden)]
+pub use memory::Memory;
 #[doc(inline)]
 pub use meter::Levels;
 pub use options::{Normalize, Options};
+#[doc(hidden)]
+pub use stop::Stop;
 pub use summary::{Dynamics, Measured, Normalized, Progress, Reduction, Summary, Warning};
 pub use tail::Tail;
+#[doc(hidden)]
+pub use tail::flush;
 
 /// Renders interleaved samples to interleaved samples. [`Summary::spec`] is the shape of the result.
 pub fn render_samples(

@@ -9,6 +9,7 @@ use baton_language::Time;
 
 use crate::Tail;
 use crate::error::{Error, Result};
+use crate::stop::Stop;
 use crate::tap::Peaks;
 
 const NO_TIME: Time = Time::Frames(0);
@@ -84,6 +85,8 @@ pub struct Options {
     pub block: usize,
     /// How many cores to use. With 1, no thread is started. The output does not depend on it.
     pub jobs: usize,
+    #[doc(hidden)]
+    pub stop: Stop,
 }
 
 /// A level for the output.
@@ -147,6 +150,7 @@ impl Default for Options {
             replace: false,
             block: 1024,
             jobs: std::thread::available_parallelism().map_or(1, usize::from),
+            stop: Stop::default(),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use baton_files::{SampleFormat, Writer, samples};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::memory::Memory;
 use crate::spool::Spool;
 use crate::step::floats;
 use crate::tap::Tap;
@@ -12,8 +13,8 @@ pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[&[f32]]) -> Result<()>;
 
 pub(crate) enum Target<'a> {
     File(&'a mut Writer),
-    /// Interleaved.
-    Memory(&'a mut Vec<f32>),
+    /// With its channel count.
+    Memory(&'a mut dyn Memory, usize),
     Spool(&'a mut Spool),
     Nowhere,
 }
@@ -23,12 +24,17 @@ pub(crate) struct Output<'a> {
     target: Target<'a>,
     tap: Option<&'a mut Tap>,
     pcm: Vec<u8>,
+    planes: Vec<Vec<f32>>,
 }
 
 impl<'a> Output<'a> {
     pub(crate) fn new(target: Target<'a>, tap: Option<&'a mut Tap>) -> Self {
-        let pcm = Vec::new();
-        Self { target, tap, pcm }
+        Self {
+            target,
+            tap,
+            pcm: Vec::new(),
+            planes: Vec::new(),
+        }
     }
 
     pub(crate) fn write(&mut self, planes: &[&[f32]]) -> Result<()> {
@@ -37,10 +43,7 @@ impl<'a> Output<'a> {
         }
         match &mut self.target {
             Target::File(writer) => writer.write(planes)?,
-            Target::Memory(all) => {
-                let room = grow(all, planes.len() * planes[0].len())?;
-                samples::interleave(planes, room, |sample| sample);
-            }
+            Target::Memory(memory, _) => memory.write(planes)?,
             Target::Spool(spool) => {
                 floats(planes, &mut self.pcm);
                 spool.add(&self.pcm)?;
@@ -56,21 +59,16 @@ impl<'a> Output<'a> {
         }
         match &mut self.target {
             Target::File(writer) => writer.write_pcm(pcm, format)?,
-            Target::Memory(all) => {
-                let room = grow(all, pcm.len() / format.bytes())?;
-                samples::decode(pcm, format, &mut [room]);
+            Target::Memory(memory, channels) => {
+                let frames = pcm.len() / format.bytes() / *channels;
+                self.planes.resize(*channels, Vec::new());
+                (self.planes.iter_mut()).for_each(|plane| plane.resize(frames, 0.0));
+                samples::decode(pcm, format, &mut self.planes);
+                memory.write(&Vec::from_iter(self.planes.iter().map(Vec::as_slice)))?;
             }
             Target::Spool(spool) => spool.add(pcm)?,
             Target::Nowhere => {}
         }
         Ok(())
     }
-}
-
-/// Adds `count` samples, and gives them to be filled.
-fn grow(all: &mut Vec<f32>, count: usize) -> Result<&mut [f32]> {
-    let start = all.len();
-    all.try_reserve(count).map_err(|_| Error::OutOfMemory)?;
-    all.resize(start + count, 0.0);
-    Ok(&mut all[start..])
 }

@@ -12,6 +12,8 @@ use crate::tail::{Tail, Trimmer};
 
 /// Samples in a piece: few enough to stay in cache from the read to the write.
 const PIECE_SAMPLES: usize = 16_384;
+/// With no thread to hand it to, a piece may be small enough for the first cache.
+const LONE_PIECE_SAMPLES: usize = 2048;
 /// More parts than this gain less than their threads cost.
 const MAX_PARTS: usize = 16;
 /// Under this length, finding where to cut a rack takes longer than the cut saves.
@@ -46,15 +48,16 @@ pub(crate) fn process(
     tail: Tail,
     jobs: usize,
     sink: Sink,
-    advance: &dyn Fn(u64),
+    advance: &dyn Fn(u64) -> Result<()>,
 ) -> Result<(Findings, Option<Warning>)> {
     let format = rack.input_format();
     let mut trimmer = Trimmer::new(tail, &rack);
-    let is_long = reader
-        .info()
-        .frames
-        .is_none_or(|frames| frames >= MIN_FRAMES_TO_SPREAD);
-    let jobs = if is_long { jobs } else { 1 };
+    let frames = reader.info().frames.unwrap_or(u64::MAX);
+    let jobs = if frames >= MIN_FRAMES_TO_SPREAD {
+        jobs
+    } else {
+        1
+    };
     let spread = |producer| {
         if jobs > 1 {
             ahead(producer)
@@ -63,7 +66,12 @@ pub(crate) fn process(
         }
     };
 
-    let piece_frames = (PIECE_SAMPLES / format.channels).next_multiple_of(format.block);
+    let piece_samples = if jobs > 1 {
+        PIECE_SAMPLES
+    } else {
+        LONE_PIECE_SAMPLES
+    };
+    let piece_frames = (piece_samples / format.channels).next_multiple_of(format.block);
     let mut next = spread(feed(reader, piece_frames, trimmer.silence_needed()))?;
     for part in rack.into_pipeline(jobs.min(MAX_PARTS)) {
         next = spread(through(part, next))?;
@@ -72,7 +80,7 @@ pub(crate) fn process(
     loop {
         next(&mut piece)?;
         findings = piece.findings.take().unwrap_or(findings);
-        advance(piece.input_frames as u64);
+        advance(piece.input_frames as u64)?;
         if piece.frames() == 0 || !trimmer.pass(&piece.planes, piece.input_frames, sink)? {
             return Ok((findings, trimmer.warning()));
         }
@@ -121,7 +129,7 @@ pub(crate) fn copy(
     mut silence: u64,
     jobs: usize,
     sink: &mut dyn FnMut(&[u8]) -> Result<()>,
-    advance: &dyn Fn(u64),
+    advance: &dyn Fn(u64) -> Result<()>,
 ) -> Result<Findings> {
     let (format, channels) = (reader.info().format, reader.spec().channels);
     let (piece_frames, frame_bytes) = (PIECE_SAMPLES / channels, channels * format.bytes());
@@ -137,7 +145,7 @@ pub(crate) fn copy(
     let findings = loop {
         next(&mut piece)?;
         sink(&piece.0)?;
-        advance((piece.0.len() / frame_bytes) as u64);
+        advance((piece.0.len() / frame_bytes) as u64)?;
         if let Some(findings) = piece.1.take() {
             break findings;
         }
@@ -145,6 +153,7 @@ pub(crate) fn copy(
     while let frames @ 1.. = silence.min(piece_frames as u64) {
         sink(&vec![silent_byte(format); frames as usize * frame_bytes])?;
         silence -= frames;
+        advance(0)?;
     }
     Ok(findings)
 }

@@ -5,10 +5,11 @@ use baton_files::Reader;
 
 use crate::edit::Fades;
 use crate::error::Result;
+use crate::memory::Memory;
 use crate::output::{Output, Target};
 use crate::record::Record;
-use crate::summary::Watcher;
-use crate::{Progress, Summary, Tail, Warning, pipeline};
+use crate::summary::{Watcher, advancing};
+use crate::{Progress, Summary, Warning, pipeline};
 
 /// A render that is ready to go.
 pub(crate) struct Run {
@@ -45,20 +46,21 @@ impl Run {
 
     /// The frames that are sure to come out of the rack.
     pub(crate) fn certain_frames(&self) -> u64 {
-        let (info, tail) = (self.reader.info(), self.record.options.tail);
-        let tail = if tail == Tail::Auto {
-            0
-        } else {
-            tail.longest(&self.rack)
-        };
+        let (info, tail) = (
+            self.reader.info(),
+            self.record.options.tail.certain(&self.rack),
+        );
         (info.frames.filter(|_| info.bounded).unwrap_or(0)).saturating_add(tail)
     }
 
-    pub(crate) fn into_samples(self, samples: &mut Vec<f32>) -> Result<Summary> {
+    pub(crate) fn into_memory(self, memory: &mut impl Memory) -> Result<Summary> {
         let (mut tap, fades) = (self.record.output_tap(false)?, self.record.fades());
-        let output = Output::new(Target::Memory(samples), tap.as_mut());
+        let output = Output::new(
+            Target::Memory(memory, self.record.spec.channels),
+            tap.as_mut(),
+        );
         let record = self.play(fades, output, &|_| {})?;
-        let frames = (samples.len() / record.spec.channels) as u64;
+        let frames = (memory.samples() / record.spec.channels) as u64;
         Ok(record.into_summary(frames, 0, tap.as_mut().map(|tap| tap.finish())))
     }
 
@@ -80,7 +82,7 @@ impl Run {
             name: "rendering",
             frames,
         });
-        let advance = &|frames| progress(Progress::Frames(frames));
+        let advance = &advancing(progress, record.options.stop.clone());
         let (findings, of_tail) = if record.is_copy {
             let write = &mut |pcm: &[u8]| output.write_pcm(pcm, format);
             (

@@ -6,7 +6,7 @@ use baton_engine::GainMeter;
 use baton_files::{SampleFormat, Spec};
 use baton_language::{Diagnostic, Place, RackFile};
 
-use crate::Levels;
+use crate::{Error, Levels, Stop};
 
 /// How a render went.
 #[derive(Clone, Debug)]
@@ -198,6 +198,14 @@ impl fmt::Display for Warning {
 
 /// Hears how a render is getting on.
 pub(crate) type Watcher<'a> = &'a (dyn Fn(Progress) + Sync);
+
+/// What a pass calls after each piece, with its frames.
+pub(crate) fn advancing(progress: Watcher, stop: Stop) -> impl Fn(u64) -> Result<(), Error> {
+    move |frames| {
+        progress(Progress::Frames(frames));
+        stop.check()
+    }
+}
 
 /// News of a render in progress.
 #[doc(hidden)]

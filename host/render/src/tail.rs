@@ -10,7 +10,10 @@ use tempfile::SpooledTempFile;
 
 use crate::Warning;
 use crate::error::{Error, Result};
+use crate::memory::Memory;
 use crate::output::Sink;
+use crate::step::PIECE;
+use crate::stop::Stop;
 
 /// −96 dBFS.
 const SILENT: f32 = 1.584_893_2e-5;
@@ -42,6 +45,15 @@ impl Tail {
         ))
     }
 
+    /// The frames that it is sure to add to the output of `rack`.
+    pub(crate) fn certain(self, rack: &Rack) -> u64 {
+        if self == Self::Auto {
+            0
+        } else {
+            self.longest(rack)
+        }
+    }
+
     /// The most frames that it adds to the output of `rack`.
     pub(crate) fn longest(self, rack: &Rack) -> u64 {
         let rate = rack.input_format().rate;
@@ -51,6 +63,38 @@ impl Tail {
             Self::Auto | Self::None => 0,
         }
     }
+}
+
+/// Gives all that a render would still take from a running rack whose input has ended: what its
+/// latency holds, the rest of any added file, and the tail.
+pub fn flush(
+    rack: &mut Rack,
+    mut tail: Tail,
+    memory: &mut impl Memory,
+    stop: &Stop,
+) -> Result<Option<Warning>> {
+    if rack.plays_on() {
+        tail = tail.unheard(rack);
+    }
+    let mut trimmer = Trimmer::new(tail, rack);
+    let playing = rack.least_frames().saturating_sub(rack.position());
+    let mut left = playing.saturating_add(trimmer.silence_needed());
+    (trimmer.owed, trimmer.latency) = (trimmer.latency + playing, 0);
+    let mut planes = vec![vec![0.0; PIECE]; rack.output_format().channels];
+    let certain = trimmer.owed.saturating_add(tail.certain(rack));
+    memory.prepare(planes.len(), usize::try_from(certain).unwrap_or(usize::MAX))?;
+    while let frames @ 1.. = left.min(PIECE as u64) as usize {
+        left -= frames as u64;
+        planes.iter_mut().for_each(|plane| plane.truncate(frames));
+        let silence = vec![&[0.0; PIECE][..frames]; rack.input_format().channels];
+        rack.process(&silence, &mut planes);
+        rack.take_fault().map_or(Ok(()), Err)?;
+        stop.check()?;
+        if !trimmer.pass(&planes, 0, &mut |planes| memory.write(planes))? {
+            break;
+        }
+    }
+    Ok(trimmer.warning())
 }
 
 /// Passes on the frames of a rack's output that belong in the render. Every decision is made at a

@@ -6,12 +6,13 @@ use baton_files::SampleFormat;
 use crate::delivery::Delivery;
 use crate::edit::Fades;
 use crate::error::{Error, Result};
+use crate::memory::Memory;
 use crate::meter::Reading;
 use crate::output::{Output, Target};
 use crate::record::Record;
 use crate::run::Run;
 use crate::spool::{Cut, Spool, Store};
-use crate::summary::Watcher;
+use crate::summary::{Watcher, advancing};
 use crate::tap::{Peaks, Tap};
 use crate::treatment::{Level, Treatment};
 use crate::{Normalize, Progress, Summary, Tail, pipeline};
@@ -100,8 +101,13 @@ impl Track {
         }
     }
 
-    pub(crate) fn into_samples(mut self, level: &Level, samples: &mut Vec<f32>) -> Result<Summary> {
-        let output = self.deliver(level, Target::Memory(samples), false, &|_| {})?;
+    pub(crate) fn into_memory(
+        mut self,
+        level: &Level,
+        memory: &mut impl Memory,
+    ) -> Result<Summary> {
+        let target = Target::Memory(memory, self.record.spec.channels);
+        let output = self.deliver(level, target, false, &|_| {})?;
         let frames = self.frames();
         Ok(self.record.into_summary(frames, 0, output))
     }
@@ -167,7 +173,7 @@ impl Track {
     ) -> Result<Option<GainMeter>> {
         let (reader, frames) = (self.spool.reader(&self.cuts), Some(self.frames()));
         progress(Progress::Pass { name, frames });
-        let advance = &|frames| progress(Progress::Frames(frames));
+        let advance = &advancing(progress, self.record.options.stop.clone());
         let jobs = self.record.options.jobs.min(2);
         if self.record.is_copy {
             let write = &mut |pcm: &[u8]| output.write_pcm(pcm, self.spool.format);

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::progress::Bar;
 use super::{UsageError, advice, terminal, values};
-use crate::plot::Spectrogram;
+use crate::spectrogram::Spectrogram;
 use baton_render::Progress;
 use baton_render::meter::{Levels, Meter};
 

@@ -6,7 +6,6 @@ mod check;
 mod devices;
 mod effects;
 mod exit;
-mod foreign;
 mod info;
 #[cfg(feature = "live")]
 mod live;
@@ -90,7 +89,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Regis
     };
     let parser = &language::parser()
         .registry(registry)
-        .answering(foreign::ANSWERS);
+        .answering(baton_render::flags::ANSWERS);
     exit::status(match command {
         Command::Render(command) => command.run(parser),
         Command::Join(command) => command.run(parser),

@@ -6,11 +6,11 @@ use anyhow::Result;
 use baton_files::destination::Destination;
 use baton_files::identity::Sources;
 use baton_language::RackParser;
+use baton_plot::{self as plot, Probe, Response};
 use clap::Args;
 
 use super::rack_args::StandaloneRackArgs;
 use super::{UsageError, terminal, values};
-use crate::plot::{self, Probe, Response};
 
 /// Draws a rack's magnitude, phase and impulse response.
 #[derive(Args)]
@@ -62,7 +62,7 @@ impl Plot {
         sources.add(file.files());
         sources.check(output).map_err(UsageError::new)?;
         let probe = self.probe(built.rack.input_format().channels)?;
-        let response = Response::measure(&mut built.rack, probe)?;
+        let response = Response::measure(&mut built.rack, probe, &|| Ok(()))?;
         if !response.is_linear {
             terminal::warning(format_args!(
                 "the rack's response changes with level or time; this is for an impulse of {} dB \

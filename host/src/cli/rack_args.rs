@@ -153,7 +153,7 @@ impl StandaloneRackArgs {
     /// The rack's file name or text.
     pub(super) fn title(&self) -> String {
         let title = |part: &Part| match part {
-            Part::File(path) => path.display().to_string(),
+            Part::File(path) | Part::Held(path, _) => path.display().to_string(),
             Part::Text(text) => text.replace('\n', "; "),
             Part::Bytes(_) => "stdin".into(),
         };

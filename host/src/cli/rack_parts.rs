@@ -66,7 +66,7 @@ impl RackParts {
     pub(super) fn resolved(&self, folder: &Path) -> Vec<Part> {
         Vec::from_iter(self.given.iter().map(|part| match part {
             Part::File(path) => Part::File(folder.join(path)),
-            Part::Text(_) => part.clone(),
+            Part::Text(_) | Part::Held(..) => part.clone(),
             Part::Bytes(_) => Part::Bytes(self.stdin.get().cloned().unwrap_or_default()),
         }))
     }

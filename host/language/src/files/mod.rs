@@ -91,12 +91,17 @@ impl Files {
         }
     }
 
-    /// Adds a rack that was given as text.
-    pub(crate) fn add_text(&mut self, text: &str) -> Result<usize, Flaw> {
+    /// Adds a rack that was given as text, which may stand for the file at `path`.
+    pub(crate) fn add_text(&mut self, text: &str, path: Option<&Path>) -> Result<usize, Flaw> {
         if text.len() > FILE_BYTES {
             return Err(Flaw::new(None, "a rack's text is at most 16 MiB"));
         }
-        self.add(SourceText::new(None, encoding::normalise(text), None))
+        path.inspect(|path| self.list(path));
+        self.add(SourceText::new(
+            path.map(Into::into),
+            encoding::normalise(text),
+            None,
+        ))
     }
 
     /// Adds a rack that was given as the bytes of a file with no name.
@@ -107,7 +112,7 @@ impl Files {
 
     /// Adds `LABEL.PARAM=VALUE` or `KNOB=VALUE`.
     pub(crate) fn add_setting(&mut self, text: &str) -> Result<usize, Flaw> {
-        let source = self.add_text(text)?;
+        let source = self.add_text(text, None)?;
         self.sources[source].is_setting = true;
         Ok(source)
     }

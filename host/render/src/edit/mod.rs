@@ -15,6 +15,7 @@ use baton_files::{Reader, SampleFormat};
 
 use crate::spool::{Place, Spool, Store};
 use crate::step::{PIECE, floats, read_planes, silent_byte, step};
+use crate::stop::Stop;
 pub(crate) use channels::remix;
 pub(crate) use fade::Fades;
 pub(crate) use join::join;
@@ -45,7 +46,7 @@ pub(crate) fn stretch(source: Reader, tempo: f64) -> Reader {
 }
 
 /// Backwards. All of the source waits in `place` first.
-pub(crate) fn reverse(source: Reader, place: Place) -> Reader {
+pub(crate) fn reverse(source: Reader, place: Place, stop: Stop) -> Reader {
     let info = source.info().clone();
     let mut waiting: Option<(Spool, u64)> = None;
     step(source, info, move |source, pcm| {
@@ -55,6 +56,7 @@ pub(crate) fn reverse(source: Reader, place: Place) -> Reader {
                 let mut spool = Store::new(&place)?.spool(source.spec(), source.info().format)?;
                 while source.read_pcm(4 * PIECE, pcm)? > 0 {
                     spool.add(pcm)?;
+                    stop.check()?;
                 }
                 let frames = spool.frames;
                 waiting.insert((spool, frames))

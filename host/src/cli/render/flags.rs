@@ -7,7 +7,7 @@ use anyhow::Result;
 use baton_effects::limits;
 use baton_files::metadata::Metadata;
 use baton_files::{Container, Reader, SampleFormat, Spec};
-use baton_render::{Normalize, Options, Tail, Time};
+use baton_render::{Options, Tail, Time};
 use clap::builder::RangedU64ValueParser as Count;
 use clap::{ArgGroup, Args, ValueEnum, ValueHint};
 
@@ -151,19 +151,9 @@ enum Dither {
 
 impl Flags {
     pub(super) fn options(&self) -> Result<Options> {
-        let normalize = match (self.normalize, self.true_peak) {
-            (Some(Target::Lufs(lufs)), ceiling) => Some(Normalize::Loudness {
-                lufs,
-                true_peak_db: ceiling.unwrap_or(-1.0),
-            }),
-            (Some(Target::PeakDb(peak_db)), None) => Some(Normalize::Peak(peak_db)),
-            (Some(Target::PeakDb(_)), Some(_)) => {
-                return Err(usage(
-                    "--true-peak goes with a loudness, such as --normalize -16LUFS",
-                ));
-            }
-            (None, _) => None,
-        };
+        let misfit = || usage("--true-peak goes with a loudness, such as --normalize -16LUFS");
+        let level = |target: Target| target.under(self.true_peak).ok_or_else(misfit);
+        let normalize = self.normalize.map(level).transpose()?;
         let mut options = Options::default();
         options.container = self.container;
         options.format = self.format;

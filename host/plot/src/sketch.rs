@@ -9,7 +9,7 @@ const COLUMNS: usize = 70;
 const ROWS: usize = 18;
 const MARGIN: usize = 7;
 
-pub(crate) fn sketch(response: &Response) -> String {
+pub fn sketch(response: &Response) -> String {
     let first = &response.channels[0];
     let are_alike = |trace: &Trace| trace.spectrum == first.spectrum;
     let (curves, key): (Vec<_>, _) = if response.channels.iter().all(are_alike) {

@@ -3,15 +3,17 @@
 use std::path::Path;
 
 use baton_effects::{Clip, Playback, Recording};
-use baton_files::{Error, Reader};
 use baton_language::{LoadError, Loader};
+
+use crate::{Error, Reader};
 
 /// A file with more samples than this is left on the disk, where it can be.
 const MOST_HELD: u64 = 1 << 21;
 const PIECE: usize = 4096;
 
+/// Reads a rack's audio in every format that this crate decodes.
 #[derive(Debug)]
-pub(crate) struct Decoders;
+pub struct Decoders;
 
 impl Loader for Decoders {
     fn load(

@@ -3,7 +3,7 @@
 use super::Response;
 
 /// A row for each frequency, with the level and phase of each channel and of their sum.
-pub(crate) fn frequency_csv(response: &Response) -> String {
+pub fn frequency_csv(response: &Response) -> String {
     let mut rows: Vec<String> = response.freqs.iter().map(f64::to_string).collect();
     let mut heading = String::from("frequency_hz");
     let traces = response.channels.iter().chain([&response.sum]);
@@ -18,7 +18,7 @@ pub(crate) fn frequency_csv(response: &Response) -> String {
 }
 
 /// A row for each frame of the impulse response.
-pub(crate) fn impulse_csv(response: &Response) -> String {
+pub fn impulse_csv(response: &Response) -> String {
     let names: Vec<_> = names(response).collect();
     let mut table = format!("time_s,{}\n", names.join(","));
     for frame in 0..response.sum.impulse.len() {

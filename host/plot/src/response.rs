@@ -21,17 +21,17 @@ pub(super) const FLOOR_DB: f64 = -300.0;
 
 /// The impulse that a rack is measured with.
 #[derive(Clone, Copy)]
-pub(crate) struct Probe {
-    pub(crate) level_db: f64,
+pub struct Probe {
+    pub level_db: f64,
     /// The one input channel that gets it, from 0. By default they all do.
-    pub(crate) channel: Option<usize>,
+    pub channel: Option<usize>,
 }
 
 /// One output channel's response, or that of their sum.
-pub(super) struct Trace {
-    pub(super) impulse: Vec<f32>,
+pub struct Trace {
+    pub impulse: Vec<f32>,
     /// The gain at each of the response's frequencies, with the rack's latency taken out.
-    pub(super) spectrum: Vec<Complex64>,
+    pub spectrum: Vec<Complex64>,
 }
 
 impl Trace {
@@ -45,23 +45,24 @@ impl Trace {
     }
 }
 
-pub(crate) struct Response {
-    pub(super) rate: u32,
+pub struct Response {
+    pub rate: u32,
     /// The index in an impulse response of time zero.
-    pub(super) latency: usize,
-    pub(super) freqs: Vec<f64>,
-    pub(super) channels: Vec<Trace>,
+    pub latency: usize,
+    pub freqs: Vec<f64>,
+    pub channels: Vec<Trace>,
     pub(super) sum: Trace,
     /// Whether it was still sounding when the measurement had to stop.
-    pub(crate) is_cut_short: bool,
+    pub is_cut_short: bool,
     /// Whether an impulse at another level and time comes out the same.
-    pub(crate) is_linear: bool,
+    pub is_linear: bool,
 }
 
 impl Response {
-    pub(crate) fn measure(rack: &mut Rack, probe: Probe) -> Result<Self> {
+    /// `go_on` is asked now and then, and may end the measurement with its error.
+    pub fn measure(rack: &mut Rack, probe: Probe, go_on: &dyn Fn() -> Result<()>) -> Result<Self> {
         let (rate, latency) = (rack.input_format().rate, rack.latency());
-        let (impulses, is_cut_short) = record(rack, probe)?;
+        let (impulses, is_cut_short) = record(rack, probe, go_on)?;
         let is_linear = repeats_itself(rack, probe, &impulses)?;
         let length = rate as usize * TRANSFORM_SECONDS;
         let bins = bins(length);
@@ -140,7 +141,11 @@ fn energy(samples: &[f32]) -> f64 {
 }
 
 /// Each channel's response to a unit impulse, and whether it had to be cut short.
-fn record(rack: &mut Rack, probe: Probe) -> Result<(Vec<Vec<f32>>, bool)> {
+fn record(
+    rack: &mut Rack,
+    probe: Probe,
+    go_on: &dyn Fn() -> Result<()>,
+) -> Result<(Vec<Vec<f32>>, bool)> {
     let (rate, channels) = (
         rack.input_format().rate as usize,
         rack.output_format().channels,
@@ -152,6 +157,7 @@ fn record(rack: &mut Rack, probe: Probe) -> Result<(Vec<Vec<f32>>, bool)> {
     let mut output = vec![Vec::new(); channels];
     let (mut total, mut silent) = (0.0, 0);
     while silent <= enough && output[0].len() < longest {
+        go_on()?;
         let start = output[0].len();
         run(rack, (start == 0).then_some(probe), piece, &mut output)?;
         let latest: f64 = output.iter().map(|channel| energy(&channel[start..])).sum();

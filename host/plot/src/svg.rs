@@ -21,7 +21,7 @@ const COLOURS: [&str; 6] = [
 const VISIBLE: f64 = 1e-3;
 
 /// Draws a response under a title, which may be any text.
-pub(crate) fn svg(response: &Response, title: &str) -> String {
+pub fn svg(response: &Response, title: &str) -> String {
     let mut picture = Picture {
         response,
         body: String::new(),
