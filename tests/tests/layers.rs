@@ -16,6 +16,7 @@ const CRATES: &[&str] = &[
     "plot",
     "live",
     "host",
+    "python",
     "tests",
     "benches",
 ];
@@ -31,6 +32,7 @@ const FREE_OF: &[(&str, &[&str])] = &[
     ("control", &[CODECS, DEVICES, TERMINALS, "clap"]),
     ("render", &[TERMINALS]),
     ("live", &[TERMINALS]),
+    ("python", &[DEVICES, TERMINALS, "clap"]),
 ];
 
 /// Each line starts with a package's name. One of ours then has its folder, in parentheses.
