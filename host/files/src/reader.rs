@@ -75,7 +75,7 @@ impl Reader {
     pub fn from_interleaved(samples: impl Into<Vec<f32>>, spec: Spec) -> Result<Self> {
         let samples = samples.into();
         let frames = spec.checked()?.frames_in(samples.len())?;
-        let info = StreamInfo::of_floats("memory", "PCM", spec, Some(frames as u64));
+        let info = StreamInfo::of_floats(StreamInfo::MEMORY, "PCM", spec, Some(frames as u64));
         Ok(Self::new(
             "the input".into(),
             info,

@@ -34,6 +34,10 @@ pub struct StreamInfo {
 }
 
 impl StreamInfo {
+    /// The container of samples that are read where they lie.
+    #[doc(hidden)]
+    pub const MEMORY: &str = "memory";
+
     /// What a render of it is stored as, unless it is told otherwise.
     #[doc(hidden)]
     pub fn stored_format(&self) -> SampleFormat {

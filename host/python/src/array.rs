@@ -61,7 +61,8 @@ impl<'py> FromPyObject<'_, 'py> for Array {
 impl Array {
     pub(crate) fn reader(&self, rate: u32) -> Result<Reader, Error> {
         let spec = Spec::new(rate, self.channels)?;
-        let mut info = StreamInfo::of_floats("memory", "PCM", spec, Some(self.frames as u64));
+        let mut info =
+            StreamInfo::of_floats(StreamInfo::MEMORY, "PCM", spec, Some(self.frames as u64));
         info.format = self.format;
         let playing = Playing {
             array: self.clone(),

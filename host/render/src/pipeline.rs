@@ -1,7 +1,7 @@
 //! Moves audio from a reader through a rack to a sink, on one core or several.
 
 use baton_engine::Rack;
-use baton_files::{Findings, Reader};
+use baton_files::{Findings, Reader, StreamInfo};
 
 use crate::Warning;
 use crate::ahead::{Producer, ahead};
@@ -12,7 +12,7 @@ use crate::tail::{Tail, Trimmer};
 
 /// Samples in a piece: few enough to stay in cache from the read to the write.
 const PIECE_SAMPLES: usize = 16_384;
-/// With no thread to hand it to, a piece may be small enough for the first cache.
+/// A piece that costs no system call and no change of thread may be small enough for the first cache.
 const LONE_PIECE_SAMPLES: usize = 2048;
 /// More parts than this gain less than their threads cost.
 const MAX_PARTS: usize = 16;
@@ -66,7 +66,7 @@ pub(crate) fn process(
         }
     };
 
-    let piece_samples = if jobs > 1 {
+    let piece_samples = if jobs > 1 || reader.info().container != StreamInfo::MEMORY {
         PIECE_SAMPLES
     } else {
         LONE_PIECE_SAMPLES
