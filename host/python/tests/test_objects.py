@@ -60,8 +60,8 @@ def test_every_class_writes_its_defaults_as_the_language_reads_them(name):
 
 def test_the_stubs_are_fresh():
     folder = ROOT / "host/python"
-    made = runpy.run_path(str(folder / "stubs.py"))["stubs"]()
-    assert made == (folder / "baton_audio/effects.pyi").read_text(), "see stubs.py"
+    made = runpy.run_path(str(folder / "tools/stubs.py"))["stubs"]()
+    assert made == (folder / "baton_audio/effects.pyi").read_text(), "see tools/stubs.py"
     assert (Path(baton.__file__).parent / "py.typed").exists()
 
 

@@ -1,4 +1,4 @@
-"""Races the package against pedalboard, in one process: `python bench.py`.
+"""Races the package against pedalboard, in one process: `python tools/bench.py`.
 
 Sides take turns, and the median of each counts. All but `batch` run on one core.
 """
@@ -21,7 +21,7 @@ RANDOM = np.random.default_rng(0)
 CLIPS = [0.1 * RANDOM.standard_normal((2, 2 * RATE), np.float32) for _ in range(32)]
 VALUES = [tuple(map(float, RANDOM.uniform([40, -6, -30], [200, 6, -12]))) for _ in CLIPS]
 
-_text = (Path(__file__).parents[2] / "racks/bench/strip.rack").read_text()
+_text = (Path(__file__).parents[3] / "racks/bench/strip.rack").read_text()
 STRIP = baton.Rack(re.sub(r"(?m)^(highpass|lowshelf|compressor)", r"\1: \1", _text))
 SETTINGS = [
     {"highpass.freq": freq, "lowshelf.gain": gain, "compressor.threshold": threshold}
