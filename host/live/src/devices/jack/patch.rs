@@ -48,22 +48,43 @@ pub(super) struct Notices {
     health: Health,
 }
 
+impl Notices {
+    fn send(&self, notice: Notice) {
+        defer_cancellation();
+        let _ = self.sender.send(notice);
+    }
+}
+
+/// A notice may wake the thread that closes the client, and JACK then cancels this one wherever it
+/// is. Inside a callback that aborts the process, so have it wait until JACK next reads its socket.
+fn defer_cancellation() {
+    #[cfg(target_os = "linux")]
+    {
+        const DEFERRED: libc::c_int = 0;
+        unsafe extern "C" {
+            safe fn pthread_setcanceltype(kind: libc::c_int, old: &mut libc::c_int) -> libc::c_int;
+        }
+        pthread_setcanceltype(DEFERRED, &mut 0);
+    }
+}
+
 impl NotificationHandler for Notices {
     unsafe fn shutdown(&mut self, _: ClientStatus, _: &str) {
+        defer_cancellation();
         self.health.lose("the server has stopped");
     }
 
     fn port_registration(&mut self, client: &Client, id: PortId, _: bool) {
         let name = client.port_by_id(id).and_then(|port| port.name().ok());
-        let _ = self.sender.send(name.map_or(Notice::Graph, Notice::Port));
+        self.send(name.map_or(Notice::Graph, Notice::Port));
     }
 
     fn ports_connected(&mut self, _: &Client, _: PortId, _: PortId, _: bool) {
-        let _ = self.sender.send(Notice::Graph);
+        self.send(Notice::Graph);
     }
 
     fn graph_reorder(&mut self, _: &Client) -> Control {
-        let _ = self.sender.send(Notice::Graph);
+        self.send(Notice::Graph);
         Control::Continue
     }
 
