@@ -112,7 +112,7 @@ fn the_default_output_is_followed_but_not_into_a_loop(kind: Kind) {
     studio.write("loud.rack", "gain 6; limiter");
     let _music = studio.start("baton play sine --output eq");
     let mut live = studio.start(&format!("{LOUD} --input eq.monitor"));
-    server.set_default("sink", "phones");
+    studio.run("pactl set-default-sink phones");
     live.expect("eq.monitor to phones");
     server.set_default("sink", "eq");
     wait_until("the music", || level_db(&server, "phones") == -12.0);

@@ -73,7 +73,14 @@ impl Kind {
             wait_until("D-Bus", || UnixStream::connect(&bus).is_ok());
             processes.push(studio.spawn("pipewire"));
             wait_until("PipeWire", || studio.succeeds("pw-cli info 0"));
-            processes.extend(["wireplumber", "pipewire-pulse"].map(|name| studio.spawn(name)));
+            // PipeWire 0.3.65 never again announces a new default if a client leaves just as the
+            // defaults appear. So a client that stays waits for them, before any `pactl` can.
+            let mut defaults = Process::spawn(
+                (studio.command("sh -c")).arg("exec stdbuf -oL pw-metadata --monitor >&2"),
+            );
+            processes.push(studio.spawn("wireplumber"));
+            defaults.expect("Found");
+            processes.extend([defaults, studio.spawn("pipewire-pulse")]);
             processes.reverse();
         }
         wait_until("the server", || studio.succeeds("pactl info"));
@@ -111,7 +118,8 @@ impl Server<'_> {
         wait_until(name, || list().contains(&format!("\t{name}\t")));
     }
 
-    /// `kind` is `sink` or `source`.
+    /// `kind` is `sink` or `source`. A program that is already running may never hear of it: this
+    /// asks until it has happened, and PipeWire tells nobody else while a client is connecting.
     pub(crate) fn set_default(&self, kind: &str, name: &str) {
         wait_until("the default", || {
             self.studio

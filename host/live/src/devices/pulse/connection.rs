@@ -31,6 +31,8 @@ pub(super) struct Connection {
     version: u16,
     /// The latest message.
     message: Vec<u8>,
+    /// Whether an event came while a reply was awaited.
+    has_missed_event: bool,
 }
 
 pub(super) enum Message<'a> {
@@ -45,6 +47,7 @@ impl Connection {
             socket: BufReader::new(socket),
             version: protocol::MAX_VERSION,
             message: Vec::new(),
+            has_missed_event: false,
         }
     }
 
@@ -110,6 +113,7 @@ impl Connection {
                     let error = TagStructReader::new(&mut body, version).read_enum()?;
                     return Err(ProtocolError::ServerError(error));
                 }
+                Message::Command(CommandTag::SubscribeEvent, _) => self.has_missed_event = true,
                 _ => {}
             }
         };
@@ -128,6 +132,14 @@ impl Connection {
     /// Whether another message has already come.
     pub(super) fn has_more(&self) -> bool {
         !self.socket.buffer().is_empty()
+    }
+
+    /// Returns once something that it subscribes to has changed since the last call.
+    pub(super) fn await_event(&mut self) -> Outcome<()> {
+        if !std::mem::take(&mut self.has_missed_event) {
+            self.receive()?;
+        }
+        Ok(())
     }
 
     pub(super) fn receive(&mut self) -> Outcome<Message<'_>> {

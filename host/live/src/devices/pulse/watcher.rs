@@ -22,21 +22,18 @@ pub(super) fn start(job: &Job<'_>, is_unused: Arc<AtomicBool>) -> Result<Stream>
     let (request, output) = (job.request.clone(), job.output.0.device.clone());
     let input = job.input.as_ref().map(|(choice, _)| choice.device.clone());
     let subscribe = || -> Outcome<_> {
-        let mut events = Connection::reopen(request.client_name())?;
+        let mut server = Connection::reopen(request.client_name())?;
         let streams = SubscriptionMask::SINK_INPUT | SubscriptionMask::SOURCE_OUTPUT;
         let devices = SubscriptionMask::SINK | SubscriptionMask::SOURCE;
-        events.order(&Command::Subscribe(
+        server.order(&Command::Subscribe(
             SubscriptionMask::SERVER | devices | streams,
         ))?;
-        Ok((
-            events.listen(0)?,
-            events,
-            Connection::reopen(request.client_name())?,
-        ))
+        Ok((server.listen(0)?, server))
     };
-    let (wake, mut events, mut server) = subscribe().map_err(failure)?;
+    // PipeWire keeps a picture for each connection, so another might not yet show what this has heard.
+    let (wake, mut server) = subscribe().map_err(failure)?;
     let mut step = move |health: &Health| -> Outcome<()> {
-        if !events.has_more() {
+        if !server.has_more() {
             let survey = Survey::take(&mut server)?;
             if survey.find(Output, &output.id).is_none() {
                 health.lose(format_args!("`{}` has gone", output.id));
@@ -56,7 +53,7 @@ pub(super) fn start(job: &Job<'_>, is_unused: Arc<AtomicBool>) -> Result<Stream>
                 health.rouse();
             }
         }
-        events.receive().map(drop)
+        server.await_event()
     };
     Pump::start("watcher", job.health.clone(), wake, move |health| {
         step(health).map_err(explain)
