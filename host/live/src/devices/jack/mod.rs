@@ -1,5 +1,6 @@
 //! JACK, and PipeWire through its JACK library: one client for input, output and MIDI.
 
+mod cancellation;
 mod cycle;
 mod patch;
 

@@ -11,6 +11,7 @@ use jack::{
     AsyncClient, Client, ClientStatus, Control, LatencyType, NotificationHandler, PortFlags, PortId,
 };
 
+use super::cancellation;
 use super::cycle::{Cycle, MIDI_PORT, port_name};
 use super::{Jack, midi_sources};
 use crate::devices::driver::{Job, Stream};
@@ -50,27 +51,14 @@ pub(super) struct Notices {
 
 impl Notices {
     fn send(&self, notice: Notice) {
-        defer_cancellation();
+        cancellation::defer();
         let _ = self.sender.send(notice);
-    }
-}
-
-/// A notice may wake the thread that closes the client, and JACK then cancels this one wherever it
-/// is. Inside a callback that aborts the process, so have it wait until JACK next reads its socket.
-fn defer_cancellation() {
-    #[cfg(target_os = "linux")]
-    {
-        const DEFERRED: libc::c_int = 0;
-        unsafe extern "C" {
-            safe fn pthread_setcanceltype(kind: libc::c_int, old: &mut libc::c_int) -> libc::c_int;
-        }
-        pthread_setcanceltype(DEFERRED, &mut 0);
     }
 }
 
 impl NotificationHandler for Notices {
     unsafe fn shutdown(&mut self, _: ClientStatus, _: &str) {
-        defer_cancellation();
+        cancellation::refuse();
         self.health.lose("the server has stopped");
     }
 
