@@ -369,7 +369,8 @@ impl Session {
             ));
             self.failure = Some(Error::GuardFailed);
         }
-        if self.gauges.finished.load(Relaxed) {
+        // A short file may be over before the news that the device has started.
+        if self.has_run && self.gauges.finished.load(Relaxed) {
             // What the device still holds has yet to be heard.
             let (gauges, margin) = (&self.gauges, 0.05);
             let held =
