@@ -47,9 +47,9 @@ mod dsp;
 mod plan;
 mod spec;
 
-#[doc(hidden)]
-pub use catalog::named;
 pub use catalog::{Registry, catalog, find_effect};
+#[doc(hidden)]
+pub use catalog::{named, side_chain};
 #[doc(hidden)]
 pub use dsp::fir::windowed_sinc;
 #[doc(hidden)]

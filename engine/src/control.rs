@@ -42,6 +42,7 @@ struct Control {
     min: f64,
     max: f64,
     logarithmic: bool,
+    stepped: bool,
     is_mix: bool,
     /// How much of the stage's own latency lies before the place where it acts.
     latency: u64,
@@ -63,6 +64,7 @@ impl Control {
             min: param.min,
             max: param.max,
             logarithmic: param.logarithmic,
+            stepped: param.stepped,
             is_mix: param.is_mix,
             latency: 0,
             automated: param.automation.is_some(),
@@ -307,6 +309,9 @@ impl Controls {
         control
             .glide
             .aim(control.warp(control.target), now, self.clock.rate);
+        if control.stepped {
+            control.glide = Glide::resting(control.glide.to);
+        }
         control.interrupt();
         self.next_change = 0;
     }

@@ -16,6 +16,9 @@ pub struct Param {
     pub min: f64,
     /// The greatest value. Anything set higher becomes this.
     pub max: f64,
+    /// Whether it takes only whole numbers, and jumps to one that is set.
+    #[doc(hidden)]
+    pub stepped: bool,
     pub(crate) logarithmic: bool,
     pub(crate) automation: Option<Automation>,
     pub(crate) is_mix: bool,
@@ -29,6 +32,7 @@ impl Param {
             value,
             min,
             max,
+            stepped: false,
             logarithmic: false,
             automation: None,
             is_mix: false,

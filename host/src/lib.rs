@@ -3,6 +3,7 @@
 //! Each module is a crate of its own, which a program can take instead to build less.
 
 mod cli;
+mod hosting;
 pub mod language;
 #[doc(hidden)]
 pub mod probe;

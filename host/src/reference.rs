@@ -1,6 +1,6 @@
 //! The effect reference, for a terminal, as Markdown and as JSON.
 
-use baton_effects::{Body, Category, Value};
+use baton_effects::{Body, Category, Description, Value};
 use baton_language::signature::{Key, Shape, Signature, Vocabulary};
 use baton_language::units::written;
 use serde_json::{Value as Json, json};
@@ -121,6 +121,7 @@ fn row(key: &Key) -> [String; 5] {
         Shape::Label => "a label".into(),
         Shape::Model => "a .nam file".into(),
         Shape::Path => "a text file".into(),
+        Shape::Id => "an id".into(),
     };
     let default = match show(key.shape, &key.default) {
         _ if key.required => "required".into(),
@@ -135,6 +136,16 @@ fn row(key: &Key) -> [String; 5] {
         live.into(),
         key.summary.into(),
     ]
+}
+
+/// What must follow any figure for a rack's stack, allocations or memory.
+pub(crate) fn caveat(description: &Description) -> &'static str {
+    match description.has_foreign_code() {
+        true => {
+            "\nA plug-in may need more than 4 KB of stack, and its memory and allocations are not counted.\n"
+        }
+        false => "",
+    }
 }
 
 /// A value much as a rack would write it, with long ones summed up. `None` if it is absent.
@@ -152,6 +163,7 @@ pub(crate) fn show(shape: Shape, value: &Value) -> Option<String> {
         }
         Value::List(list) if list.len() > 8 => format!("({} numbers)", list.len()),
         Value::List(list) => list.iter().map(number).collect::<Vec<_>>().join(","),
+        Value::Choice(id) if id.contains([':', '.']) => format!("\"{id}\""),
         Value::Choice(word) => (*word).into(),
         Value::Audio(clip) => {
             let seconds = clip.frames() as f64 / f64::from(clip.rate());
@@ -190,6 +202,7 @@ fn describe_key(key: &Key) -> Json {
         Shape::Audio => "audio",
         Shape::Label => "label",
         Shape::Model | Shape::Path => "path",
+        Shape::Id => "id",
     };
     let mut json = json!({
         "name": key.name,

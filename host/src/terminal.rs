@@ -7,9 +7,13 @@ use baton_language::printable;
 
 /// Writes data to stdout as it is. Pass the error up: a closed pipe then ends the command quietly.
 pub(crate) fn print(data: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(data.as_ref())?;
-    stdout.flush()
+    // Only Rust's own stream knows how to write to a Windows console.
+    if cfg!(windows) {
+        return io::stdout()
+            .write_all(data.as_ref())
+            .and(io::stdout().flush());
+    }
+    baton_files::stdout::file()?.write_all(data.as_ref())
 }
 
 /// Writes a line to stderr.

@@ -15,6 +15,7 @@ const CRATES: &[&str] = &[
     "render",
     "plot",
     "live",
+    "foreign",
     "host",
     "python",
     "tests",
@@ -26,13 +27,14 @@ const EFFECTS: &[&str] = &["dsp", "spec", "catalog", "plan"];
 const CODECS: &str = "symphonia flac claxon lewton vorbis ogg opus mp3";
 const DEVICES: &str = "cpal alsa jack pulseaudio pipewire midir";
 const TERMINALS: &str = "ratatui crossterm indicatif console terminal_size anstream";
+const ARGUMENTS: &str = "clap_";
 /// What a crate must not build, however indirectly, by the start of its name.
 const FREE_OF: &[(&str, &[&str])] = &[
-    ("language", &[CODECS, DEVICES, TERMINALS, "clap"]),
-    ("control", &[CODECS, DEVICES, TERMINALS, "clap"]),
+    ("language", &[CODECS, DEVICES, TERMINALS, ARGUMENTS]),
+    ("control", &[CODECS, DEVICES, TERMINALS, ARGUMENTS]),
     ("render", &[TERMINALS]),
     ("live", &[TERMINALS]),
-    ("python", &[DEVICES, TERMINALS, "clap"]),
+    ("python", &[DEVICES, TERMINALS, ARGUMENTS]),
 ];
 
 /// Each line starts with a package's name. One of ours then has its folder, in parentheses.

@@ -11,6 +11,7 @@ mod space;
 mod time;
 
 pub(crate) use containers::crossfade::{CROSSFADE, FADE_OUT};
+pub use dynamics::side_chain;
 pub(crate) use dynamics::side_chains;
 pub use list::{catalog, find_effect};
 pub use registry::Registry;

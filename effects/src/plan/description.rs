@@ -87,6 +87,12 @@ impl Description {
         &self.items
     }
 
+    /// Whether any stage runs other people's code.
+    #[doc(hidden)]
+    pub fn has_foreign_code(&self) -> bool {
+        self.items.iter().any(|item| item.effect().is_foreign)
+    }
+
     /// One stage, to give it other values. Panics if there is none.
     #[doc(hidden)]
     pub fn item_mut(&mut self, index: usize) -> &mut Item {

@@ -32,6 +32,7 @@ pub(super) fn panel(item: &Item, setup: &Setup<'_>) -> Result<Panel, Problem> {
             if param.headroom.is_some() {
                 live.max = setup.most(param.name);
             }
+            live.stepped = number.whole;
             if number.logarithmic {
                 live = live.logarithmic();
             }

@@ -26,6 +26,9 @@ pub struct EffectSpec {
     pub example: &'static str,
     /// Its parameters. The first may be given without its name.
     pub params: &'static [ParamSpec],
+    /// Whether it runs other people's code, for whose stack and allocations nobody can answer.
+    #[doc(hidden)]
+    pub is_foreign: bool,
     pub(crate) build: Build,
 }
 
@@ -144,6 +147,7 @@ impl EffectSpec {
             details: "",
             example: name,
             params: &[],
+            is_foreign: false,
             build,
         }
     }

@@ -267,7 +267,8 @@ impl ParamSpec {
         Self::new(name, summary, Kind::Model)
     }
 
-    pub(crate) const fn label(name: &'static str, summary: &'static str) -> Self {
+    #[doc(hidden)]
+    pub const fn label(name: &'static str, summary: &'static str) -> Self {
         Self::new(name, summary, Kind::Label)
     }
 

@@ -141,6 +141,12 @@ impl<'a> Setup<'a> {
         self.ledger.warnings.push(warning);
     }
 
+    /// Whether no block has a deadline.
+    #[doc(hidden)]
+    pub fn is_offline(&self) -> bool {
+        self.is_offline
+    }
+
     pub(crate) fn kernels(&self) -> Kernels {
         self.resources.kernels
     }

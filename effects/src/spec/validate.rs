@@ -4,7 +4,6 @@ use super::effect_spec::EffectSpec;
 use super::param_spec::{Kind, Number, ParamSpec};
 use super::problem::Problem;
 
-/// Rack text takes 64 keys for a stage, and `bypass` is one.
 const MOST_PARAMS: usize = 63;
 
 const SPELLING: &str = "use letters, digits, `_` and `-`, and do not start with `-`";

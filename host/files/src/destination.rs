@@ -14,7 +14,7 @@ use std::sync::{Mutex, Once, PoisonError};
 use tempfile::TempPath;
 
 use crate::error::{Error, Result};
-use crate::identity::duplicate;
+use crate::stdout;
 
 /// Files are written in aligned pieces of this size, which the page cache takes fastest.
 const PIECE_BYTES: usize = 256 << 10;
@@ -53,7 +53,7 @@ struct Staged {
 impl Destination {
     /// Opens `path`, or stdout for `-`. An existing file is an error unless `replace` is set.
     pub fn create(path: &Path, replace: bool) -> Result<Self> {
-        let name = if is_stdout(path) {
+        let name = if stdout::is_named_by(path) {
             "stdout".into()
         } else {
             path.display().to_string()
@@ -161,19 +161,16 @@ impl Destination {
     }
 }
 
-fn is_stdout(path: &Path) -> bool {
-    path == Path::new("-") || path == Path::new("/dev/stdout")
-}
-
 /// A refusal that has a variant of its own comes as an [`Error`] inside the `io::Error`.
 fn open(path: &Path, replace: bool) -> io::Result<(File, Option<Staged>)> {
-    if is_stdout(path) {
-        if io::stdout().is_terminal() {
+    if stdout::is_named_by(path) {
+        let file = stdout::file()?;
+        if file.is_terminal() {
             return Err(io::Error::other(
                 "it is a terminal: pipe it somewhere, or name a file",
             ));
         }
-        return Ok((duplicate(io::stdout())?, None));
+        return Ok((file, None));
     }
     let existing = match fs::metadata(path) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),

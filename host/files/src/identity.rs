@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::stdout::{self, duplicate};
 
 /// Fails if the two are one file, under whatever names.
 pub fn refuse_overwriting_input(input: &Path, output: &Path) -> Result<()> {
@@ -61,7 +62,8 @@ impl FileId {
     }
 
     pub fn of_output(path: &Path) -> Option<Self> {
-        Self::of_stream(path, || duplicate(io::stdout()))
+        let is_stdout = stdout::is_named_by(path);
+        Self::of_stream(if is_stdout { Path::new("-") } else { path }, stdout::file)
     }
 
     fn of_stream(path: &Path, stream: impl FnOnce() -> io::Result<File>) -> Option<Self> {
@@ -83,16 +85,4 @@ impl FileId {
         #[cfg(not(unix))]
         fs::canonicalize(_path).ok().map(Self)
     }
-}
-
-/// A standard stream as a file: unbuffered, and able to seek if it was redirected to one.
-#[cfg(unix)]
-pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    Ok(stream.as_fd().try_clone_to_owned()?.into())
-}
-
-/// A standard stream as a file: unbuffered, and able to seek if it was redirected to one.
-#[cfg(windows)]
-pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
-    Ok(stream.as_handle().try_clone_to_owned()?.into())
 }

@@ -33,7 +33,7 @@ impl Input {
                 !io::stdin().is_terminal(),
                 "stdin is a terminal: pipe audio in, or name a file"
             );
-            crate::identity::duplicate(io::stdin())?
+            crate::stdout::duplicate(io::stdin())?
         } else {
             File::open(path)?
         };

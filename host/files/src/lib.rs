@@ -47,6 +47,8 @@ mod settings;
 mod signals;
 mod simd;
 mod spec;
+#[doc(hidden)]
+pub mod stdout;
 mod stream;
 #[doc(hidden)]
 pub mod track;

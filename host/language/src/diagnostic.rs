@@ -12,6 +12,8 @@ use crate::source::{Place, SourceText, Span};
 const QUOTED: usize = 60;
 /// How far along a line is drawn. Drawing measures all of it, and it may be 16 MiB long.
 const DRAWN: usize = 1 << 16;
+/// The most names that are offered at once.
+const LISTED: usize = 64;
 /// Files that are listed on the way to an included one.
 const TRAIL: usize = 4;
 
@@ -87,6 +89,10 @@ impl Flaw {
         match nearest(written, names.iter().copied()) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None if names.is_empty() => self,
+            None if names.len() > LISTED => {
+                let (first, more) = (names[..LISTED].join("`, `"), names.len() - LISTED);
+                self.help(format!("it takes `{first}` and {more} more"))
+            }
             None => self.help(format!("it takes `{}`", names.join("`, `"))),
         }
     }

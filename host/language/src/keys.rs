@@ -42,17 +42,15 @@ pub(crate) fn choice(cursor: &mut Cursor<'_>, name: &str, words: &[&str]) -> Res
 pub(crate) struct Keys {
     owner: &'static str,
     names: Vec<&'static str>,
-    /// A bit for each name that has come.
-    seen: u64,
+    seen: Vec<bool>,
 }
 
 impl Keys {
     pub(crate) fn new(owner: &'static str, names: Vec<&'static str>) -> Self {
-        debug_assert!(names.len() <= 64);
         Self {
             owner,
+            seen: vec![false; names.len()],
             names,
-            seen: 0,
         }
     }
 
@@ -61,8 +59,8 @@ impl Keys {
         if let Some((name, span)) = cursor.name_before("=") {
             return self.mark(name, span).map(Some);
         }
-        let may_be_first = self.seen & 1 == 0 && self.names[0] != BYPASS;
-        self.seen |= u64::from(may_be_first);
+        let may_be_first = !self.seen[0] && self.names[0] != BYPASS;
+        self.seen[0] |= may_be_first;
         Ok(may_be_first.then_some(0))
     }
 
@@ -84,7 +82,7 @@ impl Keys {
 
     /// Whether the first key has come, so that a bare word cannot be its value.
     pub(crate) fn has_first(&self) -> bool {
-        self.seen & 1 != 0
+        self.seen[0]
     }
 
     /// Takes the next key between parentheses, or the closing one.
@@ -111,11 +109,10 @@ impl Keys {
             let message = format!("`{}` has no parameter {}", self.owner, quoted(name));
             return Err(Flaw::new(span, message).suggest(name, &self.names));
         };
-        if self.seen & (1 << index) != 0 {
+        if std::mem::replace(&mut self.seen[index], true) {
             let message = format!("`{}` is given twice", self.names[index]);
             return Err(Flaw::new(span, message).help("keep one of the two"));
         }
-        self.seen |= 1 << index;
         Ok(index)
     }
 }

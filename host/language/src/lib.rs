@@ -38,6 +38,7 @@ mod nam;
 mod note;
 mod overrides;
 mod parser;
+mod plugins;
 mod printable;
 mod quantity;
 mod rack_file;

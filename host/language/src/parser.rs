@@ -161,7 +161,7 @@ impl<'a> Parser<'a> {
         }
         let has_body = open_brace(cursor, &statement)?;
         match action {
-            Action::Knob | Action::Tempo => {}
+            Action::Knob | Action::Tempo | Action::Plugin => {}
             Action::Effect(effect) => {
                 let index = self.push(Item::new(effect), &statement, &statement.arguments)?;
                 if has_body {

@@ -14,7 +14,7 @@ use crate::parser::Parser;
 use crate::rack_file::RackFile;
 use crate::revision::revise;
 use crate::scope::Scope;
-use crate::signature::{Answers, Vocabulary};
+use crate::signature::{Answers, Plugins, Vocabulary};
 use crate::supply::Supply;
 
 /// The most settings that a parser takes.
@@ -95,6 +95,14 @@ impl RackParser {
     #[must_use]
     pub fn answering(mut self, answers: Answers) -> Self {
         self.vocabulary.host_answers = answers;
+        self
+    }
+
+    /// Lets racks name plug-ins. Call it after [`registry`](Self::registry).
+    #[doc(hidden)]
+    #[must_use]
+    pub fn plugins(mut self, plugins: impl Plugins + 'static) -> Self {
+        self.vocabulary.plugins = Some(Arc::new(plugins));
         self
     }
 

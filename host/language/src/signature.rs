@@ -1,6 +1,7 @@
 //! Everything that a stage can name: the catalog's effects, and the directives that the parser
 //! expands into them.
 
+use std::fmt;
 use std::sync::Arc;
 
 use baton_effects::{Body, Category, EffectSpec, Kind, ParamSpec, Registry, Unit, Value, limits};
@@ -23,6 +24,8 @@ pub enum Shape {
     Model,
     /// The path of a rack or an EQ file.
     Path,
+    /// What a plug-in is known by.
+    Id,
 }
 
 impl Shape {
@@ -98,6 +101,8 @@ pub(crate) enum Action {
     Fade,
     Knob,
     Tempo,
+    /// It gives way to the signature of the plug-in that it names.
+    Plugin,
 }
 
 /// The name, documentation and parameters of an effect or a directive.
@@ -115,7 +120,7 @@ pub struct Signature {
 }
 
 impl Signature {
-    fn of(effect: &'static EffectSpec) -> Self {
+    pub fn of(effect: &'static EffectSpec) -> Self {
         Self {
             name: effect.name,
             category: effect.category,
@@ -226,7 +231,36 @@ fn directives() -> Vec<Signature> {
             needs_body: false,
             action: Action::Tempo,
         },
+        Signature {
+            name: "plugin",
+            category: Category::Container,
+            summary: "Runs a CLAP or LV2 plug-in",
+            details: "Its parameters follow the id, as `name=value`. `baton plugins` lists the ids, \
+                      and `baton plugins ID` one plug-in's parameters.",
+            example: r#"plugin "com.zamaudio.ZamComp" threshold=-20"#,
+            keys: vec![Key::required(
+                "id",
+                "a CLAP id or an LV2 URI, in quotes",
+                Shape::Id,
+            )],
+            body: None,
+            needs_body: false,
+            action: Action::Plugin,
+        },
     ]
+}
+
+/// Finds the plug-in that `plugin ID` names.
+pub trait Plugins: fmt::Debug + Send + Sync {
+    /// The plug-in as an effect, whose first parameter offers its id as the only word.
+    fn find(&self, id: &str) -> Result<&'static Signature, Unavailable>;
+}
+
+/// Why a rack cannot have a plug-in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unavailable {
+    pub message: String,
+    pub help: String,
 }
 
 /// Every name that a stage may have.
@@ -235,6 +269,7 @@ pub struct Vocabulary {
     signatures: Arc<[Signature]>,
     /// For what the host does around a rack.
     pub(crate) host_answers: Answers,
+    pub(crate) plugins: Option<Arc<dyn Plugins>>,
 }
 
 impl Vocabulary {
@@ -250,6 +285,7 @@ impl Vocabulary {
                 .chain(others)
                 .collect(),
             host_answers: &[],
+            plugins: None,
         }
     }
 

@@ -10,10 +10,14 @@ use crate::keys::{BYPASS, Keys, choice, maybe_quoted};
 use crate::midi::{MidiMapping, MidiTarget};
 use crate::midi_call::mapping;
 use crate::overrides::{self, Overrides};
+use crate::plugins;
 use crate::quantity::{Quantity, not_in_samples};
 use crate::scope::{Link, Scope};
 use crate::signature::{Action, Key, Shape, Signature, Vocabulary};
 use crate::source::Span;
+
+/// The positions of a switch, each that is off before one that is on.
+const STATES: [&str; 6] = ["off", "on", "no", "yes", "false", "true"];
 
 /// A stage, up to its body or its end.
 pub(crate) struct Statement<'a> {
@@ -50,7 +54,10 @@ impl<'a> Statement<'a> {
     /// Takes the label and the name.
     pub(crate) fn begin(cursor: &mut Cursor<'a>, vocabulary: &'a Vocabulary) -> Result<Self, Flaw> {
         let label = cursor.name_before(":");
-        let (signature, span) = effect(cursor, vocabulary)?;
+        let (mut signature, span) = effect(cursor, vocabulary)?;
+        if matches!(signature.action, Action::Plugin) {
+            signature = plugins::named(*cursor, vocabulary.plugins.as_deref())?;
+        }
         Ok(Self::new(label, signature, span))
     }
 
@@ -188,7 +195,6 @@ impl<'a> Statement<'a> {
         index: usize,
         scope: &mut Scope,
     ) -> Result<(), Flaw> {
-        const STATES: [&str; 6] = ["off", "on", "no", "yes", "false", "true"];
         if let Some(key) = self.signature.keys.get(index) {
             return self.argument(cursor, key, scope);
         }
@@ -225,10 +231,15 @@ impl<'a> Statement<'a> {
                 let list = maybe_quoted(cursor, |cursor| scope.list(cursor, quantity))?;
                 Given::Value(Value::List(list.into()))
             }
+            // A plug-in's id need not be a name.
+            Shape::Choice(&[id]) if { *cursor }.word() == Ok(id) => {
+                cursor.word()?;
+                Given::Value(Value::Choice(id))
+            }
             Shape::Choice(words) => {
                 Given::Value(Value::Choice(words[choice(cursor, name, words)?]))
             }
-            Shape::Audio | Shape::Label | Shape::Model | Shape::Path => Given::Name(cursor.word()?),
+            _ => Given::Name(cursor.word()?),
         };
         let span = cursor.since(start);
         self.latest = (name, span);
@@ -374,6 +385,13 @@ fn number(
         };
         let default = Some(key.default.clone()).filter(|value| *value != Value::Absent);
         return Ok((default.ok_or_else(flaw)?, None));
+    }
+    let (scale, mut ahead) = (quantity.scale, *cursor);
+    if (scale.whole, scale.min, scale.max) == (true, 0.0, 1.0)
+        && let Ok(state) = choice(&mut ahead, key.name, &STATES)
+    {
+        *cursor = ahead;
+        return Ok((Value::Number((state % 2) as f64), None));
     }
     match automation(cursor, quantity, scope)? {
         Some(automation) => Ok((Value::Automated(automation), None)),

@@ -6,7 +6,7 @@
 (2, 48000)
 """
 
-from . import effects
+from . import _plugins, effects  # noqa: F401
 from ._chance import OneOf, Uniform
 from ._files import read, write
 from ._native import RackError, __version__

@@ -39,6 +39,8 @@ def _signature(effect: "Effect") -> Signature:
     first, others = rows[:1], rows[1:]
     others += [("label", "str | None", None), ("bypass", "bool", False), ("p", "float", 1)]
     kinds = [(first, Parameter.POSITIONAL_OR_KEYWORD), (others, Parameter.KEYWORD_ONLY)]
+    if effect["name"] == "plugin":
+        kinds.append(([("params", "Live", Parameter.empty)], Parameter.VAR_KEYWORD))
     return Signature(
         [
             Parameter(name, kind, annotation=annotation, default=default)

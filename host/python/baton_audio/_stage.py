@@ -13,7 +13,7 @@ from ._chance import OneOf, Random
 from ._text import Arrays, write
 
 if TYPE_CHECKING:
-    from ._native import Effect
+    from ._native import Effect, Param
 
 Fixed: TypeAlias = float | str | Random
 Array: TypeAlias = ArrayLike | tuple[ArrayLike, float]
@@ -48,6 +48,7 @@ class Stage:
             raise TypeError(
                 f"{name}: {error}; it takes {', '.join(signature.parameters)}"
             ) from None
+        given |= {python_name(key): value for key, value in given.pop("params", {}).items()}
         self._given = {key: value for key, value in given.items() if value is not None}
         if self._effect["has_body"] and "stages" in self._given:
             self._given["stages"] = _listed(self._given["stages"])
@@ -62,6 +63,16 @@ class Stage:
 
     def __str__(self) -> str:
         return Script([self]).text
+
+
+def _params(stage: Stage) -> list["Param"]:
+    """Give the effect's parameters, and those of a plug-in's that have a value."""
+    own = stage._effect["params"]
+    others = (key for key in stage._given if key not in stage.__signature__.parameters)
+    return own + [
+        {**own[0], "name": key[:-1] if python_name(key[:-1]) == key else key, "kind": "number"}
+        for key in others
+    ]
 
 
 def _listed(stages: "Body | Stage") -> list[Stage | str]:
@@ -86,7 +97,7 @@ class Script:
             return [stage]
         effect, given = stage._effect, stage._given
         words, random = [effect["name"]], {}
-        for index, param in enumerate(effect["params"]):
+        for index, param in enumerate(_params(stage)):
             if (value := given.get(python_name(param["name"]))) is None:
                 continue
             if isinstance(value, Random):

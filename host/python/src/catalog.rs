@@ -37,7 +37,7 @@ impl From<&Key> for Param {
             Shape::List(scale) => ("list", Some(scale), &[][..]),
             Shape::Choice(words) => ("choice", None, words),
             Shape::Audio => ("audio", None, &[][..]),
-            Shape::Label => ("label", None, &[][..]),
+            Shape::Label | Shape::Id => ("label", None, &[][..]),
             Shape::Model | Shape::Path => ("path", None, &[][..]),
         };
         Self {

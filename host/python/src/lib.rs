@@ -8,6 +8,7 @@ mod errors;
 mod interrupt;
 mod options;
 mod output;
+mod plugins;
 mod rack;
 mod stream;
 mod supply;
@@ -20,5 +21,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("RackError", module.py().get_type::<errors::RackError>())?;
     module.add_class::<rack::RackFile>()?;
     module.add_class::<stream::Stream>()?;
+    module.add_function(wrap_pyfunction!(plugins::probe, module)?)?;
+    module.add_function(wrap_pyfunction!(plugins::use_prober, module)?)?;
     module.add_function(wrap_pyfunction!(catalog::catalog, module)?)
 }

@@ -16,6 +16,7 @@ use crate::array::Array;
 use crate::interrupt::detached;
 use crate::options::Request;
 use crate::output::{Output, Samples};
+use crate::plugins;
 use crate::supply::{Arrays, Values};
 
 #[pyclass(frozen, module = "baton_audio._native")]
@@ -200,6 +201,7 @@ impl RackFile {
 
 fn parser(settings: Vec<String>, values: &Arc<Values>) -> RackParser {
     let parser = RackParser::new().loader(Decoders).answering(flags::ANSWERS);
+    let parser = parser.plugins(plugins::finder());
     (settings.into_iter()).fold(parser.supply(values.clone()), RackParser::set)
 }
 

@@ -48,10 +48,8 @@ impl Stream {
         channels: usize,
         channels_last: bool,
     ) -> PyResult<Self> {
-        let mut options = Options::default();
-        options.live = true;
         let format = Format::new(sample_rate, channels).with_block(1024);
-        let built = detached(py, None, |_| Ok(rack.file.build(format, &options)?))?;
+        let built = detached(py, None, |_| Ok(rack.file.build(format, &options())?))?;
         let output_channels = built.rack.output_format().channels;
         Ok(Self {
             latency: built.rack.latency(),
@@ -97,6 +95,13 @@ impl Stream {
         });
         running.rack.reset();
         running.fault = None;
+        // Not every plug-in can be made to forget.
+        if running.description.has_foreign_code() {
+            let built = (running.description).build(running.rack.input_format(), &options());
+            running.rack = built
+                .map_err(|problem| RackError::new_err(problem.to_string()))?
+                .0;
+        }
         Ok((output.into_array(py), texts(warning?.as_slice())))
     }
 
@@ -161,4 +166,10 @@ impl Running {
         self.fault = self.fault.take().or_else(|| self.rack.take_fault());
         self.fault.clone().map_or(Ok(()), |fault| Err(fault.into()))
     }
+}
+
+fn options() -> Options {
+    let mut options = Options::default();
+    options.live = true;
+    options
 }

@@ -23,7 +23,8 @@ def stub(stage: type[Stage]) -> str:
         if param.kind == Parameter.KEYWORD_ONLY and "*" not in words:
             words.append("*")
         default = "" if param.default is Parameter.empty else " = ..."
-        words.append(f"{param.name}: {param.annotation}{default}")
+        stars = "**" if param.kind == Parameter.VAR_KEYWORD else ""
+        words.append(f"{stars}{param.name}: {param.annotation}{default}")
     body = f'"""{stage.__doc__}\n"""\n\ndef __init__({", ".join(words)}) -> None: ...\n'
     return f"class {stage.__name__}(Stage):\n{textwrap.indent(body, '    ')}"
 

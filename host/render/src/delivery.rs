@@ -181,7 +181,7 @@ impl Delivery {
 }
 
 fn is_stream(path: &Path) -> bool {
-    ["-", "/dev/stdout"].map(Path::new).contains(&path)
+    baton_files::stdout::is_named_by(path)
         || path
             .metadata()
             .is_ok_and(|found| !found.is_file() && !found.is_dir())

@@ -87,7 +87,8 @@ fn listing(file: &RackFile, most: usize) -> String {
         text += item.effect().name;
         for (param, value) in item.effect().params.iter().zip(item.values()) {
             let key = Key::from(param);
-            if let Some(shown) = reference::show(key.shape, value).filter(|_| *value != key.default)
+            if let Some(shown) =
+                reference::show(key.shape, value).filter(|_| key.required || *value != key.default)
             {
                 text += &format!(" {}={shown}", key.name);
             }
@@ -125,6 +126,7 @@ fn summary(file: &RackFile, built: &Built) -> String {
     };
     let tail = match rack.tail().map(|tail| tail.length) {
         None => "none".into(),
+        Some(None) if file.description().has_foreign_code() => "not declared".into(),
         Some(None) => "endless".into(),
         Some(Some(frames)) => format!("{:.3} s", frames as f64 / rate),
     };
@@ -132,12 +134,13 @@ fn summary(file: &RackFile, built: &Built) -> String {
         bytes @ ..0x10_0000 => format!("{} KiB", bytes.div_ceil(1024)),
         bytes => format!("{:.1} MiB", bytes as f64 / f64::from(0x10_0000)),
     };
+    let caveat = reference::caveat(file.description());
     format!(
         "stages    {stages}{fusion}\n\
          channels  {} in, {} out, at {rate} Hz\n\
          latency   {} frames ({:.2} ms)\n\
          tail      {tail}\n\
-         memory    {memory}\n",
+         memory    {memory}\n{caveat}",
         input.channels,
         output.channels,
         rack.latency(),
@@ -181,6 +184,7 @@ fn report(file: &RackFile, built: &Built) -> Json {
         // Null for a tail that never ends.
         "tail_frames": rack.tail().map_or(Some(0), |tail| tail.length),
         "memory_bytes": built.memory,
+        "foreign_code": file.description().has_foreign_code(),
         "warnings": built.warnings.iter().map(|warning| warning.message()).collect::<Json>(),
         "items": depths(file.description()).enumerate().map(describe).collect::<Json>(),
     })

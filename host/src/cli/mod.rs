@@ -13,6 +13,7 @@ mod manual;
 #[cfg(feature = "live")]
 mod play;
 mod plot;
+mod plugins;
 mod progress;
 mod rack_args;
 mod rack_parts;
@@ -28,6 +29,7 @@ use std::process::ExitCode;
 use baton_effects::Registry;
 use clap::{Parser, Subcommand};
 
+use crate::hosting::Hosting;
 use crate::{language, terminal};
 use exit::UsageError;
 use rack_args::RackArgs;
@@ -63,6 +65,7 @@ enum Command {
     Check(check::Check),
     Plot(plot::Plot),
     Effects(effects::Effects),
+    Plugins(plugins::Plugins),
     Completions(manual::Completions),
     Man(manual::Man),
 }
@@ -89,6 +92,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Regis
     };
     let parser = &language::parser()
         .registry(registry)
+        .plugins(Hosting::new())
         .answering(baton_render::flags::ANSWERS);
     exit::status(match command {
         Command::Render(command) => command.run(parser),
@@ -104,6 +108,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>, registry: &Regis
         Command::Check(command) => command.run(parser),
         Command::Plot(command) => command.run(parser),
         Command::Effects(command) => command.run(parser),
+        Command::Plugins(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man(command) => command.run(),
     })

@@ -128,7 +128,7 @@ impl Stress {
             RackFile::parse(&mixed_rack(self.stages.unwrap_or(DEFAULT_STAGES)))?
         };
         let mut built = self.rack.build(&file, format)?;
-        let outcome = if self.find_max {
+        let mut outcome = if self.find_max {
             if built.rack.is_empty() {
                 bail!(UsageError::new(
                     "an empty rack has nothing to repeat; leave it out to grow a generated one"
@@ -149,6 +149,8 @@ impl Stress {
         } else {
             report::run(&trial, &mut built, options.simd, self.fail_on_miss)
         }?;
+        outcome.text += crate::reference::caveat(file.description());
+        outcome.json["foreign_code"] = file.description().has_foreign_code().into();
         terminal::print(if self.json {
             format!("{:#}\n", outcome.json)
         } else {

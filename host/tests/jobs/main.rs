@@ -15,6 +15,8 @@ mod measure;
 mod migration;
 mod moves;
 mod pace;
+#[cfg(target_os = "linux")]
+mod plugins;
 mod report;
 #[path = "../files/riff.rs"]
 #[allow(dead_code, reason = "the tests of files use the rest")]

@@ -109,7 +109,7 @@ fn every_effect_is_listed_and_its_example_builds_without_a_warning() {
     let overview = folder.succeed(&["effects"]).stdout;
     let all = json_of(&folder, &["effects", "--json"]);
     let all = all.as_array().unwrap();
-    assert_eq!(all.len(), baton_effects::catalog().len() + 6);
+    assert_eq!(all.len(), baton_effects::catalog().len() + 7);
     for effect in all {
         let [name, example] = ["name", "example"].map(|key| effect[key].as_str().unwrap());
         assert!(

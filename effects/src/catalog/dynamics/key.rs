@@ -159,6 +159,18 @@ impl SideChain for Overheard {
     }
 }
 
+/// The tap that a parameter names, if it does, in step with the stage's input.
+pub fn side_chain(
+    setup: &mut Setup<'_>,
+    param: &'static str,
+) -> Result<Option<Box<dyn SideChain>>, Problem> {
+    let Some(key) = Key::of_tap(setup, param, setup.upstream)? else {
+        return Ok(None);
+    };
+    let room = setup.buffer(setup.format().block * key.channels())?;
+    Ok(Some(Box::new(Overheard(key, room))))
+}
+
 /// The index of each live parameter whose envelope has a key, and that key.
 pub(crate) fn side_chains(setup: &mut Setup<'_>) -> Result<SideChains, Problem> {
     let mut all = SideChains::new();
@@ -168,11 +180,8 @@ pub(crate) fn side_chains(setup: &mut Setup<'_>) -> Result<SideChains, Problem> 
         .zip(setup.values)
         .filter(|(param, _)| param.live);
     for (index, (param, value)) in live.enumerate() {
-        if matches!(value, Value::Automated(_))
-            && let Some(key) = Key::of_tap(setup, param.name, setup.upstream)?
-        {
-            let room = setup.buffer(setup.format().block * key.channels())?;
-            all.push((index, Box::new(Overheard(key, room))));
+        if matches!(value, Value::Automated(_)) {
+            all.extend(side_chain(setup, param.name)?.map(|heard| (index, heard)));
         }
     }
     Ok(all)

@@ -17,6 +17,7 @@ mod tally;
 pub(crate) mod tap;
 pub(crate) mod transient;
 
+pub use key::side_chain;
 pub(crate) use key::side_chains;
 
 use crate::spec::ParamSpec;

@@ -114,6 +114,9 @@ impl Outline {
             Control::Param(index) => {
                 let param = &mut panel.params[index];
                 value = value.clamp(param.min, param.max);
+                if param.stepped {
+                    value = value.round();
+                }
                 param.value = value;
             }
             Control::Bypass => panel.bypassed = value != 0.0,

@@ -104,7 +104,7 @@ impl Muxer {
         command.stdin(Stdio::piped());
         let mut process = Process::start(command)?;
         let stdin = process.child.stdin.take().ok_or(ErrorKind::NotConnected)?;
-        let mut pipe = Destination::of_pipe(crate::identity::duplicate(stdin)?);
+        let mut pipe = Destination::of_pipe(crate::stdout::duplicate(stdin)?);
         let carried = carried(settings, metadata, source.is_some());
         let wav = Wav::start(settings, &carried, &mut pipe).map_err(|_| failure(&mut process))?;
         Ok(Self {

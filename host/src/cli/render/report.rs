@@ -6,10 +6,11 @@ use anyhow::Result;
 use baton_files::Spec;
 use baton_files::destination::{Destination, folder_of};
 use baton_files::identity::{FileId, Sources};
+use baton_files::stdout::is_named_by as is_stdout;
 use baton_render::{Dynamics, Levels, Summary, Warning};
 use serde_json::{Value as Json, json};
 
-use super::{Processing, is_standard, usage};
+use super::{Processing, usage};
 use crate::terminal;
 
 pub(super) struct Report {
@@ -80,10 +81,6 @@ impl Report {
             None => Ok(terminal::print(text)?),
         }
     }
-}
-
-fn is_stdout(path: &Path) -> bool {
-    is_standard(path) || path == Path::new("/dev/stdout")
 }
 
 /// Whether two outputs are one, though neither may exist yet.

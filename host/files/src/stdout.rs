@@ -1,0 +1,46 @@
+//! The process's standard output, which other people's code must not write into.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::OnceLock;
+
+static RESERVED: OnceLock<io::Result<File>> = OnceLock::new();
+
+/// Whether a path stands for it.
+pub fn is_named_by(path: &Path) -> bool {
+    (["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new)).contains(&path)
+}
+
+/// It as a file: unbuffered, and able to seek if it was redirected to one.
+pub fn file() -> io::Result<File> {
+    match RESERVED.get() {
+        Some(Ok(file)) => file.try_clone(),
+        _ => duplicate(io::stdout()),
+    }
+}
+
+/// Keeps it for [`file`]. On Unix, whatever else is printed goes to stderr from then on.
+pub fn reserve() {
+    RESERVED.get_or_init(|| {
+        let file = duplicate(io::stdout())?;
+        // SAFETY: this only points one open descriptor at another's file.
+        #[cfg(unix)]
+        unsafe {
+            libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO)
+        };
+        Ok(file)
+    });
+}
+
+/// A standard stream as a file of its own.
+#[cfg(unix)]
+pub(crate) fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
+}
+
+/// A standard stream as a file of its own.
+#[cfg(windows)]
+pub(crate) fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    Ok(stream.as_handle().try_clone_to_owned()?.into())
+}
