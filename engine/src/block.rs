@@ -25,6 +25,7 @@ struct Buffer {
     channels: usize,
     frames: usize,
     position: u64,
+    lead_seconds: f64,
     scratch: Box<[f64]>,
     scratch_origin: usize,
     most_channels: usize,
@@ -57,6 +58,18 @@ impl Block {
     #[inline]
     pub fn position(&self) -> u64 {
         self.0.position
+    }
+
+    /// Its position in a host's song, for a stage that runs at this rate. With none, its position.
+    #[doc(hidden)]
+    #[inline]
+    pub fn song_position(&self, rate: u32) -> i64 {
+        let lead = (self.0.lead_seconds * f64::from(rate)).round() as i64;
+        lead.saturating_add_unsigned(self.0.position)
+    }
+
+    pub(crate) fn set_lead(&mut self, seconds: f64) {
+        self.0.lead_seconds = seconds;
     }
 
     /// One channel's samples. Panics if there is no such channel.
@@ -234,6 +247,7 @@ impl ReturnSlot {
             channels: most_channels,
             frames: most_frames,
             position: 0,
+            lead_seconds: 0.0,
             most_channels,
             most_frames,
             return_slot: Weak::new(),

@@ -3,6 +3,7 @@
 use crate::automation::between;
 use crate::envelope::Follower;
 use crate::glide::Glide;
+use crate::song::Lead;
 use crate::{Automation, Block, Course, Cubic, Effect, Error, Format, Param, SideChain};
 
 /// The frames in a [`Course`] that moves. Each ends on a corner or at a multiple of a power of two.
@@ -46,6 +47,11 @@ struct Control {
     is_mix: bool,
     /// How much of the stage's own latency lies before the place where it acts.
     latency: u64,
+    /// As [`Param::bpm`].
+    bpm: Option<f64>,
+    /// For a song: how many times as long its automation takes, and by how many frames it leads.
+    stretch: f64,
+    lead: f64,
     /// The automation stays in place when it is overridden, since dropping it might free memory.
     automated: bool,
     automation: Option<Automation>,
@@ -67,6 +73,9 @@ impl Control {
             stepped: param.stepped,
             is_mix: param.is_mix,
             latency: 0,
+            bpm: param.bpm,
+            stretch: 1.0,
+            lead: 0.0,
             automated: param.automation.is_some(),
             automation: param.automation.clone(),
             follower: match &param.automation {
@@ -91,8 +100,8 @@ impl Control {
     /// The frames in a second of automation, and the frame at which it starts.
     fn time_scale(&self, clock: Clock) -> (f64, f64) {
         (
-            f64::from(clock.rate),
-            (clock.origin + self.latency as i64) as f64,
+            f64::from(clock.rate) * self.stretch,
+            (clock.origin + self.latency as i64) as f64 - self.lead,
         )
     }
 
@@ -314,6 +323,26 @@ impl Controls {
         }
         control.interrupt();
         self.next_change = 0;
+    }
+
+    /// Has automation follow a song. If a rate counts in beats, gives the lead of its oscillator.
+    pub(crate) fn follow_song(&mut self, lead: Lead) -> Option<f64> {
+        let (rate, mut of_oscillator) = (f64::from(self.clock.rate), None);
+        for control in &mut self.items {
+            let metered = control.bpm.zip(lead.metered);
+            if control.automation.is_some() {
+                (control.stretch, control.lead) = match metered {
+                    Some((written, (lead, bpm))) => (written / bpm, lead * rate),
+                    None => (1.0, (lead.free * rate).round()),
+                };
+                control.interrupt();
+                self.next_change = 0;
+            } else if let Some((_, (lead, _))) = metered {
+                // A glide to a new tempo would leave it off the beat.
+                (control.stepped, of_oscillator) = (true, Some(lead));
+            }
+        }
+        of_oscillator
     }
 
     /// Ends a parameter's glide at its target.

@@ -65,6 +65,11 @@ pub trait Effect: Any + Send {
         0
     }
 
+    /// Puts its oscillators where they would be after this many frames at their present rates.
+    /// *Audio thread.*
+    #[doc(hidden)]
+    fn seek(&mut self, _frames: f64) {}
+
     /// Starts to count its gain reduction, if it has any, and gives the meter. It may allocate.
     #[doc(hidden)]
     fn gain_meter(&mut self) -> Option<GainMeter> {

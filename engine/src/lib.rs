@@ -62,6 +62,7 @@ mod node;
 mod panel;
 mod pipeline;
 mod rack;
+mod song;
 mod source;
 mod speakers;
 mod stage;
@@ -88,6 +89,8 @@ pub use handle::{Handle, HandleError};
 pub use panel::{Panel, Param};
 pub use pipeline::Cost;
 pub use rack::Rack;
+#[doc(hidden)]
+pub use song::Song;
 pub use source::{Outlet, Source};
 pub use speakers::Speakers;
 pub use stage::Stage;

@@ -7,6 +7,7 @@ use fearless_simd::Level;
 
 use crate::blend::{Blend, copy_dry};
 use crate::coroutine::Coroutine;
+use crate::song::Lead;
 use crate::transfer::{StageMemory, Work};
 use crate::{Block, Cause, Controls, FixedDelay, Format, Param, Speakers, Stage, Tail};
 
@@ -237,6 +238,23 @@ impl Node {
         match started {
             Ok(()) => self.stop(Status::Running),
             Err(payload) => self.fail(Cause::panic(payload)),
+        }
+    }
+
+    /// Puts it in step with a song at frame `now`. Unless that has jumped, what runs free runs on.
+    pub(crate) fn follow_song(&mut self, lead: Lead, now: u64, has_jumped: bool) {
+        let StageMemory { work, controls } = &mut self.memory;
+        let seconds = controls
+            .follow_song(lead)
+            .or(has_jumped.then_some(lead.free));
+        if let (Work::Effect(effect), Some(seconds), Status::Running) =
+            (work, seconds, &self.status)
+        {
+            let sought = catch_unwind(AssertUnwindSafe(|| {
+                controls.apply(&mut **effect, now);
+                effect.seek(now as f64 + seconds * f64::from(self.input.rate));
+            }));
+            sought.unwrap_or_else(|payload| self.fail(Cause::panic(payload)));
         }
     }
 

@@ -19,6 +19,9 @@ pub struct Param {
     /// Whether it takes only whole numbers, and jumps to one that is set.
     #[doc(hidden)]
     pub stepped: bool,
+    /// Set if it counts in beats: to the tempo for which its automation is written, if it has any.
+    #[doc(hidden)]
+    pub bpm: Option<f64>,
     pub(crate) logarithmic: bool,
     pub(crate) automation: Option<Automation>,
     pub(crate) is_mix: bool,
@@ -33,6 +36,7 @@ impl Param {
             min,
             max,
             stepped: false,
+            bpm: None,
             logarithmic: false,
             automation: None,
             is_mix: false,

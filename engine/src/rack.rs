@@ -10,6 +10,7 @@ use crate::block::ReturnSlot;
 use crate::float_mode::FlushDenormals;
 use crate::inbox::Inbox;
 use crate::node::{Node, Shared, Status};
+use crate::song::{Lead, Song};
 use crate::trampoline::Trampoline;
 use crate::transfer::Work;
 use crate::{Block, Branch, Effect, Fault, FixedDelay, Format, GainMeter, Panel, Tail};
@@ -35,6 +36,7 @@ pub struct Rack {
     first_ringing: usize,
     block_bytes: usize,
     position: u64,
+    lead: Option<Lead>,
 }
 
 impl fmt::Debug for Rack {
@@ -110,6 +112,7 @@ impl Rack {
             first_ringing,
             block_bytes: FixedDelay::bytes(largest.with_channels(2 * largest.channels + 4), 0),
             position: 0,
+            lead: None,
         };
         rack.reset();
         rack
@@ -222,6 +225,7 @@ impl Rack {
             };
             let length = self.input.block.min(frames - offset);
             block.set_span(self.position, length);
+            block.set_lead(self.lead.map_or(0.0, |lead| lead.free));
             block.set_channel_count(self.input.channels);
             fill(offset, &mut block);
             let end = self.trampoline.nodes.len();
@@ -292,7 +296,28 @@ impl Rack {
                 node.clear_dry();
                 node.restart(self.position * u64::from(node.input.rate / self.input.rate));
             }
+            let woken = at..at + nodes[at].descendants + 1;
             self.trampoline.first_unreported = self.trampoline.first_unreported.min(at);
+            self.lead_nodes(woken, true);
+        }
+    }
+
+    /// Says where in a song the next frame is. Automation, oscillators and files then go by that, at
+    /// a steady tempo. Unless it has jumped, only what counts in beats is moved. *Audio thread.*
+    #[doc(hidden)]
+    pub fn follow_song(&mut self, song: Song, has_jumped: bool) {
+        self.lead = Some(Lead::new(
+            song,
+            self.position as f64 / f64::from(self.input.rate),
+        ));
+        self.lead_nodes(0..self.trampoline.nodes.len(), has_jumped);
+    }
+
+    fn lead_nodes(&mut self, nodes: Range<usize>, has_jumped: bool) {
+        let Some(lead) = self.lead else { return };
+        for node in &mut self.trampoline.nodes[nodes] {
+            let now = self.position * u64::from(node.input.rate / self.input.rate);
+            node.follow_song(lead, now, has_jumped);
         }
     }
 
@@ -310,6 +335,10 @@ impl Rack {
     /// branches is left out, as is an old stage that has stopped. Returns how many were taken.
     pub fn adopt(&mut self, old: &mut Self, pairs: &[(usize, usize)]) -> usize {
         self.position = old.position;
+        if self.lead.is_none() {
+            self.lead = old.lead;
+            self.lead_nodes(0..self.trampoline.nodes.len(), true);
+        }
         self.trampoline.first_unreported = 0;
         self.trampoline.non_finite_inputs = old.trampoline.non_finite_inputs;
         pairs

@@ -14,8 +14,10 @@ const CRATES: &[&str] = &[
     "files",
     "render",
     "plot",
+    "watch",
     "live",
     "foreign",
+    "plugin",
     "host",
     "python",
     "tests",
@@ -34,6 +36,7 @@ const FREE_OF: &[(&str, &[&str])] = &[
     ("control", &[CODECS, DEVICES, TERMINALS, ARGUMENTS]),
     ("render", &[TERMINALS]),
     ("live", &[TERMINALS]),
+    ("plugin", &[DEVICES, TERMINALS, ARGUMENTS]),
     ("python", &[DEVICES, TERMINALS, ARGUMENTS]),
 ];
 

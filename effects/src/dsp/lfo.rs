@@ -122,6 +122,11 @@ impl Lfo {
             .wrapping_add(self.step.wrapping_mul(frames as u64));
     }
 
+    /// Goes to where it would be after this many frames at its present rate.
+    pub(crate) fn seek(&mut self, frames: f64) {
+        self.phase = ((frames * self.speed.first()).rem_euclid(1.0) * CYCLE) as u64;
+    }
+
     pub(crate) fn reset(&mut self) {
         self.phase = 0;
     }

@@ -16,6 +16,10 @@ pub struct Item {
     effect: &'static EffectSpec,
     /// Shared by clones, which is how the planner knows a copy.
     values: Arc<[Value]>,
+    /// The parameters that count in beats, each with its [`bpm`](baton_engine::Param::bpm).
+    pub(super) metered: Vec<(usize, f64)>,
+    /// A value that the parameter which sizes its buffer must be able to reach.
+    pub(super) reach: f64,
 }
 
 impl Item {
@@ -26,6 +30,8 @@ impl Item {
             bypassed: false,
             effect,
             values: effect.params.iter().map(ParamSpec::default_value).collect(),
+            metered: Vec::new(),
+            reach: 0.0,
         }
     }
 
@@ -58,6 +64,23 @@ impl Item {
         Ok(())
     }
 
+    /// Has a parameter count in beats: its automation, written for this tempo, or else its rate.
+    #[doc(hidden)]
+    pub fn meter(&mut self, name: &str, bpm: f64) {
+        if let Some(index) = self.effect.find_param(name) {
+            let is_automated = matches!(self.values[index], Value::Automated(_));
+            self.metered
+                .push((index, if is_automated { bpm } else { 0.0 }));
+        }
+    }
+
+    /// Has a parameter that sizes a buffer reserve room for this value.
+    #[doc(hidden)]
+    pub fn reserve(&mut self, name: &str, value: f64) {
+        let sized = |index: usize| self.effect.params[index].reserved(value);
+        self.reach = (self.effect.find_param(name).and_then(sized)).unwrap_or(self.reach);
+    }
+
     /// The same item with a parameter [`set`](Self::set).
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Result<Self, Problem> {
         self.set(name, value).map(|()| self)
@@ -66,7 +89,7 @@ impl Item {
     /// Whether a stage built [for live use](crate::Options::live) from one item could become the
     /// other through nothing but live parameters and bypass.
     pub fn is_built_like(&self, other: &Self) -> bool {
-        self.effect == other.effect
+        (self.effect, &self.metered, self.reach) == (other.effect, &other.metered, other.reach)
             && self
                 .effect
                 .params
@@ -74,7 +97,7 @@ impl Item {
                 .zip(self.values.iter().zip(other.values()))
                 .all(|(param, values)| match values {
                     (&Value::Number(a), &Value::Number(b)) if param.live => {
-                        param.reserved(a) == param.reserved(b)
+                        param.reserved(a.max(self.reach)) == param.reserved(b.max(self.reach))
                     }
                     (Value::Samples(_), Value::Samples(_))
                         if param.live && param.headroom.is_none() =>

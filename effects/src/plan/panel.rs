@@ -10,7 +10,7 @@ pub(super) fn panel(item: &Item, setup: &Setup<'_>) -> Result<Panel, Problem> {
     let effect = item.effect();
     let mut panel = Panel::new(effect.name);
     (panel.label, panel.bypassed) = (item.label.clone(), item.bypassed);
-    for (param, value) in effect.params.iter().zip(item.values()) {
+    for (index, (param, value)) in effect.params.iter().zip(item.values()).enumerate() {
         if param.required && *value == Value::Absent {
             let message = format!(
                 "`{}` needs `{}`, as in: {}",
@@ -33,6 +33,7 @@ pub(super) fn panel(item: &Item, setup: &Setup<'_>) -> Result<Panel, Problem> {
                 live.max = setup.most(param.name);
             }
             live.stepped = number.whole;
+            live.bpm = (item.metered.iter()).find_map(|&(at, bpm)| (at == index).then_some(bpm));
             if number.logarithmic {
                 live = live.logarithmic();
             }

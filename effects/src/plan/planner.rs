@@ -180,6 +180,7 @@ impl Planner<'_> {
             values: item.values(),
             own_label: item.label.as_deref(),
             is_changeable: self.options.live || item.label.is_some(),
+            reach: item.reach,
             is_offline: self.options.offline,
             has_shared: false,
             ledger: &mut self.ledger,

@@ -123,7 +123,8 @@ impl ParamSpec {
     }
 
     /// How far a live value may rise. Doubling makes it the same for nearby values.
-    pub(crate) fn reserved(&self, value: f64) -> Option<f64> {
+    #[doc(hidden)]
+    pub fn reserved(&self, value: f64) -> Option<f64> {
         let (Kind::Number(number), Some(headroom)) = (self.kind, self.headroom) else {
             return None;
         };

@@ -35,6 +35,8 @@ pub struct Setup<'a> {
     pub(crate) own_label: Option<&'a str>,
     /// Whether anything can set its values while it runs.
     pub(crate) is_changeable: bool,
+    /// A value that the parameter which sizes its buffer must be able to reach.
+    pub(crate) reach: f64,
     /// Whether it may work in bursts.
     pub(crate) is_offline: bool,
     /// Whether it has used what stages share, so that a copy of it may cost more or less.
@@ -78,7 +80,7 @@ impl<'a> Setup<'a> {
     /// The greatest value that a number can take while the stage runs. Size buffers by this.
     pub fn most(&self, name: &str) -> f64 {
         let ((param, _), value) = (self.entry(name), self.number(name));
-        match (param.reserved(value), param.kind) {
+        match (param.reserved(value.max(self.reach)), param.kind) {
             (Some(reserved), _) if self.is_changeable => reserved,
             (None, Kind::Number(number)) if param.live => number.max,
             _ => value,

@@ -15,6 +15,7 @@ use crate::guard::Guard;
 use crate::levels::{Levels, Meter, Peaks, Selector};
 use crate::preset::{Preset, Recipe};
 use crate::processor::Processor;
+use crate::reload::{Control, Setting};
 
 /// Sets a rack's values, reads its meters and changes it into other racks, while it sounds.
 ///
@@ -336,6 +337,24 @@ impl Controller {
     /// As [`bypass`](Self::bypass), for the stage at an index of the [panels](Self::panels).
     pub fn bypass_at(&mut self, stage: usize, bypassed: bool) -> Result<(), Error> {
         self.preset_mut().bypass_at(stage, bypassed)
+    }
+
+    /// Records what a [`Console`](crate::Console) has set, so that the next reload knows what plays.
+    /// The next rack does not inherit it.
+    #[doc(hidden)]
+    pub fn note(&mut self, stage: usize, param: Option<usize>, value: f64) {
+        let control = param.map_or(Control::Bypass, Control::Param);
+        let mut setting = Setting::new(stage, control, value);
+        setting.is_by_knob = true;
+        if let Some(reloader) = &mut self.preset_mut().reloader {
+            reloader.hold(setting);
+        }
+    }
+
+    /// The latency of the latest rack, once it has been built.
+    #[doc(hidden)]
+    pub fn latency(&self) -> usize {
+        self.preset().latency
     }
 
     /// The latest rack's knobs, with their values as they are now.

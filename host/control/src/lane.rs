@@ -19,7 +19,7 @@ const SILENT: f32 = 1.584_893_2e-5;
 
 pub(crate) struct Lane {
     pub(crate) rack: ChangingRack,
-    queues: ProcessorEnd,
+    pub(crate) queues: ProcessorEnd,
     gate: Ramp,
     /// Fades the input and the output as the rack starts and stops, so that neither has a step.
     edge: Ramp,

@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod console;
 mod controller;
 mod error;
 mod guard;
@@ -38,6 +39,8 @@ mod reload;
 #[cfg(test)]
 mod test_signals;
 
+#[doc(hidden)]
+pub use console::Console;
 pub use controller::Controller;
 pub use error::Error;
 pub use levels::Peaks;

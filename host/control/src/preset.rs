@@ -15,6 +15,7 @@ pub(crate) struct Preset {
     pub(crate) file: RackFile,
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) knobs: Knobs,
+    pub(crate) latency: usize,
     /// The stages with each label, in lower case.
     labels: HashMap<String, Vec<usize>>,
     /// Absent before the start.
@@ -59,6 +60,7 @@ impl Preset {
             knobs: Knobs::new(&file),
             file,
             warnings: Vec::new(),
+            latency: 0,
             reloader: None,
             queues: None,
         }
@@ -71,6 +73,7 @@ impl Preset {
         options: Options,
     ) -> (ChangingRack, ProcessorEnd) {
         self.warnings = self.file.warnings(&candidate.report.warnings);
+        self.latency = candidate.rack.latency();
         let rack = match &mut self.reloader {
             Some(reloader) => reloader.restart(candidate),
             None => {
@@ -101,6 +104,7 @@ impl Preset {
             }
             let candidate = build(&file, &knobs)?;
             let warnings = file.warnings(&candidate.report.warnings);
+            let latency = candidate.rack.latency();
             match queues {
                 Some(queues) => match reloader.reload(candidate) {
                     Ok(change) => queues.change(change),
@@ -109,7 +113,7 @@ impl Preset {
                 },
                 None => drop(reloader.restart(candidate)),
             }
-            self.warnings = warnings;
+            (self.warnings, self.latency) = (warnings, latency);
         }
         (self.labels, self.knobs, self.file) = (labels(&file), knobs, file);
         Ok(())

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use baton_engine::{Format, Rack, Tail};
 
+use crate::console::Console;
 use crate::guard::Guard;
 use crate::lane::Lane;
 use crate::levels::Levels;
@@ -115,7 +116,8 @@ impl Processor {
     }
 
     /// `read` and `write` take a channel, an offset in frames, and that channel's samples from there.
-    fn run(
+    #[doc(hidden)]
+    pub fn run(
         &mut self,
         frames: usize,
         read: impl Fn(usize, usize, &mut [f32]),
@@ -169,6 +171,11 @@ impl Processor {
         self.lanes[preset].enter();
     }
 
+    #[doc(hidden)]
+    pub fn console(&mut self) -> Console<'_> {
+        Console(&mut self.lanes[self.recent[0]])
+    }
+
     /// Whether anything that was asked of it has yet to be done.
     #[doc(hidden)]
     pub fn is_busy(&self) -> bool {
@@ -181,7 +188,8 @@ impl Processor {
         self.rack().plays_on()
     }
 
-    fn rack(&self) -> &Rack {
+    #[doc(hidden)]
+    pub fn rack(&self) -> &Rack {
         self.lanes[self.recent[0]].rack.rack()
     }
 

@@ -119,6 +119,20 @@ impl ProcessorEnd {
         !self.commands.is_empty()
     }
 
+    pub(crate) fn has_notices(&self) -> bool {
+        !self.notices.is_empty()
+    }
+
+    /// Carries out every reload at once, and forgets all past audio.
+    pub(crate) fn restart(&mut self, rack: &mut ChangingRack) {
+        rack.is_idle = true;
+        for _ in 0..=MOST_CHANGES {
+            self.obey(rack);
+            self.retire(rack.advance());
+        }
+        rack.wake();
+    }
+
     /// Carries out the commands that have come, as far as a change that must wait for another.
     pub(crate) fn obey(&mut self, rack: &mut ChangingRack) {
         // The bound keeps a busy sender from holding the audio thread here.

@@ -13,18 +13,21 @@ use crate::time::clock;
 
 const LFO_EXAMPLE: &str = "lfo(200Hz..2kHz rate=0.5Hz)";
 
+/// Automation, and the tempo if all its timing is in note values.
+type Timed = (Automation, Option<f64>);
+
 /// Takes the automation of `target`, if any starts here.
 pub(crate) fn automation(
     cursor: &mut Cursor<'_>,
     target: Quantity,
     scope: &mut Scope,
-) -> Result<Option<Automation>, Flaw> {
+) -> Result<Option<Timed>, Flaw> {
     if cursor.eat_call("ramp") {
         ramp(cursor, target, scope).map(Some)
     } else if cursor.eat_call("lfo") {
         lfo(cursor, target, scope).map(Some)
     } else if cursor.eat_call("envelope") {
-        envelope(cursor, target, scope).map(Some)
+        Ok(Some((envelope(cursor, target, scope)?, None)))
     } else if let Some((name, span)) = { *cursor }.name_before("(") {
         let flaw = Flaw::new(
             span,
@@ -37,13 +40,18 @@ pub(crate) fn automation(
 }
 
 /// `TIME: VALUE, TIME: VALUE)`
-fn ramp(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<Automation, Flaw> {
+fn ramp(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<Timed, Flaw> {
     let example = |flaw: Flaw| flaw.help("breakpoints look like `ramp(0s: -60dB, 2s: 0dB)`");
     let mut points: Vec<(f64, f64)> = Vec::new();
+    let (mut bpm, mut is_metered) = (None, true);
     cursor.skip_lines();
     loop {
-        let start = cursor.offset;
+        let (start, tempo) = (cursor.offset, scope.tempo_of(*cursor));
         let time = moment(cursor, target, scope).map_err(example)?;
+        (bpm, is_metered) = (
+            bpm.or(tempo),
+            is_metered && (tempo.is_some() || time == 0.0),
+        );
         if points.last().is_some_and(|&(last, _)| time < last) {
             let message = "this breakpoint is earlier than the one before it";
             let flaw = Flaw::new(cursor.since(start), message);
@@ -58,7 +66,10 @@ fn ramp(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<
         cursor.eat_spaced(",");
         cursor.skip_lines();
         if cursor.eat(')') {
-            return Ok(Automation::Breakpoints(points.into()));
+            return Ok((
+                Automation::Breakpoints(points.into()),
+                bpm.filter(|_| is_metered),
+            ));
         }
         let is_time =
             cursor.peek() == Some('$') || figure(&mut { *cursor }, Comma::Decimal).is_some();
@@ -107,13 +118,15 @@ fn comma_in_value(mut ahead: Cursor<'_>) -> Comma {
 }
 
 /// `FROM..TO rate=HZ shape=WORD phase=PERCENT)`
-fn lfo(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<Automation, Flaw> {
+fn lfo(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<Timed, Flaw> {
     const SHAPES: [&str; 3] = ["sine", "triangle", "square"];
     const WAVEFORMS: [Waveform; 3] = [Waveform::Sine, Waveform::Triangle, Waveform::Square];
     let start = cursor.offset;
     let (mut range, mut rate_hz, mut waveform, mut phase) = (None, None, Waveform::Sine, 0.0);
     let mut keys = Keys::new("lfo", vec!["range", "rate", "shape", "phase"]);
+    let mut bpm = None;
     while let Some(name) = keys.next_in_call(cursor)? {
+        bpm = scope.tempo_of(*cursor).filter(|_| name == "rate").or(bpm);
         let mut number = |unit, min, max| {
             let scale = Scale::new(unit, min, max);
             scope.number(cursor, Quantity { name, scale }, Comma::Decimal)
@@ -129,13 +142,14 @@ fn lfo(cursor: &mut Cursor<'_>, target: Quantity, scope: &mut Scope) -> Result<A
         let flaw = Flaw::new(cursor.since(start), "`lfo` needs a range and a `rate`");
         return Err(flaw.help(format!("as in `{LFO_EXAMPLE}`")));
     };
-    Ok(Automation::Lfo {
+    let lfo = Automation::Lfo {
         waveform,
         rate_hz,
         low,
         high,
         phase,
-    })
+    };
+    Ok((lfo, bpm))
 }
 
 /// `FROM..TO level=DB..DB attack=TIME release=TIME key=TAP)`

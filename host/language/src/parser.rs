@@ -298,6 +298,7 @@ impl<'a> Parser<'a> {
             key,
             ref given,
             link,
+            bpm,
             span,
         } in arguments
         {
@@ -315,6 +316,7 @@ impl<'a> Parser<'a> {
             };
             item.set(key.name, value)
                 .map_err(|problem| Flaw::new(span, problem.message))?;
+            bpm.inspect(|&bpm| item.meter(key.name, bpm));
             origin.params.push((key.name, span));
             origin.links.extend(link.map(|link| (key.name, link)));
         }

@@ -289,6 +289,12 @@ impl Scope {
         Ok(Some(Link { knob, curve }))
     }
 
+    /// The tempo, if a note value starts here.
+    pub(crate) fn tempo_of(&self, mut ahead: Cursor<'_>) -> Option<f64> {
+        note::beats(&mut ahead, Comma::Decimal)?;
+        Some(self.knobs[*self.latest.get(BPM)?].knob.value)
+    }
+
     /// The knob that `name` may have been meant for, or else how to declare one.
     pub(crate) fn suggest(&self, name: &str) -> String {
         match nearest_of_many(name, self.knobs.iter().map(|each| &*each.knob.name)) {

@@ -1,6 +1,6 @@
 //! One stage as it is written: its label, its name and its parameters.
 
-use baton_effects::Value;
+use baton_effects::{Unit, Value};
 
 use crate::automation::automation;
 use crate::cursor::Cursor;
@@ -41,6 +41,8 @@ pub(crate) struct Argument<'a> {
     pub(crate) given: Given<'a>,
     /// The knob that a live number follows.
     pub(crate) link: Option<Link>,
+    /// The tempo, if it is a rate or automation that is timed in note values.
+    pub(crate) bpm: Option<f64>,
     pub(crate) span: Span,
 }
 
@@ -151,6 +153,7 @@ impl<'a> Statement<'a> {
                     key,
                     given: Given::Value(Value::Choice(on)),
                     link: None,
+                    bpm: None,
                     span: cursor.since(start),
                 });
                 return Ok(true);
@@ -179,6 +182,7 @@ impl<'a> Statement<'a> {
                     key,
                     given: supplied.map_or(Given::Name(cursor.text(span)), Given::Value),
                     link: None,
+                    bpm: None,
                     span,
                 });
                 return Ok(());
@@ -213,7 +217,7 @@ impl<'a> Statement<'a> {
         key: &'a Key,
         scope: &mut Scope,
     ) -> Result<(), Flaw> {
-        let (start, name, mut link) = (cursor.offset, key.name, None);
+        let (start, name, mut link, mut bpm) = (cursor.offset, key.name, None, None);
         if cursor.at_stage_end() {
             return Err(cursor.expected(&format!("a value for `{name}`")));
         }
@@ -221,7 +225,7 @@ impl<'a> Statement<'a> {
             Shape::Number(scale) => {
                 let quantity = Quantity { name, scale };
                 let value;
-                (value, link) =
+                (value, link, bpm) =
                     maybe_quoted(cursor, |cursor| number(cursor, key, quantity, scope))?;
                 Given::Value(value)
             }
@@ -266,6 +270,7 @@ impl<'a> Statement<'a> {
             key,
             given,
             link,
+            bpm,
             span,
         });
         Ok(())
@@ -371,30 +376,35 @@ fn unknown(name: &str, span: Span) -> Flaw {
     Flaw::new(span, format!("there is no effect named {}", quoted(name)))
 }
 
-/// A number or its automation. Before `midi( )` it may be left out, if it has a default.
+/// A number or its automation, as an [`Argument`] holds it. Before `midi( )` it may be left out, if
+/// it has a default.
 fn number(
     cursor: &mut Cursor<'_>,
     key: &Key,
     quantity: Quantity,
     scope: &mut Scope,
-) -> Result<(Value, Option<Link>), Flaw> {
+) -> Result<(Value, Option<Link>, Option<f64>), Flaw> {
     if { *cursor }.eat_call("midi") {
         let flaw = || {
             let flaw = cursor.expected(&format!("the value that `{}` starts at", key.name));
             flaw.help("as in `freq=1kHz midi(cc=74)`")
         };
         let default = Some(key.default.clone()).filter(|value| *value != Value::Absent);
-        return Ok((default.ok_or_else(flaw)?, None));
+        return Ok((default.ok_or_else(flaw)?, None, None));
     }
     let (scale, mut ahead) = (quantity.scale, *cursor);
     if (scale.whole, scale.min, scale.max) == (true, 0.0, 1.0)
         && let Ok(state) = choice(&mut ahead, key.name, &STATES)
     {
         *cursor = ahead;
-        return Ok((Value::Number((state % 2) as f64), None));
+        return Ok((Value::Number((state % 2) as f64), None, None));
     }
-    match automation(cursor, quantity, scope)? {
-        Some(automation) => Ok((Value::Automated(automation), None)),
-        None => scope.value(cursor, quantity, Comma::Decimal),
+    if let Some((automation, bpm)) = automation(cursor, quantity, scope)? {
+        return Ok((Value::Automated(automation), None, bpm));
     }
+    let bpm = scope
+        .tempo_of(*cursor)
+        .filter(|_| scale.unit == Unit::Hertz);
+    let (value, link) = scope.value(cursor, quantity, Comma::Decimal)?;
+    Ok((value, link, bpm))
 }

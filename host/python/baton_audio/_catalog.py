@@ -38,9 +38,12 @@ def _signature(effect: "Effect") -> Signature:
     # As in rack text, only the first goes without its name: later ones may change places.
     first, others = rows[:1], rows[1:]
     others += [("label", "str | None", None), ("bypass", "bool", False), ("p", "float", 1)]
-    kinds = [(first, Parameter.POSITIONAL_OR_KEYWORD), (others, Parameter.KEYWORD_ONLY)]
-    if effect["name"] == "plugin":
-        kinds.append(([("params", "Live", Parameter.empty)], Parameter.VAR_KEYWORD))
+    rest = [("params", "Live", Parameter.empty)] if effect["name"] == "plugin" else []
+    kinds = [
+        (first, Parameter.POSITIONAL_OR_KEYWORD),
+        (others, Parameter.KEYWORD_ONLY),
+        (rest, Parameter.VAR_KEYWORD),
+    ]
     return Signature(
         [
             Parameter(name, kind, annotation=annotation, default=default)

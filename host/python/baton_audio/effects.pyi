@@ -6,7 +6,7 @@ from ._arrays import Path
 from ._chance import OneOf
 from ._stage import Audio, Body, Fixed, Live, Numbers, Stage
 
-__all__ = ['Add', 'Allpass', 'Amp', 'Bandpass', 'Biquad', 'Bitcrush', 'Bpm', 'Butterworth', 'Chain', 'Channels', 'Chorus', 'Clip', 'Compressor', 'Convolve', 'Crossfeed', 'Curve', 'Dcblock', 'Deesser', 'Dehum', 'Delay', 'Denoise', 'Eq', 'Expander', 'Fade', 'Feedback', 'Flanger', 'Gain', 'Gate', 'Graphic', 'Highpass', 'Highshelf', 'Highshelf1', 'Iir', 'Include', 'Ladder', 'Leveller', 'Limiter', 'Linkwitz', 'Linkwitzriley', 'Loudness', 'Lowpass', 'Lowshelf', 'Lowshelf1', 'Matrix', 'Midside', 'Multiband', 'Notch', 'Oversample', 'Pan', 'Parallel', 'Peak', 'Phaser', 'Pitch', 'Polarity', 'Repeat', 'Reverb', 'Saturate', 'Sinc', 'Svf', 'Tap', 'Tilt', 'Transient', 'Tremolo', 'Vibrato', 'Width']
+__all__ = ['Add', 'Allpass', 'Amp', 'Bandpass', 'Biquad', 'Bitcrush', 'Bpm', 'Butterworth', 'Chain', 'Channels', 'Chorus', 'Clip', 'Compressor', 'Convolve', 'Crossfeed', 'Curve', 'Dcblock', 'Deesser', 'Dehum', 'Delay', 'Denoise', 'Eq', 'Expander', 'Fade', 'Feedback', 'Flanger', 'Gain', 'Gate', 'Graphic', 'Highpass', 'Highshelf', 'Highshelf1', 'Iir', 'Include', 'Ladder', 'Leveller', 'Limiter', 'Linkwitz', 'Linkwitzriley', 'Loudness', 'Lowpass', 'Lowshelf', 'Lowshelf1', 'Matrix', 'Midside', 'Multiband', 'Notch', 'Oversample', 'Pan', 'Parallel', 'Peak', 'Phaser', 'Pitch', 'Plugin', 'Polarity', 'Repeat', 'Reverb', 'Saturate', 'Sinc', 'Svf', 'Tap', 'Tilt', 'Transient', 'Tremolo', 'Vibrato', 'Width']
 
 class Add(Stage):
     """Mixes a file in, through any stages that it holds.
@@ -944,6 +944,20 @@ class Pitch(Stage):
     """
 
     def __init__(self, shift: Live, *, window: Fixed = ..., mix: Live = ..., quality: Literal['normal', 'high'] | OneOf = ..., formants: Literal['shift', 'keep'] | OneOf = ..., label: str | None = ..., bypass: bool = ..., p: float = ...) -> None: ...
+
+class Plugin(Stage):
+    """Runs a CLAP or LV2 plug-in.
+
+    Its parameters follow the id, as `name=value`. `baton plugins` lists the ids, and `baton
+    plugins ID` one plug-in's parameters.
+
+    As text: `plugin "com.zamaudio.ZamComp" threshold=-20`
+
+    Args:
+        id: a CLAP id or an LV2 URI, in quotes
+    """
+
+    def __init__(self, id: str, *, label: str | None = ..., bypass: bool = ..., p: float = ..., **params: Live) -> None: ...
 
 class Polarity(Stage):
     """Inverts some channels, or all.

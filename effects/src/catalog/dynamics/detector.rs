@@ -203,7 +203,7 @@ impl SideChain {
         let frames = block.frames();
         let samples = &mut self.samples[..self.channels * frames];
         if let Some(key) = &mut self.key {
-            key.read(block.position(), frames, samples);
+            key.read(key.position(block), frames, samples);
         } else {
             for (copy, channel) in samples.chunks_exact_mut(frames).zip(block.channels()) {
                 copy.copy_from_slice(channel);

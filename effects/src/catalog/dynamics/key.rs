@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use baton_engine::{SideChain, SideChains};
+use baton_engine::{Block, SideChain, SideChains};
 
 use super::tap::{Tapped, find_tap};
 use crate::dsp::delay_line::DelayLine;
@@ -83,6 +83,14 @@ impl Key {
         match self {
             Self::Tap { audio, .. } => audio.format().channels,
             Self::File { clip, .. } => clip.channels().len(),
+        }
+    }
+
+    /// The position to [`read`](Self::read) for a block. A file keeps in step with a host's song.
+    pub(super) fn position(&self, block: &Block) -> u64 {
+        match self {
+            Self::Tap { .. } => block.position(),
+            Self::File { clip, .. } => block.song_position(clip.rate()).max(0) as u64,
         }
     }
 

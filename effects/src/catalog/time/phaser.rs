@@ -136,6 +136,10 @@ impl Effect for Phaser {
         }
     }
 
+    fn seek(&mut self, frames: f64) {
+        self.lfo.seek(frames);
+    }
+
     fn reset(&mut self) {
         self.pairs.fill(Default::default());
         self.lfo.reset();

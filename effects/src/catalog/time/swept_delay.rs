@@ -243,6 +243,10 @@ impl Effect for SweptDelay {
         }
     }
 
+    fn seek(&mut self, frames: f64) {
+        self.lfo.seek(frames);
+    }
+
     fn reset(&mut self) {
         self.line.reset();
         self.lfo.reset();

@@ -79,6 +79,10 @@ impl Effect for Tremolo {
         }
     }
 
+    fn seek(&mut self, frames: f64) {
+        self.lfo.seek(frames);
+    }
+
     fn reset(&mut self) {
         self.lfo.reset();
     }

@@ -82,6 +82,8 @@ pub(crate) struct ChangingRack {
     rings: u64,
     /// Set while the rack does not run. Nothing of a change is heard then, so none takes any time.
     pub(crate) is_idle: bool,
+    /// How many changes have begun.
+    pub(crate) changes: u64,
 }
 
 impl ChangingRack {
@@ -93,6 +95,7 @@ impl ChangingRack {
             ends: 0,
             rings: 0,
             is_idle: false,
+            changes: 0,
         }
     }
 
@@ -136,6 +139,7 @@ impl ChangingRack {
     /// [admitted](Self::admits).
     pub(crate) fn begin(&mut self, change: Change) -> Option<Change> {
         assert!(self.admits(&change), "a change waits its turn");
+        self.changes += 1;
         let mut fade = match change {
             Change::Values(ref settings) => {
                 settings.iter().for_each(|&setting| self.set(setting));

@@ -139,6 +139,11 @@ impl Reloader {
         setting
     }
 
+    /// Records a setting that has reached the rack in some other way.
+    pub(crate) fn hold(&mut self, setting: Setting) {
+        self.outline.hold(setting);
+    }
+
     /// The controls that were set other than by a knob, each by its stage and, unless it is the
     /// bypass, its name.
     pub(crate) fn held(&self) -> impl Iterator<Item = (usize, Option<&'static str>, f64)> {

@@ -2,8 +2,6 @@
 
 mod osc;
 mod tempo;
-mod watch;
 
 pub(crate) use osc::{Argument, Osc, OscRequest};
 pub(crate) use tempo::Taps;
-pub(crate) use watch::{Reading, Stamps, Watch, stamps};

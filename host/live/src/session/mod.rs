@@ -18,6 +18,7 @@ use baton_control::{Controller, Peaks};
 use baton_effects::{Category, Value};
 use baton_engine::Automation;
 use baton_files::identity::Sources;
+use baton_watch::{Stamps, Watch};
 
 use crate::connection::Layout;
 use crate::decoder::{Decoder, Track};
@@ -27,7 +28,7 @@ use crate::event::{Event, Events, Waker};
 use crate::frontend::{Frontend, Scene};
 use crate::realtime::Gauges;
 use crate::recorder::Recorder;
-use crate::remote::{Osc, Stamps, Taps, Watch};
+use crate::remote::{Osc, Taps};
 use crate::settings::{Buffering, Input, Settings};
 use link::Link;
 use osc::Subscriptions;

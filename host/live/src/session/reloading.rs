@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
+use baton_watch::{Reading, Watch, stamps};
+
 use super::Session;
 use super::link::Link;
-use crate::remote::{Reading, Watch, stamps};
 
 impl Session {
     pub(super) fn start_watching(&mut self) {

@@ -40,6 +40,7 @@ struct Add {
     tape: Tape,
     /// The block position at which the file's first frame is due.
     begins: i64,
+    rate: u32,
     file_channels: usize,
     channels: usize,
     /// The input, as late as the body, and the body's output.
@@ -90,6 +91,7 @@ fn build(setup: &mut Setup<'_>, branches: &[Branch]) -> Result<Stage, Problem> {
     let add = Add {
         tape,
         begins: first + setup.upstream as i64,
+        rate: format.rate,
         file_channels: tape::shape(setup).1,
         channels: format.channels,
         input: setup.fixed_delay(format, body.latency)?,
@@ -142,7 +144,8 @@ impl Add {
     fn play(&mut self, block: &mut Block) -> Result<(), Error> {
         self.input.push(block);
         block.set_channel_count(self.file_channels);
-        self.tape.play(block.position() as i64 - self.begins, block)
+        self.tape
+            .play(block.song_position(self.rate) - self.begins, block)
     }
 
     fn mix(&mut self, block: &mut Block, controls: &Controls) {

@@ -124,6 +124,12 @@ impl Effect for Reverb {
         self.values[param].follow(course, |value| value)
     }
 
+    fn seek(&mut self, frames: f64) {
+        self.tune(Track::first);
+        let start = frames - self.filled as f64;
+        self.tanks.iter_mut().for_each(|tank| tank.seek(start));
+    }
+
     fn reset(&mut self) {
         self.tune(Track::first);
         self.tanks.iter_mut().for_each(Tank::reset);

@@ -247,14 +247,20 @@ impl Tank {
         self.wanted_levels[0] = (0.5 * (1.0 - kept_power) / kept_power).sqrt();
     }
 
+    /// Turns its pairs to where the next cell starts, if that is this far into a steady stream.
+    pub(super) fn seek(&mut self, frames: f64) {
+        let speed = (self.settings).map_or(0.0, |it| it.modulation / it.rate);
+        for (pair, hz) in TURN_HZ.into_iter().enumerate() {
+            // Near 45° the two lines of a pair mix evenly, which matters if they never turn.
+            (self.angles[1][pair], self.angles[0][pair]) =
+                (TAU * (0.11 + 0.254 * pair as f64 + hz * speed * frames)).sin_cos();
+        }
+    }
+
     pub(super) fn reset(&mut self) {
         self.memory.reset();
         (self.input, self.output) = ([[0.0; CELL]; 2], [[0.0; CELL]; 2]);
-        for pair in 0..PAIRS {
-            // Near 45° the two lines of a pair mix evenly, which matters if they never turn.
-            (self.angles[1][pair], self.angles[0][pair]) =
-                (TAU * (0.11 + 0.254 * pair as f64)).sin_cos();
-        }
+        self.seek(0.0);
         self.levels = self.wanted_levels;
         let wanted = self.predelay.wanted;
         self.predelay = Predelay {

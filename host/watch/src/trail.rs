@@ -7,7 +7,7 @@ const MOST_LINKS: usize = 40;
 
 /// Each entry that is looked up on the way to an absolute path, named as events name it: by its
 /// real folder. The last is the file itself, or else the first thing that is missing.
-pub(super) fn trail(path: &Path) -> Vec<PathBuf> {
+pub(crate) fn trail(path: &Path) -> Vec<PathBuf> {
     let (mut entries, mut here, mut ahead) = (Vec::new(), PathBuf::new(), path.to_owned());
     let mut links = 0;
     loop {

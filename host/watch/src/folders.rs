@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use notify::event::{AccessKind, ModifyKind};
 use notify::{Config, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::trail::trail;
+use crate::trail::trail;
 
 /// How often the way to the files is found again, if it changes while it is being watched.
 const ATTEMPTS: usize = 8;
@@ -22,7 +22,7 @@ struct Entries {
     unclosed: HashSet<PathBuf>,
 }
 
-pub(super) struct Folders {
+pub(crate) struct Folders {
     /// For the files' own folders, and for those above. The second hears only of names, so that
     /// writing to some other file in the home folder wakes nothing.
     watchers: [(RecommendedWatcher, HashSet<PathBuf>); 2],
@@ -30,7 +30,7 @@ pub(super) struct Folders {
 }
 
 impl Folders {
-    pub(super) fn new(changed: impl Fn() + Clone + Send + 'static) -> notify::Result<Self> {
+    pub(crate) fn new(changed: impl Fn() + Clone + Send + 'static) -> notify::Result<Self> {
         let entries = Arc::<Mutex<Entries>>::default();
         let watcher = |kinds| {
             let (entries, changed) = (entries.clone(), changed.clone());
@@ -54,7 +54,7 @@ impl Folders {
     }
 
     /// Watches these absolute paths, as they resolve now, and no others. They need not exist.
-    pub(super) fn follow(&mut self, paths: &[PathBuf]) -> notify::Result<()> {
+    pub(crate) fn follow(&mut self, paths: &[PathBuf]) -> notify::Result<()> {
         let find = || Vec::from_iter(paths.iter().map(|path| trail(path)));
         let (mut trails, mut outcome) = (find(), Ok(()));
         for _ in 0..ATTEMPTS {
@@ -79,7 +79,7 @@ impl Folders {
     }
 
     /// Whether a file was seen to be written to, and has not been seen closed.
-    pub(super) fn is_unclosed(&self, file: &Path) -> bool {
+    pub(crate) fn is_unclosed(&self, file: &Path) -> bool {
         (file.canonicalize()).is_ok_and(|file| lock(&self.entries).unclosed.contains(&file))
     }
 }

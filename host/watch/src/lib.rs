@@ -1,6 +1,9 @@
 //! Reads a rack again when its files have been saved, and never in the middle of a save.
 //!
 //! A rack that is empty or half written is often valid, and lacks the stage that turned it down.
+//!
+//! This crate serves the live host and the plug-in, and has no stable API.
+#![doc(hidden)]
 
 mod folders;
 mod stamp;
@@ -17,26 +20,27 @@ use std::time::{Duration, Instant};
 use baton_language::{Diagnostic, RackFile};
 
 use folders::Folders;
-use stamp::{Stamp, has_writer};
+pub use stamp::Stamp;
+use stamp::has_writer;
 
 /// How long the files must be left alone. Only Linux can say whether a writer has finished.
 const QUIET: Duration = Duration::from_millis(if cfg!(target_os = "linux") { 50 } else { 250 });
 /// How long a save may look unfinished before anything is said.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-pub(crate) type Stamps = HashMap<PathBuf, Option<Stamp>>;
+pub type Stamps = HashMap<PathBuf, Option<Stamp>>;
 
 /// What has come of a change to the files.
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "one is made at each save")]
-pub(crate) enum Reading {
+pub enum Reading {
     Whole(Result<RackFile, Diagnostic>),
     Unfinished(Unfinished),
 }
 
 /// A file that keeps the rack from being reloaded until it next changes.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Unfinished {
+pub enum Unfinished {
     Open(PathBuf),
     Empty(PathBuf),
 }
@@ -66,7 +70,7 @@ struct Due {
     is_overdue: bool,
 }
 
-pub(crate) struct Watch {
+pub struct Watch {
     folders: Folders,
     /// Not a queue, in which a flood of other events could crowd a save out.
     due: Arc<Mutex<Option<Due>>>,
@@ -80,7 +84,7 @@ pub(crate) struct Watch {
 
 impl Watch {
     /// Watches the files of the rack that plays. It calls `wake` when a reading falls due.
-    pub(crate) fn new(
+    pub fn new(
         files: &[PathBuf],
         wake: impl Fn() + Clone + Send + 'static,
     ) -> notify::Result<Self> {
@@ -107,7 +111,7 @@ impl Watch {
 
     /// Watches the files of another rack, as they were when that was read, and has them read if they
     /// have changed since. Gives those of the rack that played.
-    pub(crate) fn turn_to(&mut self, other: Stamps, now: Instant) -> Stamps {
+    pub fn turn_to(&mut self, other: Stamps, now: Instant) -> Stamps {
         *lock(&self.due) = None;
         let left = std::mem::replace(&mut self.playing, other);
         self.latest.clear();
@@ -119,7 +123,7 @@ impl Watch {
     }
 
     /// Has the files read, whether or not they have changed.
-    pub(crate) fn ask(&mut self, time: Instant) {
+    pub fn ask(&mut self, time: Instant) {
         self.read_again(time, false);
     }
 
@@ -128,24 +132,24 @@ impl Watch {
     }
 
     /// When to call [`read_if_due`](Self::read_if_due) next.
-    pub(crate) fn due(&self) -> Option<Instant> {
+    pub fn due(&self) -> Option<Instant> {
         lock(&self.due).map(|due| due.time)
     }
 
     /// Why a save may go unnoticed, if that has not been said.
-    pub(crate) fn take_trouble(&mut self) -> Option<notify::Error> {
+    pub fn take_trouble(&mut self) -> Option<notify::Error> {
         self.trouble.take()
     }
 
     /// Records that the last reading now plays.
-    pub(crate) fn accept(&mut self) {
+    pub fn accept(&mut self) {
         self.playing.clone_from(&self.latest);
         self.follow();
     }
 
     /// Reads the rack if its files have changed and come to rest. `read` is given the folder that
     /// a relative path starts from.
-    pub(crate) fn read_if_due(
+    pub fn read_if_due(
         &mut self,
         now: Instant,
         read: impl FnOnce(&Path) -> Result<RackFile, Diagnostic>,
@@ -217,7 +221,7 @@ impl Watch {
     }
 }
 
-pub(crate) fn stamps<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Stamps {
+pub fn stamps<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Stamps {
     let stamp = |file: &PathBuf| (file.clone(), Stamp::of(file));
     files.into_iter().map(stamp).collect()
 }

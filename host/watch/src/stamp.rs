@@ -8,17 +8,17 @@ const LONGEST_BLANK: u64 = 4096;
 
 /// What differs once a file has been written to or replaced.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Stamp {
+pub struct Stamp {
     length: u64,
     modified: Option<SystemTime>,
     created: Option<SystemTime>,
     /// Whether it holds nothing but white space, in any of the encodings that racks come in.
-    pub(super) is_blank: bool,
+    pub(crate) is_blank: bool,
 }
 
 impl Stamp {
     /// `None` unless it is a plain file.
-    pub(super) fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok().filter(|file| file.is_file())?;
         let is_padding = |byte: &u8| b" \t\r\n\0\xef\xbb\xbf\xfe\xff".contains(byte);
         Some(Self {
@@ -34,7 +34,7 @@ impl Stamp {
 /// Whether any program has the file open for writing, if the system will say. Linux says it to the
 /// file's owner, by refusing a lease. Unlike events, that covers a folder that was not yet watched.
 #[cfg(target_os = "linux")]
-pub(super) fn has_writer(path: &Path) -> Option<bool> {
+pub(crate) fn has_writer(path: &Path) -> Option<bool> {
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::OpenOptionsExt;
 
@@ -81,6 +81,6 @@ fn is_remote(file: &std::fs::File) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn has_writer(_: &Path) -> Option<bool> {
+pub(crate) fn has_writer(_: &Path) -> Option<bool> {
     None
 }
