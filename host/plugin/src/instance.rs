@@ -18,6 +18,8 @@ use crate::source::{Edition, Subscription, complain, lock};
 use crate::state::Values;
 
 const LONGEST_BLOCK: usize = 1024;
+/// The rate and the block until the host gives its own.
+pub(crate) const USUAL_SETUP: (f64, usize) = (48_000.0, LONGEST_BLOCK);
 
 pub(crate) struct Instance {
     subscription: Subscription,
@@ -46,6 +48,8 @@ struct Inner {
     troubles: [Option<String>; 2],
     layout: Layout,
     running: Option<(Controller, Courier)>,
+    /// Whether silence runs in place of the latest rack, which could not be built.
+    is_standing_in: bool,
     latency: usize,
     news: News,
     signals: Arc<Signals>,
@@ -66,6 +70,7 @@ impl Instance {
             troubles: [None, None],
             layout: LAYOUTS[0],
             running: None,
+            is_standing_in: false,
             latency: 0,
             news: News::default(),
             signals: signals.clone(),
@@ -86,6 +91,7 @@ impl Instance {
             inner,
             signals,
         };
+        instance.rehearse(USUAL_SETUP);
         instance.take_news(true);
         instance
     }
@@ -158,27 +164,30 @@ impl Instance {
                 controller.start(format.with_block(most_frames.clamp(1, LONGEST_BLOCK)), 2)?;
             Ok::<_, Error>((controller, processor))
         };
-        let (mut sheet, mut trouble) = (inner.latest.clone(), None);
+        let (sheet, mut trouble) = (inner.latest.clone(), None);
         let started = start(&sheet, rate).or_else(|error| {
-            (sheet, trouble) = (
-                Sheet::silent(sheet.tempo.value.clone()).into(),
-                Some(describe(&error)),
-            );
-            start(
-                &sheet,
-                rate.clamp(*limits::RATES.start(), *limits::RATES.end()),
-            )
+            trouble = Some(describe(&error));
+            let rate = rate.clamp(*limits::RATES.start(), *limits::RATES.end());
+            start(&Sheet::silent(sheet.tempo.value.clone()), rate)
         });
         let (controller, processor) = started.ok()?;
+        inner.is_standing_in = trouble.is_some();
         if !inner.latest.is_silent() {
             inner.report(trouble);
         }
         inner.latency = controller.latency();
         let attendant = self.subscription.thread();
-        let (player, courier) =
+        let (mut player, courier) =
             Player::new(processor, layout, sheet, self.signals.clone(), attendant);
+        player.is_standing_in = inner.is_standing_in;
         inner.running = Some((controller, courier));
         Some(player)
+    }
+
+    /// Builds the rack and drops it, which is the only way to learn its latency and its faults.
+    pub(crate) fn rehearse(&self, (rate, most_frames): (f64, usize)) {
+        drop(self.activate(rate, most_frames));
+        self.deactivate();
     }
 
     pub(crate) fn deactivate(&self) {
@@ -263,9 +272,7 @@ impl Inner {
         }
         let sheet = Arc::new(sheet);
         if let Some((controller, courier)) = &mut self.running {
-            // A rack that could not be built is not the one that plays.
-            let is_playing = controller.panels().len() > 1;
-            for (target, value) in old.settings().filter(|_| is_playing) {
+            for (target, value) in old.settings().filter(|_| !self.is_standing_in) {
                 controller.note(target.stage, target.param.map(|(_, index)| index), value);
             }
             match controller.reload(sheet.describe(self.layout.inputs)) {
@@ -273,7 +280,7 @@ impl Inner {
                 Err(Error::Busy) => return Ok(false),
                 Err(error) => return Err(describe(&error)),
             }
-            self.latency = controller.latency();
+            (self.latency, self.is_standing_in) = (controller.latency(), false);
         }
         (self.latest, self.absent, self.news.values) = (sheet, absent, true);
         Ok(true)

@@ -17,6 +17,8 @@ use crate::transport::{Departure, Playhead, Transport};
 
 /// More than the reloads that a controller lets wait.
 const MOST_SHEETS: usize = 32;
+/// A filter declares no tail, and a host that stops early would cut it off.
+const FILTERS_RING_SECONDS: f64 = 0.25;
 /// As both standards write an endless tail.
 pub(crate) const ENDLESS: u32 = u32::MAX;
 
@@ -128,6 +130,8 @@ pub(crate) struct Player {
     sheet: Arc<Sheet>,
     /// The reloads that led to the sheet. Its numbers hold only if the processor has had as many.
     reloads: u64,
+    /// Set if the processor plays silence in place of the first sheet's rack.
+    pub(crate) is_standing_in: bool,
     sheets: HeapCons<Arc<Sheet>>,
     retired: HeapProd<Arc<Sheet>>,
     playhead: Playhead,
@@ -156,6 +160,7 @@ impl Player {
             layout,
             sheet,
             reloads: 0,
+            is_standing_in: false,
             sheets,
             retired,
             is_fresh: true,
@@ -213,7 +218,7 @@ impl Player {
             let _ = self
                 .retired
                 .try_push(std::mem::replace(&mut self.sheet, sheet));
-            (self.reloads, is_stale) = (self.reloads + 1, true);
+            (self.reloads, self.is_standing_in, is_stale) = (self.reloads + 1, false, true);
         }
         if is_stale && self.is_wired() {
             self.rings_longer |= set(&mut self.processor, self.sheet.settings());
@@ -221,7 +226,7 @@ impl Player {
     }
 
     fn is_wired(&mut self) -> bool {
-        self.reloads == self.processor.console().reloads()
+        !self.is_standing_in && self.reloads == self.processor.console().reloads()
     }
 
     fn obey(&mut self, event: Event) {
@@ -293,9 +298,10 @@ impl Player {
         let length = rack
             .tail()
             .map_or(Some(0), |tail| tail.length.filter(|_| !self.rings_longer));
+        let margin = (FILTERS_RING_SECONDS * f64::from(rack.input_format().rate)) as u64;
         let frames = length
             .filter(|_| !has_own_sound)
-            .map(|it| it.saturating_add(rack.latency() as u64));
+            .map(|it| it.saturating_add(rack.latency() as u64 + margin));
         let frames = frames.filter(|&frames| frames < i32::MAX as u64);
         frames.map_or(ENDLESS, |frames| frames as u32)
     }

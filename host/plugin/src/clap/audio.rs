@@ -67,7 +67,8 @@ impl<'a> PluginAudioProcessor<'a, Instance, MainThread<'a>> for AudioThread<'a> 
             output,
         };
         self.play(&audio, first.into_iter().chain(translated(events.input)));
-        Ok(ProcessStatus::Tail)
+        // A compressor that slept would wake as it was, and not released.
+        Ok(ProcessStatus::Continue)
     }
 
     fn deactivate(self, main: &MainThread<'a>) {

@@ -28,7 +28,7 @@ impl PluginMainThreadParams for MainThread<'_> {
             module: b"",
             min_value: 0.0,
             max_value: 1.0,
-            default_value: 0.0,
+            default_value: self.instance.trouble().is_some().into(),
         };
         if let Some(parameter) = sheet.parameters.get(index as usize) {
             let (scale, name) = (parameter.scale, &parameter.name);

@@ -151,11 +151,9 @@ impl IAudioProcessorTrait for Rack {
     }
 
     unsafe fn getLatencySamples(&self) -> u32 {
-        // Some hosts ask first, and only building the rack tells.
+        // Some hosts ask before they activate.
         if !self.instance.is_active() {
-            let (rate, most_frames) = *lock(&self.setup);
-            drop(self.instance.activate(rate, most_frames));
-            self.instance.deactivate();
+            self.instance.rehearse(*lock(&self.setup));
         }
         let latency = self.instance.latency();
         self.told_latency.store(latency, Relaxed);

@@ -29,7 +29,7 @@ use vst3::{Class, ComPtr};
 pub use factory::GetPluginFactory;
 
 use crate::folder::Listed;
-use crate::instance::Instance;
+use crate::instance::{Instance, USUAL_SETUP};
 use crate::source::lock;
 
 struct Rack {
@@ -62,7 +62,7 @@ impl Rack {
         let theirs = bulletins.clone();
         Self {
             instance: Instance::new(rack, move || _ = theirs.fetch_add(1, Relaxed)),
-            setup: Mutex::new((48_000.0, 1024)),
+            setup: Mutex::new(USUAL_SETUP),
             running: Mutex::new(None),
             key_channels: 2.into(),
             has_key: false.into(),

@@ -178,7 +178,7 @@ fn latency_and_tail_are_reported<H: Host>() {
             .position(|&it| it > 0.09)
             .unwrap() as u32;
         assert_eq!(track.host.latency() + rate / 10, heard);
-        assert!((heard..heard + rate / 10).contains(&track.host.tail()));
+        assert!((heard..heard + rate / 3).contains(&track.host.tail()));
     }
     track.set(0, "echo.feedback", "90");
     track.play(&ones(10));
@@ -348,6 +348,9 @@ fn a_broken_rack_is_silent_says_why_and_loses_no_values<H: Host>() {
     track.activate(4000, 256);
     assert_eq!(track.play(&ones(1000)), vec![vec![0.0; 1000]; 2]);
     assert!(track.shown("Rack status").contains("8000 to 768000 Hz"));
+    track.set(0, "a.db", "-3");
+    track.play(&ones(1));
+    assert_eq!(track.shown("a.db"), "-3dB");
 }
 
 fn a_project_opens_with_its_values_after_an_edit<H: Host>() {
