@@ -137,6 +137,19 @@ def chore(flags: list[str], ffmpeg: str | None, sox_effect: str | None, suffix: 
     return Work(source, len(want), flags, {name: renders[name] for name in given if given[name]}, None, suffix)
 
 
+def lv2(name: str, values: dict[str, float], channels: int, folder: Path) -> Work:
+    """One of swh-lv2's plug-ins in each host, judged against ffmpeg's output."""
+    source, uri = folder / "in.wav", f"http://plugin.org.uk/swh-plugins/{name}"
+    sf.write(source, np.tile(music(30, channels=channels), (FILE_SECONDS // 30, 1)), RATE, "FLOAT")
+    pairs = [f"{key}={value}" for key, value in values.items()]
+    chain = "lv2=p='{}':c={}".format(uri.replace(":", "\\:"), "|".join(pairs))
+    ffmpeg = converters(source, ".wav", f"-af {chain} -c:a pcm_f32le", "")["ffmpeg"]
+    ffmpeg()
+    want = sf.read(folder / "ffmpeg.wav")[0]
+    flags = ["-e", " ".join(["plugin", uri, *pairs]), "--tail", "none"]
+    return Work(source, len(want), flags, {"ffmpeg": ffmpeg}, against(want))
+
+
 NOTCHES = " ".join(f"bandreject {50 * harmonic} 30q" for harmonic in range(1, 9))
 
 WORKS: dict[str, Callable[[Path], Work]] = {
@@ -160,5 +173,8 @@ WORKS: dict[str, Callable[[Path], Work]] = {
     "leveller": partial(chore, ["-e", "leveller"], "-af speechnorm", None, ".wav"),
     "sinc": partial(chore, ["-e", "sinc 1k"], None, "sinc -a 120 -t 100 -1k", ".wav"),
     "shaped": partial(chore, ["-e", "gain -1", "--dither", "shaped"], None, "gain -1 dither -s", ".wav"),
+    "lv2-amp": partial(lv2, "amp", {"gain": -6}, 2),
+    "lv2-sc4": partial(lv2, "sc4", {"threshold": -25, "ratio": 4}, 2),
+    "lv2-gverb": partial(lv2, "gverb", {"revtime": 2}, 1),
     "tempo": partial(chore, ["--tempo", "1.25"], "-af atempo=1.25", "tempo 1.25", ".wav"),
 }

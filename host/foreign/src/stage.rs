@@ -19,7 +19,11 @@ struct Hosted {
     key: Option<Box<dyn SideChain>>,
     /// Whether each parameter is a whole number.
     is_whole: Box<[bool]>,
-    is_offline: bool,
+    plugin: &'static Plugin,
+    conditions: Conditions,
+    /// Each parameter's latest value.
+    values: Vec<f64>,
+    has_run: bool,
 }
 
 /// `params` describes the plug-in's parameters.
@@ -71,7 +75,10 @@ pub(crate) fn build(
             _ => side_chain(setup, "key")?,
         },
         is_whole: params.iter().map(is_whole).collect(),
-        is_offline: conditions.is_offline,
+        plugin,
+        values: conditions.values.clone(),
+        conditions,
+        has_run: false,
     };
     Ok(Stage::effect(hosted)
         .with_latency(latency)
@@ -85,6 +92,7 @@ impl Effect for Hosted {
         let key = (self.key.as_mut()).map(|key| key.hear(block.position(), frames));
         let mut keys = key.unwrap_or_default().chunks_exact(frames).cycle();
         let outputs = self.instances.len() * layout.outputs;
+        self.has_run = true;
         block.set_channel_count(channels.max(outputs));
         for (copy, instance) in self.instances.iter_mut().enumerate() {
             let inputs = self.planes.each(frames).take(layout.first_output());
@@ -98,7 +106,7 @@ impl Effect for Hosted {
                 }
             }
             instance.run(&mut self.planes, frames)?;
-            if self.is_offline && instance.has_drifted() {
+            if self.conditions.is_offline && instance.has_drifted() {
                 return Err(Error::new(
                     "its latency changed, which would put the output out of step; keep the parameters that set it still",
                 ));
@@ -118,6 +126,7 @@ impl Effect for Hosted {
         } else {
             value
         };
+        self.values[param] = value;
         (self.instances.iter_mut()).for_each(|instance| instance.set(param, value));
     }
 
@@ -130,7 +139,19 @@ impl Effect for Hosted {
     }
 
     fn reset(&mut self) {
-        (self.instances.iter_mut()).for_each(|instance| instance.reset());
+        // Only a new instance is sure to have forgotten, and offline there is time to make one.
+        let is_stale = std::mem::take(&mut self.has_run) && self.conditions.is_offline;
+        for instance in &mut self.instances {
+            if is_stale {
+                let started = self
+                    .plugin
+                    .factory
+                    .start(&self.conditions, &mut self.planes);
+                *instance = started.expect("it has started before").instance;
+                (self.values.iter().enumerate()).for_each(|(at, &value)| instance.set(at, value));
+            }
+            instance.reset();
+        }
         self.key.iter_mut().for_each(|key| key.reset());
     }
 

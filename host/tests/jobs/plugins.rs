@@ -148,6 +148,18 @@ fn automation_reaches_a_plug_in_alike_at_any_block_size() {
 }
 
 #[test]
+fn a_render_on_two_cores_leaves_no_trace_of_its_trial_in_a_plug_in() {
+    let studio = Studio::new();
+    studio.run("baton render pink in.wav --duration 60s --channels 1");
+    let rack = format!(
+        "repeat 8 {{ plugin {SWH}/allpass_n max_delay=1 delay_time=0.2 decay_time=2; reverb }}"
+    );
+    let [one, two] =
+        ["1", "2"].map(|jobs| render(&studio, &rack, &format!("--tail none --jobs {jobs}")));
+    assert!(one == two);
+}
+
+#[test]
 fn a_key_feeds_the_side_chain_and_a_callback_comes_on_the_main_thread() {
     let (studio, input) = studio();
     let keyed = render(
