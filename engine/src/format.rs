@@ -63,6 +63,7 @@ impl Format {
 
     /// The same format for a stream that starts at this frame of its source.
     #[must_use]
+    #[doc(hidden)]
     pub const fn with_start(self, start: u64) -> Self {
         Self { start, ..self }
     }

@@ -15,6 +15,7 @@ pub enum Speakers {
 
 impl Speakers {
     /// The mask that is assumed where none is given, as FLAC defines it. Past 8 channels it is 0.
+    #[doc(hidden)]
     pub const fn usual_mask(channels: usize) -> u32 {
         let masks = [0, 0x4, 0x3, 0x7, 0x33, 0x37, 0x3f, 0x70f, 0x63f];
         if channels < masks.len() {

@@ -86,6 +86,7 @@ impl Suite {
 
     /// Runs [`Check::Stack`], and gives the most bytes that any case took. It is `None` on a system
     /// where that cannot be measured.
+    #[doc(hidden)]
     pub fn stack_bytes(&self) -> Result<Option<usize>, Failure> {
         let mut deepest = None;
         self.at_each_level(Check::Stack, |make, case| {

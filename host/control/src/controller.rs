@@ -62,6 +62,7 @@ impl Started {
 
 impl Controller {
     /// The range of the input gain, in decibels.
+    #[doc(hidden)]
     pub const INPUT_GAINS_DB: RangeInclusive<f64> = -60.0..=60.0;
 
     /// A controller of this rack. It builds nothing until it is [started](Self::start), and always
@@ -312,6 +313,7 @@ impl Controller {
     }
 
     /// Whether the stage at this index has failed.
+    #[doc(hidden)]
     pub fn is_faulted(&self, stage: usize) -> bool {
         (self.preset().reloader.as_ref()).is_some_and(|reloader| reloader.is_faulted(stage))
     }
@@ -415,7 +417,7 @@ impl Controller {
         self.input_gain_db
     }
 
-    /// Glides the gain before the rack, within [its range](Self::INPUT_GAINS_DB). NaN is ignored.
+    /// Glides the gain before the rack, within ±60 dB. NaN is ignored.
     pub fn set_input_gain_db(&mut self, db: f64) {
         if !db.is_nan() {
             let (least, most) = Self::INPUT_GAINS_DB.into_inner();

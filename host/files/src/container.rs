@@ -66,6 +66,7 @@ impl Container {
     }
 
     /// Whether its codec is a perceptual one, which has a bitrate and no sample format.
+    #[doc(hidden)]
     pub fn is_lossy(self) -> bool {
         !matches!(
             self,

@@ -48,7 +48,10 @@ class Stage:
             raise TypeError(
                 f"{name}: {error}; it takes {', '.join(signature.parameters)}"
             ) from None
-        given |= {python_name(key): value for key, value in given.pop("params", {}).items()}
+        for key, value in given.pop("params", {}).items():
+            if not _LABEL.fullmatch(key):
+                raise ValueError(f"a parameter's name is letters, digits, _ and -, not {key!r}")
+            given[python_name(key)] = value
         self._given = {key: value for key, value in given.items() if value is not None}
         if self._effect["has_body"] and "stages" in self._given:
             self._given["stages"] = _listed(self._given["stages"])
@@ -68,7 +71,8 @@ class Stage:
 def _params(stage: Stage) -> list["Param"]:
     """Give the effect's parameters, and those of a plug-in's that have a value."""
     own = stage._effect["params"]
-    others = (key for key in stage._given if key not in stage.__signature__.parameters)
+    known = stage.__signature__.parameters.keys() - {"params"}
+    others = (key for key in stage._given if key not in known)
     return own + [
         {**own[0], "name": key[:-1] if python_name(key[:-1]) == key else key, "kind": "number"}
         for key in others

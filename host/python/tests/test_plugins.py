@@ -21,6 +21,8 @@ def test_a_plug_in_gives_the_commands_samples(audio):
 def test_a_wrong_id_or_parameter_is_a_rack_error():
     with pytest.raises(baton.RackError, match="did you mean `threshold`"):
         baton.Rack(baton.Plugin(CLAP, thresold=-30))
+    with pytest.raises(ValueError, match="letters, digits"):
+        baton.Plugin(CLAP, **{"ratio=2; gain db": 40})
     with pytest.raises(baton.RackError, match="no plug-in has the id"):
         baton.Rack(baton.Plugin("org.example.nothing"))
 

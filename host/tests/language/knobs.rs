@@ -8,9 +8,20 @@ use baton_host::language::{RackFile, parser};
 
 use crate::folder::Folder;
 
+/// With the numbers alone, and nothing of which count in beats.
 fn described(text: &str) -> Description {
     let file = RackFile::parse(text).unwrap_or_else(|error| panic!("{text}: {error}"));
-    file.description().clone()
+    let mut description = file.description().clone();
+    for (index, item) in file.description().items().iter().enumerate() {
+        let plain = description.item_mut(index);
+        *plain = baton_effects::Item::new(item.effect());
+        (plain.label, plain.bypassed) = (item.label.clone(), item.bypassed);
+        for (param, value) in item.effect().params.iter().zip(item.values()) {
+            // A value that is absent is refused, and stays so.
+            let _ = plain.set(param.name, value.clone());
+        }
+    }
+    description
 }
 
 #[test]

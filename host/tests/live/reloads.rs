@@ -113,11 +113,11 @@ fn a_plug_in_takes_osc_and_keeps_its_state_through_a_reload() {
     let amp = "amp: plugin \"http://plugin.org.uk/swh-plugins/amp\"";
     // It answers after a second, so one that started afresh would leave a hole or be waited for.
     let late = "plugin \"http://plugin.org.uk/swh-plugins/delay_n\" max_delay=1 delay_time=1";
-    studio.write("a.rack", format!("{amp}; {late}"));
+    studio.write("a.rack", &format!("{amp}; {late}"));
     let mut show = Show::start(&studio, "", "-r a.rack");
     show.send("amp/gain", -20.0);
     let start = show.reach(-20.0);
-    studio.write("a.rack", format!("notch 9k; {amp}; {late}; gain -6"));
+    studio.write("a.rack", &format!("notch 9k; {amp}; {late}; gain -6"));
     show.baton.expect("reloaded");
     let (saved, end) = (show.tape.roll(1), show.reach(-26.0));
     assert_eq!(show.gains(start..end), (-26.0, -20.0));

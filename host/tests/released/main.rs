@@ -1,4 +1,4 @@
-//! What release 0.1.0 promised: its Rust items, commands, JSON, OSC addresses, parameters and sound.
+//! What the releases have promised: Rust items, commands, JSON, OSC addresses, parameters and sound.
 //!
 //! `api/`, `record/` and `racks/` stand for other people's programs and files. Anything may be added
 //! to baton, but if a test here fails, mend baton and leave the record alone.

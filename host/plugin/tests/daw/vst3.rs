@@ -40,6 +40,18 @@ fn text(units: &[TChar]) -> String {
     String::from_utf16(&units[..units.iter().position(|&it| it == 0).unwrap()]).unwrap()
 }
 
+fn class_named(name: &str) -> (ComPtr<IPluginFactory3>, TUID) {
+    unsafe {
+        let factory = ComPtr::from_raw(baton_plugin::GetPluginFactory()).unwrap();
+        let factory = factory.cast::<IPluginFactory3>().unwrap();
+        let mut class: PClassInfoW = zeroed();
+        assert!((0..factory.countClasses()).any(|index| {
+            factory.getClassInfoUnicode(index, &mut class) == kResultOk && text(&class.name) == name
+        }));
+        (factory, class.cid)
+    }
+}
+
 impl Vst3 {
     fn infos(&self) -> impl Iterator<Item = ParameterInfo> {
         (0..unsafe { self.controller.getParameterCount() }).map(|index| unsafe {
@@ -58,15 +70,9 @@ impl Host for Vst3 {
 
     fn open(name: &str) -> Self {
         unsafe {
-            let factory = ComPtr::from_raw(baton_plugin::GetPluginFactory()).unwrap();
-            let factory = factory.cast::<IPluginFactory3>().unwrap();
-            let mut class: PClassInfoW = zeroed();
-            assert!((0..factory.countClasses()).any(|index| {
-                factory.getClassInfoUnicode(index, &mut class) == kResultOk
-                    && text(&class.name) == name
-            }));
+            let (factory, class) = class_named(name);
             let mut object = null_mut();
-            factory.createInstance(class.cid.as_ptr(), IComponent_iid.as_ptr(), &mut object);
+            factory.createInstance(class.as_ptr(), IComponent_iid.as_ptr(), &mut object);
             let component = ComPtr::<IComponent>::from_raw(object.cast()).unwrap();
             assert_eq!(component.initialize(null_mut()), kResultOk);
             let (controller, handler) = (
@@ -231,6 +237,13 @@ impl Host for Vst3 {
         let stream = ComWrapper::new(Stream(RefCell::new(state.to_vec().into())));
         unsafe { self.component.setState(pointer(&stream)) == kResultOk }
     }
+}
+
+#[test]
+fn a_racks_class_id_never_changes() {
+    crate::host::save("voice.rack", "");
+    let wanted = vst3::uid(0x14f5_279c, 0xb233_d84e, 0xc740_3ab5, 0x5478_32be);
+    assert_eq!(class_named("voice").1, wanted);
 }
 
 /// Declares a class, with one interface whose methods are each a line.
