@@ -38,7 +38,9 @@ def _signature(effect: "Effect") -> Signature:
     # As in rack text, only the first goes without its name: later ones may change places.
     first, others = rows[:1], rows[1:]
     others += [("label", "str | None", None), ("bypass", "bool", False), ("p", "float", 1)]
-    rest = [("params", "Live", Parameter.empty)] if effect["name"] == "plugin" else []
+    rest: list[tuple[str, str, object]] = []
+    if effect["name"] == "plugin":
+        rest.append(("params", "Live", Parameter.empty))
     kinds = [
         (first, Parameter.POSITIONAL_OR_KEYWORD),
         (others, Parameter.KEYWORD_ONLY),

@@ -8,7 +8,7 @@ from baton_audio import _edits
 
 
 def todays():
-    """Each name, and each keyword with its place if it has one. Effects have the catalog's record."""
+    """Each name, and each keyword with any place. The catalog has its own record."""
     found = {*baton.__all__, *(f"edit {key}" for key in _edits.WriteOptions.__optional_keys__)}
     for name in set(baton.__all__) - set(baton.effects.__all__):
         item = getattr(baton, name)
