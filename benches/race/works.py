@@ -173,7 +173,7 @@ WORKS: dict[str, Callable[[Path], Work]] = {
     "leveller": partial(chore, ["-e", "leveller"], "-af speechnorm", None, ".wav"),
     "sinc": partial(chore, ["-e", "sinc 1k"], None, "sinc -a 120 -t 100 -1k", ".wav"),
     "shaped": partial(chore, ["-e", "gain -1", "--dither", "shaped"], None, "gain -1 dither -s", ".wav"),
-    "lv2-amp": partial(lv2, "amp", {"gain": -6}, 2),
+    "lv2-amp": partial(lv2, "amp", {"gain": -6}, 1),
     "lv2-sc4": partial(lv2, "sc4", {"threshold": -25, "ratio": 4}, 2),
     "lv2-gverb": partial(lv2, "gverb", {"revtime": 2}, 1),
     "tempo": partial(chore, ["--tempo", "1.25"], "-af atempo=1.25", "tempo 1.25", ".wav"),

@@ -95,6 +95,8 @@ struct Planner<'a> {
     costs: Option<Costs>,
 }
 
+const MOST_FOREIGN: usize = 1000;
+
 /// A rack that grows past this is rehearsed to its end, so that one over the limit never takes it.
 const REHEARSAL_BYTES: u64 = 64 << 20;
 
@@ -111,6 +113,16 @@ fn walk(
         return Err(Problem::new(format!(
             "a rack holds at most {} stages, and this one has {count}",
             limits::STAGES
+        )));
+    }
+    // Their memory cannot be counted, so their number is.
+    let foreign = description
+        .items()
+        .iter()
+        .filter(|it| it.effect().is_foreign);
+    if foreign.count() > MOST_FOREIGN * (most_stages / limits::STAGES) {
+        return Err(Problem::new(format!(
+            "a rack holds at most {MOST_FOREIGN} plug-ins"
         )));
     }
     let kernels = Kernels::new(options.simd)

@@ -208,6 +208,10 @@ fn a_mistake_is_answered_with_the_range_the_name_or_the_fix() {
         ("plugin test.strict mode=1.5", "a whole number from 0 to 6"),
         ("plugin test.strict gian_wet=0", "did you mean `gain_wet`?"),
         ("plugin test.strikt", "did you mean `\"test.strict\"`?"),
+        (
+            "repeat 1001 { plugin test.strict }",
+            "at most 1000 plug-ins",
+        ),
         ("plugin gain=3", "the id comes first"),
         ("plugin clap/strict.clap", "never by path"),
         (

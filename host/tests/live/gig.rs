@@ -166,7 +166,9 @@ fn the_users_patching_comes_back_with_the_server_and_with_a_late_device() {
     assert_eq!(connections(&studio, "bare:out_2"), [""; 0]);
 
     let first = pedal(&studio);
-    studio.run("jack_connect pedal:midi rig:midi_in");
+    wait_until("the pedal", || {
+        !connections(&studio, "rig:midi_in").is_empty()
+    });
     studio.run("jack_disconnect rig:out_1 system:playback_1");
     studio.run("jack_connect rig:out_1 bare:in_2");
     // Long enough for the missing cable to be taken for the user's wish.
@@ -183,4 +185,33 @@ fn the_users_patching_comes_back_with_the_server_and_with_a_late_device() {
     assert_eq!(connections(&studio, "rig:out_1"), ["bare:in_2"]);
     assert_eq!(connections(&studio, "rig:out_2"), ["system:playback_2"]);
     rig.interrupt();
+}
+
+#[test]
+fn a_pedal_moves_a_plug_in_and_its_values_are_saved_as_whole_numbers() {
+    let Some(studio) = studio() else { return };
+    let _server = jack::serve(&studio, 48_000, 256);
+    let swh = "plugin http://plugin.org.uk/swh-plugins";
+    studio.write(
+        "a.rack",
+        &format!("{swh}/amp gain=0 midi(7 range=-20..0); {swh}/lowpass_iir stages=1 midi(7)"),
+    );
+    let (_pedal, mut send) = pedal(&studio);
+    let mut rig = studio
+        .spawn("baton live -r a.rack --name rig --midi pedal --no-connect --osc 0 --save b.rack");
+    let remote = Remote::of(&mut rig);
+    studio.run("jack_connect pedal:guitar rig:in_1");
+    wait_until("the pedal", || {
+        !connections(&studio, "rig:midi_in").is_empty()
+    });
+    let tape = jack::record_ports(&studio, &["rig:out_1".into()]);
+    send("176 7 40");
+    let wanted = 0.125 * 10_f32.powf(40.0 / 127.0 - 1.0);
+    wait_until("the pedal's level", || {
+        let end = tape.roll(4800);
+        (peak(&tape.channels()[0][end - 4800..end]) / wanted - 1.0).abs() < 0.01
+    });
+    remote.send("save", &[]);
+    rig.expect("b.rack");
+    assert!(studio.run("baton check -r b.rack").contains("stages=4 "));
 }

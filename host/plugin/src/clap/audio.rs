@@ -51,6 +51,7 @@ impl<'a> PluginAudioProcessor<'a, Instance, MainThread<'a>> for AudioThread<'a> 
     ) -> Result<ProcessStatus, PluginError> {
         let frames = audio.frames_count() as usize;
         let (inputs, outputs) = audio.raw_buffers();
+        outputs.iter_mut().for_each(|port| port.constant_mask = 0);
         let [input, key, output] = [inputs.first(), inputs.get(1), outputs.first()].map(|port| {
             // SAFETY: the host lends these for the call.
             port.map_or([None; 2], |it| unsafe {

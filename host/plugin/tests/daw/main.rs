@@ -41,6 +41,7 @@ in_both! {
     note_values_keep_to_the_beat_through_a_change_of_tempo,
     mono_stereo_and_the_side_chain_are_routed,
     a_save_reloads_the_rack_and_keeps_the_hosts_values,
+    a_storm_of_saves_and_automation_ends_where_it_should,
     a_broken_rack_is_silent_says_why_and_loses_no_values,
     a_project_opens_with_its_values_after_an_edit,
     mangled_state_is_refused_or_fitted,
@@ -331,6 +332,40 @@ fn a_save_reloads_the_rack_and_keeps_the_hosts_values<H: Host>() {
     track.save("gain -1");
     reach(&mut track, -1.0);
     assert_eq!(track.shown("Rack status"), "ok");
+}
+
+fn a_storm_of_saves_and_automation_ends_where_it_should<H: Host>() {
+    let (mut track, mut luck) = (Track::<H>::new("a: gain 0"), Noise::new(3));
+    let others = [
+        "gain -1",
+        "notch 9k",
+        "chain { gain -2; delay 3ms }",
+        "limiter",
+        "x: tremolo",
+        "oops",
+    ];
+    track.activate(48_000, 128);
+    // Twelve saves with no audio are more than may wait.
+    for save in 0..24 {
+        let mut stages =
+            Vec::from_iter((0..luck.below(4)).map(|_| others[luck.below(others.len())]));
+        stages.insert(luck.below(stages.len() + 1), "a: gain 0");
+        track.save(&stages.join("\n"));
+        for _ in 0..14 {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+            if save < 12 {
+                track.set(
+                    luck.below(128),
+                    "a.db",
+                    &format!("{}", -20 - luck.below(20) as i32),
+                );
+                assert!(track.play(&ones(128))[0].iter().all(|it| it.abs() < 1.01));
+            }
+        }
+    }
+    track.set(0, "a.db", "-20");
+    track.save("gain -6.0206; a: gain 0");
+    track.play_until(|_, level| (level - 0.05).abs() < 1e-6);
 }
 
 const PROJECT: &[u8] = br#"{"values":{"a.bypass":"0","a.db":"-20dB","b.bypass":"1","gone.time":"300ms","k":"50%"},"version":1}"#;
