@@ -33,6 +33,7 @@ pub(crate) const SYNONYMS: Answers = &[
     ("crossfeed", "bs2b earwax"),
     ("fade", "afade"),
     ("add", "amix mix"),
+    ("plugin", "lv2 ladspa clap vst"),
 ];
 
 /// Answers that take more than a name.

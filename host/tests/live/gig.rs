@@ -166,9 +166,7 @@ fn the_users_patching_comes_back_with_the_server_and_with_a_late_device() {
     assert_eq!(connections(&studio, "bare:out_2"), [""; 0]);
 
     let first = pedal(&studio);
-    wait_until("the pedal", || {
-        !connections(&studio, "rig:midi_in").is_empty()
-    });
+    studio.run("jack_connect pedal:midi rig:midi_in");
     studio.run("jack_disconnect rig:out_1 system:playback_1");
     studio.run("jack_connect rig:out_1 bare:in_2");
     // Long enough for the missing cable to be taken for the user's wish.

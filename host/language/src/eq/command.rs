@@ -37,7 +37,10 @@ const REFUSED: [(&[&str], &str); 4] = [
         &["If", "ElseIf", "Else", "EndIf", "Eval"],
         "replace the expressions with the lines that they choose",
     ),
-    (&["VSTPlugin"], "baton does not host plug-ins"),
+    (
+        &["VSTPlugin"],
+        "remove it, and put a CLAP or LV2 `plugin` in the rack",
+    ),
     (
         &["LoudnessCorrection"],
         "remove it, and put `loudness` in the rack",
