@@ -65,7 +65,7 @@ impl Destination {
                 source,
             },
         })?;
-        let can_seek = file.metadata().is_ok_and(|m| m.is_file()) && !appends(&file);
+        let can_seek = stdout::metadata(&file).is_ok_and(|it| it.is_some()) && !appends(&file);
         Ok(Self {
             start: can_seek.then(|| file.stream_position().ok()).flatten(),
             name,

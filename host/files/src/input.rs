@@ -37,14 +37,15 @@ impl Input {
         } else {
             File::open(path)?
         };
-        let metadata = file.metadata()?;
-        ensure!(!metadata.is_dir(), "it is a folder");
-        let seekable = metadata.is_file() && file.stream_position()? == 0;
+        let metadata = crate::stdout::metadata(&file)?;
+        ensure!(
+            !metadata.as_ref().is_some_and(|it| it.is_dir()),
+            "it is a folder"
+        );
+        let seekable = metadata.is_some() && file.stream_position()? == 0;
         let (replay, source) = Replay::start(file, seekable)?;
-        Ok((
-            Self::new(source, seekable.then_some(metadata.len())),
-            replay,
-        ))
+        let length = metadata.filter(|_| seekable).map(|it| it.len());
+        Ok((Self::new(source, length), replay))
     }
 
     /// Without a `length`, the source is treated as a pipe.

@@ -1,6 +1,6 @@
-//! The process's standard output, which other people's code must not write into.
+//! The standard streams as files. Other people's code must not write into the output.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -31,6 +31,15 @@ pub fn reserve() {
         };
         Ok(file)
     });
+}
+
+/// What is known of an open file, unless it is a pipe or a device. Windows would call those files.
+pub(crate) fn metadata(file: &File) -> io::Result<Option<Metadata>> {
+    #[cfg(windows)]
+    if !winapi_util::file::typ(file)?.is_disk() {
+        return Ok(None);
+    }
+    Ok(Some(file.metadata()?).filter(|found| found.is_file() || found.is_dir()))
 }
 
 /// A standard stream as a file of its own.

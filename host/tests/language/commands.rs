@@ -116,6 +116,10 @@ fn every_effect_is_listed_and_its_example_builds_without_a_warning() {
             overview.contains(&format!("\n  {name} ")) && example.contains(name),
             "{name}"
         );
+        // Its example is one of Debian's.
+        if name == "plugin" && cfg!(not(target_os = "linux")) {
+            continue;
+        }
         assert_eq!(
             folder.succeed(&["check", "-e", example]).stderr,
             "",

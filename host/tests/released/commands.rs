@@ -57,6 +57,9 @@ fn every_flag_keeps_its_short_form_default_and_values() {
         }
         let entries = entries(&folder.succeed(&[command, "-h"]).stdout);
         for row in flags {
+            if row[0] == "--sink" && cfg!(not(target_os = "linux")) {
+                continue;
+            }
             if !entries.iter().any(|entry| keeps(entry, &row)) {
                 broken.push(format!("`baton {command}` had {row:?}"));
             }

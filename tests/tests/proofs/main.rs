@@ -2,8 +2,8 @@
 
 mod allocation;
 mod eq_files;
-#[cfg(target_os = "linux")]
 mod gain_meters;
+#[cfg(target_os = "linux")]
 mod pages;
 #[cfg(unix)]
 mod stack;
