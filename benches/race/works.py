@@ -145,7 +145,7 @@ def lv2(name: str, values: dict[str, float], channels: int, folder: Path) -> Wor
     chain = "lv2=p='{}':c={}".format(uri.replace(":", "\\:"), "|".join(pairs))
     ffmpeg = converters(source, ".wav", f"-af {chain} -c:a pcm_f32le", "")["ffmpeg"]
     ffmpeg()
-    want = sf.read(folder / "ffmpeg.wav")[0]
+    want = sf.read(folder / "ffmpeg.wav", always_2d=True)[0]
     flags = ["-e", " ".join(["plugin", uri, *pairs]), "--tail", "none"]
     return Work(source, len(want), flags, {"ffmpeg": ffmpeg}, against(want))
 
