@@ -58,19 +58,21 @@ pub struct FileId(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] PathBuf);
 
 impl FileId {
     fn of_input(path: &Path) -> Option<Self> {
-        Self::of_stream(path, || duplicate(io::stdin()))
+        Self::of_stream(
+            path,
+            (path == Path::new("-")).then(|| duplicate(io::stdin())),
+        )
     }
 
     pub fn of_output(path: &Path) -> Option<Self> {
-        let is_stdout = stdout::is_named_by(path);
-        Self::of_stream(if is_stdout { Path::new("-") } else { path }, stdout::file)
+        Self::of_stream(path, stdout::is_named_by(path).then(stdout::file))
     }
 
-    fn of_stream(path: &Path, stream: impl FnOnce() -> io::Result<File>) -> Option<Self> {
-        let found = if path == Path::new("-") {
-            stream().ok()?.metadata()
-        } else {
-            fs::metadata(path)
+    /// `stream` is the standard one that the path stands for, if any.
+    fn of_stream(path: &Path, stream: Option<io::Result<File>>) -> Option<Self> {
+        let found = match stream {
+            Some(stream) => stream.ok()?.metadata(),
+            None => fs::metadata(path),
         };
         Self::of(path, found)
     }

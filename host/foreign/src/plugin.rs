@@ -37,7 +37,7 @@ pub(crate) struct Plugin {
 }
 
 /// How many channels it has of each kind, in the order that their planes lie.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Layout {
     pub(crate) inputs: usize,
     pub(crate) keys: usize,

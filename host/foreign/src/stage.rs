@@ -3,7 +3,7 @@
 use baton_effects::{Kind, ParamSpec, Problem, Setup, side_chain};
 use baton_engine::{Block, Course, Effect, Error, SideChain, Stage, Tail};
 
-use crate::plugin::{Conditions, Instance, Layout, Planes, Plugin};
+use crate::plugin::{Conditions, Instance, Planes, Plugin};
 
 /// A plug-in cannot glide within a block, so a moving value is given to it this often.
 const MOTION_FRAMES: usize = 32;
@@ -15,7 +15,6 @@ struct Hosted {
     /// One, or one for each channel.
     instances: Box<[Box<dyn Instance>]>,
     planes: Planes,
-    layout: Layout,
     key: Option<Box<dyn SideChain>>,
     /// Whether each parameter is a whole number.
     is_whole: Box<[bool]>,
@@ -69,7 +68,6 @@ pub(crate) fn build(
     let hosted = Hosted {
         instances: started.into_iter().map(|it| it.instance).collect(),
         planes,
-        layout,
         key: match layout.keys {
             0 => None,
             _ => side_chain(setup, "key")?,
@@ -88,7 +86,8 @@ pub(crate) fn build(
 
 impl Effect for Hosted {
     fn process(&mut self, block: &mut Block) -> Result<(), Error> {
-        let (layout, frames, channels) = (self.layout, block.frames(), block.channel_count());
+        let (layout, frames, channels) =
+            (self.plugin.layout, block.frames(), block.channel_count());
         let key = (self.key.as_mut()).map(|key| key.hear(block.position(), frames));
         let mut keys = key.unwrap_or_default().chunks_exact(frames).cycle();
         let outputs = self.instances.len() * layout.outputs;

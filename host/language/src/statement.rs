@@ -243,7 +243,9 @@ impl<'a> Statement<'a> {
             Shape::Choice(words) => {
                 Given::Value(Value::Choice(words[choice(cursor, name, words)?]))
             }
-            _ => Given::Name(cursor.word()?),
+            Shape::Audio | Shape::Label | Shape::Model | Shape::Path | Shape::Id => {
+                Given::Name(cursor.word()?)
+            }
         };
         let span = cursor.since(start);
         self.latest = (name, span);

@@ -217,12 +217,16 @@ fn target(item: &Item, stage: usize, name: Option<&'static str>) -> Option<Targe
     let (param, written) = match name {
         None => (None, item.bypassed.into()),
         Some(name) => {
-            let mut live = effect.params.iter().filter(|spec| spec.live);
-            let index = live.position(|spec| spec.name == name)?;
-            let Value::Number(written) = item.values()[effect.find_param(name)?] else {
+            let row = effect
+                .find_param(name)
+                .filter(|&row| effect.params[row].live)?;
+            let Value::Number(written) = item.values()[row] else {
                 return None;
             };
-            (Some((name, index)), written)
+            (
+                Some((name, effect.params[row].live_index(effect.params))),
+                written,
+            )
         }
     };
     Some(Target {
